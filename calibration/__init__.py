@@ -1,0 +1,1 @@
+"""Cameras, scene files, calibration importers and solvers."""

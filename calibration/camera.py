@@ -1,0 +1,54 @@
+"""A calibrated, static camera.
+
+World: right-handed, metres, z up, floor at z = 0. Camera: x right, y down, z forward.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calibration.arrays import Bools, Floats
+from calibration.lens import make_lens, to_pixels, to_rays
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    uid: str
+    resolution: tuple[int, int]  # width, height in pixels
+    matrix: Floats  # (3, 3) intrinsics in pixels
+    rotation: Floats  # (3, 3) camera to world
+    position: Floats  # (3,) world, metres
+    distortion: tuple[float, ...] = ()  # OpenCV's order: k1 k2 p1 p2 k3 ..., or k1 to k4 if fisheye
+    fisheye: bool = False
+    clock_offset: float = 0.0  # seconds by which its timestamps run ahead of the scene's time
+    name: str = ""
+
+    @cached_property
+    def lens(self) -> np.ndarray:
+        return make_lens(np.asarray(self.matrix, float), self.distortion, self.fisheye)
+
+    def project(self, points: ArrayLike) -> Floats:
+        """World points (..., 3) to pixels (..., 2); NaN behind the camera or beyond its lens."""
+        local = (np.asarray(points, float) - self.position) @ self.rotation
+        pixels = to_pixels(self.lens, np.ascontiguousarray(local).reshape(-1, 3))
+        return pixels.reshape(*local.shape[:-1], 2)
+
+    def rays(self, pixels: ArrayLike) -> Floats:
+        """Pixels (..., 2) to unit directions (..., 3) in the world frame."""
+        pixels = np.array(pixels, float, order="C")
+        rays = to_rays(self.lens, pixels.reshape(-1, 2)) @ np.transpose(self.rotation)
+        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+        return rays.reshape(*pixels.shape[:-1], 3)
+
+    def floor_points(self, pixels: ArrayLike) -> Floats:
+        """Pixels (..., 2) to world x, y (..., 2) on the floor; NaN at or above the horizon."""
+        rays = self.rays(pixels)
+        descent = np.where(rays[..., 2:] < 0, -rays[..., 2:], np.nan)
+        return self.position[:2] + rays[..., :2] * self.position[2] / descent
+
+    def sees(self, points: ArrayLike) -> Bools:
+        """Whether world points (..., 3) fall inside the image."""
+        pixels = self.project(points)
+        return np.all((pixels >= 0) & (pixels <= self.resolution), axis=-1)

@@ -1,0 +1,1 @@
+"""Datasets, the simulator, metrics and reports."""

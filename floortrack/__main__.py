@@ -1,0 +1,3 @@
+from floortrack.cli import main
+
+main()

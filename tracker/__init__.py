@@ -1,0 +1,1 @@
+"""The tracking engine, its wire formats, the live service and video input."""

@@ -1,0 +1,1 @@
+"""Boxes in, tracks out. Nothing here does I/O or reads a clock."""

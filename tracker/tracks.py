@@ -1,0 +1,65 @@
+"""Where everything is at one instant: the engine's output."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from calibration.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Track:
+    """One row of `Tracks`."""
+
+    id: str
+    category: str
+    position: Floats
+    velocity: Floats
+    size: Floats
+    heading: float
+    confidence: float
+    covariance: Floats
+    cameras: tuple[str, ...]
+    first_seen: float
+    unseen_for: float
+    metadata: dict[str, Any] | None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Tracks:
+    """n tracks as parallel columns, in the world frame, in metres, seconds and radians."""
+
+    time: float  # capture time of the newest frame so far
+    ids: list[str]  # UUIDs, constant for a track's life
+    categories: list[str]
+    positions: Floats  # (n, 3) centre of the base
+    velocities: Floats  # (n, 3)
+    sizes: Floats  # (n, 3) length, width, height
+    headings: Floats  # (n,) anticlockwise from the x axis
+    confidences: Floats  # (n,) probability that the object is there
+    covariances: Floats  # (n, 2, 2) of x and y
+    cameras: list[tuple[str, ...]]  # those with the object in view
+    first_seen: Floats  # (n,) capture times
+    unseen_for: Floats  # (n,) seconds since the last detection
+    metadata: list[dict[str, Any] | None]
+    matches: Ints  # for each detection of the step, frame after frame: its row here, or -1
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Track]:
+        return map(
+            Track,
+            self.ids,
+            self.categories,
+            self.positions,
+            self.velocities,
+            self.sizes,
+            self.headings.tolist(),
+            self.confidences.tolist(),
+            self.covariances,
+            self.cameras,
+            self.first_seen.tolist(),
+            self.unseen_for.tolist(),
+            self.metadata,
+        )
