@@ -36,7 +36,9 @@ class Intrinsics(Entry):
     cy: float
     skew: float = 0.0
     model: Literal["pinhole", "fisheye"] = "pinhole"
-    distortion: Annotated[dict[str, float], BeforeValidator(_numbered)] = {}
+    distortion: Annotated[dict[str, float], BeforeValidator(_numbered)] = Field(
+        default_factory=dict
+    )
 
     @field_validator("fx", "fy")
     @classmethod

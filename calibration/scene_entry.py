@@ -35,10 +35,10 @@ class SceneEntry(Entry):
     name: str = ""
     units: str | None = None
     cameras: Entries
-    area: Outline = []
-    classes: dict[str, ObjectClass] = {}
-    regions: Entries = []
-    tripwires: Entries = []
+    area: Outline = Field(default_factory=list)
+    classes: dict[str, ObjectClass] = Field(default_factory=dict)
+    regions: Entries = Field(default_factory=list)
+    tripwires: Entries = Field(default_factory=list)
     map: str = ""
     scale: Annotated[float, Field(ge=0)] = 0.0
     regulated_rate: Annotated[float, Field(gt=0, le=1000)] = 30.0

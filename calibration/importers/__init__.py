@@ -1,0 +1,1 @@
+"""Other tools' calibration files, read as cameras in metres with z up."""

@@ -1,0 +1,121 @@
+"""Recognising a calibration source by its content, and importing it as scenes."""
+
+from pathlib import Path
+from typing import Any
+
+from calibration.camera import Camera
+from calibration.documents import about, read_document
+from calibration.errors import InputError
+from calibration.importers import nvidia
+from calibration.importers.colmap import read_colmap
+from calibration.importers.opencv import read_opencv, read_storage, storage_files
+from calibration.importers.projection import Resolution, read_matrices
+from calibration.scene import Scene
+from calibration.scene_entry import scene_document, uid_from
+from calibration.scene_file import parse_scenes, scene_entries
+
+TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".p")
+
+
+def source_files(source: Path) -> list[Path]:
+    """Every file that an import of `source` may read."""
+    folder = source.parent if source.name in ("cameras.txt", "images.txt") else source
+    return sorted(folder.rglob("*")) if folder.is_dir() else [source]
+
+
+def holds_only_a_lens(source: Path) -> bool:
+    if not source.is_file() or not storage_files(source):
+        return False
+    entry = read_storage(source)
+    return "camera_matrix" in entry and "tvec" not in entry
+
+
+def import_scenes(
+    source: Path,
+    units: str | None = None,
+    resolution: Resolution = None,
+    alignment: Path | None = None,
+) -> list[Scene]:
+    if not source.exists():
+        raise InputError(f"{source} does not exist")
+    if source.name in ("cameras.txt", "images.txt"):
+        source = source.parent
+    kinds = _by_kind(source)
+    if "colmap" not in kinds and alignment is not None:
+        raise InputError(f"--align is for COLMAP text models, and {source} has no cameras.txt")
+    if list(kinds) == ["scene"]:
+        return [scene for path in kinds["scene"] for scene in _scene_file(path, units)]
+    with about(str(source)):
+        cameras = _cameras(source, kinds, units, resolution, alignment)
+    name = source.resolve().stem
+    # Passing through the file format gives imports the checks that every scene file gets.
+    scene = Scene(uid_from(name), name, tuple(cameras))
+    return parse_scenes(scene_document(scene), str(source))
+
+
+def _by_kind(source: Path) -> dict[str, list[Path]]:
+    if (source / "cameras.txt").is_file():
+        return {"colmap": [source]}
+    kinds: dict[str, list[Path]] = {}
+    for path in storage_files(source):
+        if path.name != "ground_truth.json":  # gigabytes, beside SmartSpaces' calibration
+            kinds.setdefault(_kind(path), []).append(path)
+    if len(kinds) > 1:
+        kinds.pop("matrices", None)  # the kind of any file that is not recognised
+    if len(kinds) > 1:
+        kinds.pop("scene", None)  # an earlier import
+    return kinds
+
+
+def _kind(path: Path) -> str:
+    data: Any = {} if path.suffix.lower() == ".xml" else read_document(path)
+    first = data[0] if isinstance(data, list) and data else data
+    keys = first.keys() if isinstance(first, dict) else set()
+    if nvidia.AICITY_KEY in keys:
+        return "aicity"
+    if keys & {nvidia.CENTRED_KEY, nvidia.PIXELS_KEY} and first is data:
+        return "deepstream"
+    if keys & {"cameras", "results", "sensors"}:
+        listed = isinstance(first.get("sensors"), list) and "cameras" not in keys
+        return "smartspaces" if listed else "scene"
+    return "opencv" if read_storage(path).keys() & {"camera_matrix", "rvec"} else "matrices"
+
+
+def _scene_file(path: Path, units: str | None) -> list[Scene]:
+    data = read_document(path)
+    for entry in scene_entries(data):
+        if units and isinstance(entry, dict):
+            entry.setdefault("units", units)
+    return parse_scenes(data, str(path), path.parent)
+
+
+def _cameras(
+    source: Path,
+    kinds: dict[str, list[Path]],
+    units: str | None,
+    resolution: Resolution,
+    alignment: Path | None,
+) -> list[Camera]:
+    if len(kinds) > 1:
+        examples = " and ".join(paths[0].name for paths in kinds.values())
+        raise InputError(f"{examples} are in different formats: import one kind at a time")
+    kind, paths = next(iter(kinds.items()), ("matrices", []))
+    if kind == "colmap":
+        return read_colmap(source, alignment, units)
+    if kind == "opencv":
+        return read_opencv(source, units, resolution)
+    if kind == "deepstream":
+        return nvidia.read_deepstream(paths, units, resolution)
+    if kind == "matrices":
+        texts = [p for p in source_files(source) if p.suffix.lower() in TEXT_SUFFIXES]
+        if not (paths := texts or paths) and source.is_dir():
+            raise InputError("no calibration files were found; export a COLMAP model as text first")
+        return read_matrices(paths or [source], units, resolution)
+    if units not in (None, "m") or resolution not in (None, nvidia.DATASET_RESOLUTION):
+        raise InputError("this format fixes its units and resolution: leave those options out")
+    if kind == "smartspaces":
+        return [camera for path in paths for camera in nvidia.read_smartspaces(path)]
+    names = [
+        path.resolve().parent.name if path.stem == "calibration" else path.stem for path in paths
+    ]
+    return [nvidia.read_aicity(path, name) for path, name in zip(paths, names, strict=True)]
