@@ -35,6 +35,7 @@ class Fault(StrEnum):
     CLOCK_OFFSET = auto()
     CAMERA_RETURNED = auto()
     NEW_TIMELINE = auto()
+    UNSCALED_CONFIDENCE = auto()
 
     @property
     def cost(self) -> str:
@@ -55,6 +56,7 @@ _COSTS = {
     Fault.CLOCK_OFFSET: "",
     Fault.CAMERA_RETURNED: "",
     Fault.NEW_TIMELINE: "",
+    Fault.UNSCALED_CONFIDENCE: "",
 }
 
 

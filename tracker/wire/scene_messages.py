@@ -72,7 +72,7 @@ _encode = msgspec.json.Encoder().encode
 class SceneEncoder:
     """One message for each category with tracks, and an empty one when a category loses its last.
 
-    Every step gives at least one message, so a consumer can tell an empty floor from a dead tracker.
+    Every step gives at least one message, so that an empty floor differs from a dead tracker.
     """
 
     def __init__(self, scene: Scene) -> None:

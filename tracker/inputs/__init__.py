@@ -1,0 +1,1 @@
+"""Files of detections as streams of frames."""

@@ -1,0 +1,38 @@
+"""Several streams of frames as one, by capture time."""
+
+import heapq
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from operator import itemgetter
+
+from calibration.scene import Scene
+from tracker.frame import Frame
+
+_LOOKAHEAD = 8  # frames
+
+
+def merge_frames(streams: Sequence[Iterable[Frame]], scene: Scene | None = None) -> Iterator[Frame]:
+    """Each stream keeps its own order. `scene` supplies the cameras' clock offsets."""
+    if len(streams) == 1:
+        return iter(streams[0])
+    offsets = {camera.uid: camera.clock_offset for camera in scene.cameras} if scene else {}
+    placed = (_placed(iter(stream), offsets) for stream in streams)
+    return map(itemgetter(1), heapq.merge(*placed, key=itemgetter(0)))
+
+
+def _placed(frames: Iterator[Frame], offsets: dict[str, float]) -> Iterator[tuple[float, Frame]]:
+    """Each frame with the earliest time that its stream is about to reach.
+
+    By its own time, one frame stamped an hour ahead would stall its stream for an hour. This way
+    it keeps its place, and the pipeline drops it.
+    """
+    timed = ((frame.time - offsets.get(frame.camera, 0.0), frame) for frame in frames)
+    window = deque(islice(timed, _LOOKAHEAD))
+    place = -math.inf
+    while window:
+        if window[0][0] > place:
+            place = min([time for time, _ in window if time >= place])
+        yield place, window.popleft()[1]
+        window.extend(islice(timed, 1))

@@ -1,0 +1,68 @@
+"""What one camera's timestamps have shown so far."""
+
+import math
+from collections import deque
+from statistics import median_low
+from typing import NamedTuple
+
+from tracker.frame import Frame
+
+# A camera further than this from the others is taken to have a wrong clock, not a slow link.
+MAX_DELAY_S = 1.5
+# Nothing can arrive early, so far less is tolerated ahead of the scene than behind it.
+MAX_LEAD_S = 0.25
+SAME_TIME_S = 1e-5
+
+
+class Held(NamedTuple):
+    """A frame whose time is in doubt."""
+
+    arrival: int
+    time: float  # in scene time, if the camera's offset still stands
+    scene_time: float  # when it arrived
+    frame: Frame
+
+
+class Clock:
+    """Times are in scene time: the camera's own stamps less both offsets."""
+
+    def __init__(self, stated_offset: float) -> None:
+        self.stated_offset = stated_offset
+        self.learned_offset = 0.0
+        self.frames = 0
+        self.lag = 0.0
+        self.held: deque[Held] = deque()  # advancing
+        self.restart()
+
+    def restart(self) -> None:
+        self.first = self.last = -math.inf
+        self.period = 0.0  # not yet known
+        self.max_lead = self.max_delay = MAX_DELAY_S
+        self._recent: deque[float] = deque(maxlen=64)
+        self._intervals: deque[float] = deque(maxlen=5)
+
+    def advance(self, time: float) -> None:
+        if self._recent:
+            self._learn_period(time - self.last)
+        else:
+            self.first = time
+        self._recent.append(time)
+        self.last = time
+        self.frames += 1
+
+    def _learn_period(self, interval: float) -> None:
+        """The mean of the ordinary intervals; a median sees past skipped frames and rate changes."""
+        self._intervals.append(interval)
+        if 0.75 * self.period < interval < 1.25 * self.period:
+            self.period += 0.1 * (interval - self.period)
+        else:
+            self.period = median_low(self._intervals)
+            self.max_lead = max(MAX_LEAD_S, 2.25 * self.period)
+            self.max_delay = max(MAX_DELAY_S, 2.25 * self.period)
+
+    def has_sent(self, time: float) -> bool:
+        return any(abs(time - recent) < SAME_TIME_S for recent in self._recent)
+
+    def runs_on_to(self, time: float) -> bool:
+        """Whether `time` follows the camera's own last stamp with no jump."""
+        return 0 < time - self.last <= self.max_delay
