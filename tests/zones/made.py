@@ -1,0 +1,45 @@
+"""Tracks and scenes made to order."""
+
+import json
+
+import numpy as np
+
+from calibration.scene import Region, Scene, Tripwire
+from tracker.tracks import Tracks
+
+START = 1_767_225_600.0  # 2026-01-01T00:00:00Z
+ROOM = Region("room", "Room", ((0, 0), (4, 0), (4, 4), (0, 4)))
+DOOR = Tripwire("door", "Door", ((0, 0), (4, 0)))
+
+
+def scene_with(*zones, **more):
+    regions = tuple(zone for zone in zones if isinstance(zone, Region))
+    wires = tuple(zone for zone in zones if isinstance(zone, Tripwire))
+    return Scene(
+        **{"uid": "s", "name": "Site", "cameras": ()} | more, regions=regions, tripwires=wires
+    )
+
+
+def tracks_at(seconds, places, category="person", size=(0.5, 0.5, 1.7), heading=0.0):
+    """`places` maps each ID to x, y or to x, y, z."""
+    n = len(places)
+    return Tracks(
+        time=START + seconds,
+        ids=list(places),
+        categories=[category] * n if isinstance(category, str) else list(category),
+        positions=np.array([(*place, 0)[:3] for place in places.values()], float).reshape(n, 3),
+        velocities=np.zeros((n, 3)),
+        sizes=np.tile(np.array(size, float), (n, 1)),
+        headings=np.full(n, heading),
+        confidences=np.ones(n),
+        covariances=np.tile(0.01 * np.eye(2), (n, 1, 1)),
+        cameras=[()] * n,
+        first_seen=np.full(n, START),
+        unseen_for=np.zeros(n),
+        metadata=[None] * n,
+        matches=np.zeros(0, np.int64),
+    )
+
+
+def parsed(messages):
+    return {topic: json.loads(payload) for topic, payload in messages}

@@ -1,0 +1,175 @@
+// Holds the page's state, and joins updates and the user's choices to the drawing.
+
+import { clear } from "./canvas.js";
+import { follow, get } from "./connection.js";
+import { Crowd } from "./crowd.js";
+import { drawCameraView } from "./draw-camera.js";
+import { drawLabels } from "./draw-labels.js";
+import { drawPlan } from "./draw-plan.js";
+import { drawTracks } from "./draw-tracks.js";
+import { HeatMap } from "./heat.js";
+import { $, showPanel, showScenes, showState } from "./panel.js";
+import { watchTheme } from "./theme.js";
+import { Viewport, boundsOf } from "./viewport.js";
+
+const PANEL_MS = 250; // numbers that change faster cannot be read
+const PICK_PIXELS = 18;
+const MAX_HEAT_STEP_S = 2; // a longer gap is a pause, not time that people spent where they now are
+
+const address = new URLSearchParams(location.search);
+export const state = {
+  scene: address.get("scene") ?? "",
+  camera: address.get("camera") ?? "",
+  layers: { ids: true, trails: true, uncertainty: true, coverage: true, heat: false, ...JSON.parse(localStorage.layers ?? "{}") },
+  layout: null, // what stays still, with its `map` image and the camera's `backdrop`
+  floor: null, // the newest update
+  seen: null, // its part for the selected camera
+  crowd: new Crowd(),
+  track: null, // the selected one
+};
+const stale = { plan: true, camera: true };
+let frame = null;
+let panelShown = 0;
+
+export const view = new Viewport($("#floor"), { onChange: () => redraw("plan"), onTap: (x, y) => select(pick(x, y)) });
+
+function redraw(...parts) {
+  for (const part of parts) stale[part] = true;
+  frame ??= requestAnimationFrame(draw);
+}
+
+function draw(now) {
+  frame = null;
+  if (!state.layout) return;
+  if (stale.plan) {
+    drawPlan(clear($("#plan")), view, state);
+    const metres = view.roundLength(60);
+    $("#scale").textContent = `${metres.toLocaleString()} m`;
+    $("#scale").style.width = `${metres * view.scale}px`;
+  }
+  if (stale.camera && state.camera) drawCameraView(clear($("#camera canvas")), state);
+  stale.plan = stale.camera = false;
+  if (state.crowd.glide(now)) redraw();
+  const context = clear($("#floor"));
+  if (state.layers.heat) state.heat.draw(context, view, now);
+  drawTracks(context, view, state);
+  drawLabels(context, view, state);
+}
+
+async function receive({ floor, camera }) {
+  const rearranged = floor.layout_version !== state.floor?.layout_version;
+  if (rearranged) await loadLayout(floor);
+  const { crowd } = state;
+  const now = performance.now();
+  state.floor = floor;
+  state.seen = camera?.id === state.camera ? camera : null;
+  if (crowd.update(floor.tracks, now) && crowd.elapsed > 0) state.heat.add(crowd.tracks, Math.min(crowd.elapsed, MAX_HEAT_STEP_S));
+  state.track = crowd.byId.get(state.track?.id) ?? null;
+  if (rearranged) selectCamera(state.camera);
+  const heard = floor.cameras.some(([, { status }]) => status !== "waiting");
+  showState(floor.tracks ? "live" : heard ? "silent" : "waiting");
+  if (now - panelShown > PANEL_MS) {
+    showScenes(floor.scenes, state.scene);
+    showPanel(state);
+    panelShown = now;
+  }
+  redraw("camera");
+}
+
+async function loadLayout({ scene, layout_version }) {
+  const asked = state.scene;
+  const layout = await get("layout", { scene });
+  const map = layout.map_scale ? await loadImage(`view/map?${new URLSearchParams({ scene, layout_version })}`) : null;
+  const bounds = extent(layout, map);
+  if (scene !== state.layout?.id) view.atHome = true;
+  if (scene !== state.layout?.id || `${bounds}` !== `${view.home}`) {
+    Object.assign(state, { crowd: new Crowd(), heat: new HeatMap(bounds) });
+  }
+  if (state.scene === asked) state.scene = scene;
+  Object.assign(state, { layout, map });
+  document.title = `${layout.name} · floortrack`;
+  view.setHome(bounds);
+}
+
+function loadImage(src) {
+  const image = Object.assign(new Image(), { src });
+  return image.decode().then(() => image, () => null);
+}
+
+// The part of the floor that the whole view shows.
+function extent({ area, cameras, regions, tripwires, map_scale }, map) {
+  const known = map ? [[0, 0], [map.naturalWidth / map_scale, map.naturalHeight / map_scale]] : area;
+  const watched = ({ position: [x, y], aim, coverage }) => {
+    const range = 1.3 * Math.hypot(aim[0] - x, aim[1] - y);
+    return range < 2 ? coverage : [aim, ...coverage.filter(([u, v]) => Math.hypot(u - x, v - y) < Math.min(range, 15))];
+  };
+  return boundsOf([
+    ...(known.length ? known : cameras.flatMap(watched)),
+    ...cameras.map(({ position }) => position),
+    ...[...regions, ...tripwires].flatMap(({ points }) => points),
+  ]);
+}
+
+// The camera or track nearest to a point on the screen, if any is near.
+function pick(x, y) {
+  const candidates = [
+    ...(state.layout?.cameras ?? []).map(({ id, position }) => [position, { camera: id }]),
+    ...state.crowd.tracks.map((track) => [track.shown, { track }]),
+  ];
+  let [nearest, found] = [PICK_PIXELS, null];
+  for (const [point, choice] of candidates) {
+    const distance = Math.hypot(view.x(point[0]) - x, view.y(point[1]) - y);
+    if (distance < nearest) [nearest, found] = [distance, choice];
+  }
+  return found;
+}
+
+function select(choice) {
+  if (!state.layout) return;
+  if (choice?.camera) return selectCamera(choice.camera === state.camera ? "" : choice.camera);
+  state.track = choice?.track ?? null;
+  showPanel(state);
+  redraw();
+}
+
+async function selectCamera(wanted) {
+  const { scene, layout } = state;
+  const camera = layout.cameras.some(({ id }) => id === wanted) ? wanted : "";
+  Object.assign(state, { camera, backdrop: null, seen: null });
+  history.replaceState(null, "", `?${new URLSearchParams(camera ? { scene, camera } : { scene })}`);
+  showScenes(state.floor.scenes, scene);
+  showPanel(state);
+  redraw("plan", "camera");
+  if (!camera) return;
+  $("#camera").scrollIntoView({ block: "nearest" });
+  const backdrop = await get("backdrop", { scene, camera }).catch(() => null);
+  if (state.camera === camera && state.layout === layout) state.backdrop = backdrop;
+}
+
+function listen() {
+  const onClick = (selector, action) => $(selector).addEventListener("click", action);
+  onClick("#zoom-in", () => view.zoom(1.5));
+  onClick("#zoom-out", () => view.zoom(1 / 1.5));
+  onClick("#fit", () => view.fit());
+  onClick("#close-camera", () => selectCamera(""));
+  onClick("#cameras", ({ target }) => target.closest(".row") && select({ camera: target.closest(".row").dataset.id }));
+  addEventListener("keydown", ({ key }) => key === "Escape" && state.camera && selectCamera(""));
+  $("#floor").addEventListener("pointermove", ({ target, offsetX, offsetY }) => target.classList.toggle("pointing", !!pick(offsetX, offsetY)));
+  $("#scenes").addEventListener("change", ({ target }) => Object.assign(state, { scene: target.value, camera: "" }));
+  for (const button of $("#layers").children) {
+    const { layer } = button.dataset;
+    button.setAttribute("aria-pressed", state.layers[layer]);
+    button.addEventListener("click", () => {
+      state.layers[layer] = !state.layers[layer];
+      button.setAttribute("aria-pressed", state.layers[layer]);
+      localStorage.layers = JSON.stringify(state.layers);
+      redraw("plan");
+    });
+  }
+  new ResizeObserver(() => redraw("camera")).observe($("#camera canvas"));
+}
+
+if (location.hash) history.replaceState(null, "", location.pathname + location.search); // a token that was not needed
+watchTheme($("#theme"), () => redraw("plan", "camera"));
+listen();
+follow(() => ({ scene: state.scene, camera: state.camera }), receive, () => showState("disconnected"));

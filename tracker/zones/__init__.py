@@ -1,0 +1,1 @@
+"""Regions and tripwires: who is where, for how long, and who crossed which line."""

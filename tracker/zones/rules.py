@@ -1,0 +1,127 @@
+"""When a track has entered, left or crossed.
+
+One rule keeps boundaries quiet without a timer. Passing a boundary counts at once. After that the
+track is *unsettled*: passing it again counts only when the track is clear of it by the margin, on
+either side, or vanishes. So jitter cancels out, and no net movement is ever lost.
+"""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+from calibration.scene import Region, Tripwire
+from tracker.tracks import Tracks
+from tracker.zones.geometry import RegionShapes, WireShapes
+
+Key = tuple[str, str]  # a zone's uid and a track's ID
+
+MAX_HIDDEN_S = 10.0  # a track that returns within this time is taken to have moved straight there
+
+
+class Visit(NamedTuple):
+    entered: float  # capture time
+    category: str  # on entry, so that the exit is counted where the entry was
+
+
+class RegionRule:
+    """The visits in progress."""
+
+    def __init__(self, regions: Sequence[Region]) -> None:
+        self.visits: dict[Key, Visit] = {}
+        self._unsettled: set[Key] = set()
+        self.set_regions(regions)
+
+    def set_regions(self, regions: Sequence[Region]) -> dict[Key, Visit]:
+        """The visits that end because their region is gone."""
+        self._uids, self._shapes = [region.uid for region in regions], RegionShapes(regions)
+        gone = [key for key in self.visits if key[0] not in self._uids]
+        return {key: self.visits.pop(key) for key in gone}
+
+    def update(self, tracks: Tracks) -> tuple[list[Key], dict[Key, Visit]]:
+        """Who has entered, and the visits that have ended."""
+        inside: dict[Key, int] = {}
+        near: set[Key] = set()
+        if self._uids:
+            rows, zones, is_inside, is_near = self._shapes.locate(tracks)
+            within = rows[is_inside]
+            keys = _keys(self._uids, zones[is_inside], tracks, within)
+            inside = dict(zip(keys, within.tolist(), strict=True))
+            near = set(_keys(self._uids, zones[is_near], tracks, rows[is_near]))
+        changed = _settle(inside.keys() ^ self.visits.keys(), self._unsettled, near)
+        entered = [key for key in changed if key in inside]
+        ended = {key: self.visits.pop(key) for key in changed if key not in inside}
+        for key in entered:
+            self.visits[key] = Visit(tracks.time, tracks.categories[inside[key]])
+        return entered, ended
+
+
+class WireRule:
+    """Where each track was last, and the crossings that wait for a track to settle."""
+
+    def __init__(self, wires: Sequence[Tripwire]) -> None:
+        self._unsettled: set[Key] = set()
+        self._waiting: dict[Key, int] = {}
+        self.forget_positions()
+        self.set_wires(wires)
+
+    def set_wires(self, wires: Sequence[Tripwire]) -> None:
+        self._uids, self._shapes = [wire.uid for wire in wires], WireShapes(wires)
+        self._waiting = {key: net for key, net in self._waiting.items() if key[0] in self._uids}
+        if not wires:
+            self.forget_positions()
+
+    def forget_positions(self) -> None:
+        self._ids: list[str] = []
+        self._xy = np.empty((0, 2))
+        self._hidden: dict[str, tuple[float, list[float]]] = {}  # since when, where; oldest first
+
+    def update(self, tracks: Tracks) -> dict[Key, int]:
+        """The crossings to report now, each with its direction."""
+        if not self._uids:
+            return {}
+        uids, xy = self._uids, tracks.positions[:, :2].copy()
+        rows, wires, directions = self._shapes.crossings(self._previous(tracks, xy), xy)
+        self._ids, self._xy = tracks.ids, xy
+        for key, direction in zip(_keys(uids, wires, tracks, rows), directions, strict=True):
+            if net := self._waiting.pop(key, 0) + int(direction):
+                self._waiting[key] = net
+        if not self._waiting and not self._unsettled:
+            return {}
+        rows, wires = self._shapes.near(xy)
+        due = _settle(set(self._waiting), self._unsettled, set(_keys(uids, wires, tracks, rows)))
+        # Jitter around the end of a wire can add up to more than one.
+        return {key: 1 if self._waiting.pop(key) > 0 else -1 for key in due}
+
+    def _previous(self, tracks: Tracks, xy: Floats) -> Floats:
+        """(n, 2) where these tracks were last shown; a new one starts where it is."""
+        if tracks.ids == self._ids:
+            return self._xy
+        expired = takewhile(lambda i: self._hidden[i][0] < tracks.time - MAX_HIDDEN_S, self._hidden)
+        for track in list(expired):
+            del self._hidden[track]
+        old_rows = {track: row for row, track in enumerate(self._ids)}
+        rows = np.array([old_rows.pop(track, -1) for track in tracks.ids], np.int64)
+        before = xy.copy()
+        before[rows >= 0] = self._xy[rows[rows >= 0]]
+        for row in np.flatnonzero(rows < 0).tolist():
+            if tracks.ids[row] in self._hidden:
+                before[row] = self._hidden.pop(tracks.ids[row])[1]
+        for track, row in old_rows.items():
+            self._hidden[track] = tracks.time, self._xy[row].tolist()
+        return before
+
+
+def _settle(pending: set[Key], unsettled: set[Key], near: set[Key]) -> list[Key]:
+    """Those of the pending changes that count now. Brings `unsettled` up to date."""
+    unsettled &= near
+    due = pending - unsettled
+    unsettled |= due & near
+    return sorted(due)
+
+
+def _keys(uids: list[str], zones: Ints, tracks: Tracks, rows: Ints) -> list[Key]:
+    ids = tracks.ids
+    return [(uids[z], ids[row]) for z, row in zip(zones.tolist(), rows.tolist(), strict=True)]
