@@ -1,0 +1,1 @@
+"""Seeded recordings with exact truth, from short scenario files."""

@@ -1,0 +1,77 @@
+"""The cameras as they are, and as the scene file says they are."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from calibration.arrays import Floats
+from calibration.camera import Camera
+from calibration.errors import InputError
+from evaluation.simulator.scenario import Faults, Scenario
+
+
+@dataclass(frozen=True)
+class Station:
+    true: Camera  # with its clock's error as `clock_offset`
+    told: Camera
+    fps: float
+    shutter_s: float  # when it first fires
+
+
+def aimed_camera(
+    uid: str, at: ArrayLike, looks_at: ArrayLike, fov: float, resolution: tuple[int, int]
+) -> Camera:
+    """A level camera at x, y, z that faces x, y on the floor; `fov` is horizontal, in degrees."""
+    position = np.asarray(at, float)
+    dx, dy = np.asarray(looks_at) - position[:2]
+    pan, tilt = math.atan2(-dx, dy + 0.0), math.atan2(position[2], math.hypot(dx, dy))
+    rotation = Rotation.from_euler("ZX", [pan, -math.pi / 2 - tilt]).as_matrix()
+    width, height = resolution
+    focal = width / 2 / math.tan(math.radians(fov) / 2)
+    matrix = np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]])
+    return Camera(uid, resolution, matrix, rotation, position, name=uid)
+
+
+def shutter_times(fps: float, first: float, start: float, stop: float) -> Floats:
+    """The times in [start, stop) of a shutter that fires from `first` on, in whole milliseconds."""
+    counts = np.arange(max(0, math.floor((start - first) * fps)), (stop - first) * fps + 1)
+    times = np.round(first + counts / fps, 3)
+    return times[(times >= start) & (times < stop)]
+
+
+def build_rig(scenario: Scenario, rng: np.random.Generator) -> list[Station]:
+    stations: dict[str, Station] = {}
+    for mount in scenario.cameras:
+        for copy, (dx, dy) in enumerate(mount.shifts(), 1):
+            uid = f"{mount.uid}{copy if mount.repeat else ''}"
+            uid = uid if mount.uid else f"camera{len(stations) + 1}"
+            if uid in stations:
+                raise InputError(f"{scenario.name}: two cameras are called {uid!r}; rename one")
+            at, looks_at = np.add(mount.at, (dx, dy, 0)), np.add(mount.looks_at, (dx, dy))
+            camera = aimed_camera(uid, at, looks_at, mount.fov, mount.resolution)
+            if mount.k1:  # a real lens's second term, which keeps the image from folding back
+                camera = replace(camera, distortion=(mount.k1, mount.k1**2 / 2, 0.0, 0.0, 0.0))
+            clock_s, phase = rng.normal() * scenario.faults.clock_s, rng.random()
+            clock_s = clock_s if mount.clock_s is None else mount.clock_s
+            fps = mount.fps or scenario.fps
+            stations[uid] = Station(
+                true=replace(camera, clock_offset=round(clock_s, 3)),
+                told=_miscalibrated(camera, scenario.faults, rng),
+                fps=fps,
+                shutter_s=math.floor(1000 * phase / fps) / 1000 if scenario.faults.stagger else 0,
+            )
+    return list(stations.values())
+
+
+def _miscalibrated(camera: Camera, faults: Faults, rng: np.random.Generator) -> Camera:
+    turn = Rotation.from_rotvec(rng.normal(size=3) * faults.rotation_deg, degrees=True)
+    zoom = 1 + rng.normal() * faults.focal
+    return replace(
+        camera,
+        rotation=turn.as_matrix() @ camera.rotation,
+        position=camera.position + rng.normal(size=3) * faults.position_m,
+        matrix=camera.matrix * [zoom, zoom, 1],
+    )

@@ -1,0 +1,136 @@
+"""A scenario played out with one seed. Every pass over it gives the same data, in constant memory."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from calibration.arrays import Floats
+from calibration.scene import Region, Scene, Tripwire
+from evaluation.recording import Recording, write_recording
+from evaluation.simulator.detector import LABELS, SimulatedDetector, identities
+from evaluation.simulator.people import People
+from evaluation.simulator.plan import draw_plan
+from evaluation.simulator.poses import (
+    COLUMNS,
+    COS,
+    HEIGHT,
+    KIND,
+    LENGTH,
+    SIN,
+    START,
+    TICK_S,
+    poses_at,
+)
+from evaluation.simulator.rig import build_rig, shutter_times
+from evaluation.simulator.scenario import Scenario, load_scenario
+from evaluation.simulator.sight import in_view
+from evaluation.simulator.vehicles import Traffic
+from evaluation.snapshots import Snapshot
+from tracker.frame import Frame
+
+STRETCH_S = 5  # simulated at a time
+
+
+def simulate(
+    scenario: str | Path | Mapping[str, Any], /, seed: int | None = None, **overrides: Any
+) -> "Simulation":
+    """Play a shipped scenario, a file, or a file's contents, with any of its keys overridden."""
+    return Simulation(load_scenario(scenario, **overrides), seed or 0)
+
+
+class Simulation:
+    """`scene` is what a tracker is told. `true_scene` has the cameras and clocks as they are."""
+
+    def __init__(self, scenario: Scenario, seed: int) -> None:
+        self.scenario, self._seed = scenario, seed
+        self._rig = build_rig(scenario, self._rng("rig"))
+        self.scene = Scene(
+            uid=_uid(scenario.name),
+            name=scenario.name,
+            cameras=tuple(station.told for station in self._rig),
+            classes=scenario.classes,
+            regions=tuple(Region(_uid(k), k, points) for k, points in scenario.regions.items()),
+            tripwires=tuple(Tripwire(_uid(k), k, line) for k, line in scenario.tripwires.items()),
+        )
+        self.true_scene = replace(self.scene, cameras=tuple(s.true for s in self._rig))
+        self.recording = Recording(
+            scenario.name, self.scene, scenario.fps, self.frames, self.truth, boxes="simulated"
+        )
+
+    def frames(self) -> Iterator[Frame]:
+        """Every camera's detections, in the order of their timestamps."""
+        earliest_clock = min(station.true.clock_offset for station in self._rig)
+        detectors: list[SimulatedDetector] = []
+        pending: list[Frame] = []
+        for start, stop, ticks in self._stretches():
+            detectors = detectors or [
+                SimulatedDetector(
+                    self.scenario, s.true, ticks.shape[1], self._seed, self._rng(f"eye{i}")
+                )
+                for i, s in enumerate(self._rig)
+            ]
+            for station, detector in zip(self._rig, detectors, strict=True):
+                times = shutter_times(station.fps, station.shutter_s, start, stop)
+                pending += detector.detect(times, poses_at(ticks, times - start))
+            # A camera whose clock is behind may yet stamp a frame earlier than some of these.
+            pending.sort(key=attrgetter("time"))
+            ready = bisect_left(pending, START + stop + earliest_clock, key=attrgetter("time"))
+            yield from pending[:ready]
+            del pending[:ready]
+        yield from pending
+
+    def truth(self) -> Iterator[Snapshot]:
+        """The objects in some camera's view, each time the last shutter of a round fires."""
+        fps, cameras = self.scenario.fps, list(self.true_scene.cameras)
+        first = max(station.shutter_s % (1 / fps) for station in self._rig)
+        blocks = np.reshape(
+            self.scenario.blocks() if self.scenario.detector.occlusion else [], (-1, 5)
+        )
+        for start, stop, ticks in self._stretches():
+            times = shutter_times(fps, first, start, stop)
+            poses = poses_at(ticks, times - start)
+            frame, slot = np.nonzero(in_view(cameras, poses, blocks))
+            ids, rows = identities(poses, frame, slot).tolist(), poses[frame, slot]
+            labels = LABELS[rows[:, KIND].astype(int)].tolist()
+            positions, sizes = rows[:, :3], rows[:, LENGTH : HEIGHT + 1]
+            headings = np.arctan2(rows[:, SIN], rows[:, COS])
+            ends = np.searchsorted(frame, np.arange(len(times) + 1)).tolist()
+            for time, a, b in zip((START + times).tolist(), ends, ends[1:], strict=False):
+                yield Snapshot(
+                    time, ids[a:b], labels[a:b], positions[a:b], sizes[a:b], headings[a:b]
+                )
+
+    def write(self, folder: Path) -> None:
+        """A recording folder, with a floor plan as the scene's map."""
+        folder.mkdir(parents=True, exist_ok=True)
+        plan = folder / "map.png"
+        scene = replace(self.scene, map_image=plan, map_scale=draw_plan(self.scenario, plan))
+        write_recording(replace(self.recording, scene=scene), folder)
+
+    def _stretches(self) -> Iterator[tuple[float, float, Floats]]:
+        """From when and until when, and the ticks that span that time."""
+        scenario, rng, count = self.scenario, self._rng("traffic"), round(STRETCH_S / TICK_S)
+        traffic = [Traffic(r, shift, rng) for r in scenario.routes for shift in r.shifts()]
+        people = People(scenario, self._rng("people")) if scenario.crowds else None
+
+        def advance() -> Floats:
+            poses = np.hstack([np.empty((count, 0, COLUMNS)), *(t.advance(count) for t in traffic)])
+            return np.hstack([poses, people.advance(poses)]) if people else poses
+
+        ticks = advance()  # thrown away, so that everybody is under way at the start
+        for start in np.arange(0, scenario.seconds, STRETCH_S).tolist():
+            ticks = np.vstack([ticks[-3:], advance()])
+            yield start, min(start + STRETCH_S, scenario.seconds), ticks
+
+    def _rng(self, purpose: str) -> np.random.Generator:
+        """Separate streams, so that changing the detector or the faults moves nobody."""
+        return np.random.default_rng([self._seed, *purpose.encode()])
+
+
+def _uid(name: str) -> str:
+    return "".join(letter if letter.isalnum() else "-" for letter in name.lower())

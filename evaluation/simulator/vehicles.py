@@ -1,0 +1,108 @@
+"""Vehicles and hoisted loads, which keep to routes: one that loops, or a stream passing through."""
+
+import math
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from calibration.arrays import Floats
+from evaluation.simulator.bodies import BODIES, KINDS
+from evaluation.simulator.poses import COLUMNS, COS, HEIGHT, KIND, LENGTH, LIFE, SIN, TICK_S, X, Y
+from evaluation.simulator.scenario import Leg, Route
+
+RAMP_S = 3.0  # to reach full speed, or to stop
+CLEAR_S = 0.8  # the least gap behind a vehicle in a stream
+WEAVE_M = 0.25  # how far drivers in a stream stray from the line
+
+
+class Traffic:
+    """Everything on one copy of a route."""
+
+    def __init__(self, route: Route, shift: tuple[float, float], rng: np.random.Generator) -> None:
+        self._route, self._rng = route, rng
+        self._journey = journey(route)
+        self._journey[:, :2] += shift
+        ticks = len(self._journey)
+        # Twice the mean number on the road. Nothing departs while all are taken.
+        slots = 2 * math.ceil((ticks * TICK_S + 5) / route.every_s) if route.every_s else 1
+        self._looks = np.zeros((slots, COLUMNS))
+        self._looks[:, LIFE] = -1
+        self._departed = np.full(slots, -3 * ticks)
+        self._tick = 0
+        if route.every_s:  # the road is already busy at the start
+            self._next_departure = -ticks
+        else:
+            self._depart(0, -int(rng.integers(ticks)))
+
+    def advance(self, count: int) -> Floats:
+        """(count, slots, COLUMNS) poses for the next ticks."""
+        if self._route.every_s:
+            self._feed(self._route.every_s, until=self._tick + count)
+        ages = self._tick + np.arange(count)[:, None] - self._departed
+        self._tick += count
+        poses = np.tile(self._looks, (count, 1, 1))
+        poses[..., : SIN + 1] = self._journey[ages % len(self._journey)]
+        if self._route.every_s:
+            weave = WEAVE_M * np.sin(ages * TICK_S * 0.6 + self._departed)
+            poses[..., X] -= weave * poses[..., SIN]
+            poses[..., Y] += weave * poses[..., COS]
+            poses[(ages < 0) | (ages >= len(self._journey))] = np.nan
+        return poses
+
+    def _feed(self, every_s: float, until: int) -> None:
+        longest = max(BODIES[kind].size[0] for kind in self._route.kinds)
+        least = CLEAR_S + longest / self._route.speed
+        while self._next_departure < until:
+            slot = int(self._departed.argmin())
+            if self._departed[slot] + len(self._journey) < self._tick:
+                self._depart(slot, self._next_departure)
+            gap = least + self._rng.exponential(max(0, every_s - least))
+            self._next_departure += math.ceil(gap / TICK_S)
+
+    def _depart(self, slot: int, tick: int) -> None:
+        shares = np.array(list(self._route.kinds.values()))
+        kind = self._rng.choice(list(self._route.kinds), p=shares / shares.sum())
+        self._departed[slot] = tick
+        self._looks[slot, LENGTH : HEIGHT + 1] = BODIES[kind].draw_size(self._rng)
+        self._looks[slot, KIND] = KINDS.index(kind)
+        self._looks[slot, LIFE] += 1
+
+
+def journey(route: Route) -> Floats:
+    """(ticks, 5) x, y, z and the heading's cosine and sine, from the route's start to its end."""
+    start, stretches = route.start, []
+    for leg in route.legs:
+        stretches.append(_drive(route, start, leg))
+        start = leg.through[-1]
+    ticks = np.vstack(stretches)
+    heading = ticks[:, 3] if route.heading_deg is None else math.radians(route.heading_deg)
+    return np.column_stack(np.broadcast_arrays(*ticks[:, :3].T, np.cos(heading), np.sin(heading)))
+
+
+def _drive(route: Route, start: tuple[float, ...], leg: Leg) -> Floats:
+    """(ticks, 4) x, y, z, heading. A leg of a loop starts and ends at rest."""
+    line = _rounded(np.array([(*place, 0)[:3] for place in (start, *leg.through)]), route.turn_m)
+    along = _distances(line)
+    tangent = np.gradient(line, axis=0) * (-1 if leg.reverse else 1)
+    heading = np.unwrap(np.arctan2(tangent[:, 1], tangent[:, 0]))
+    speed = route.speed / 2 if leg.reverse else route.speed
+    speeds = np.ones(math.ceil(along[-1] / speed / TICK_S))
+    if not route.every_s:
+        speeds = np.convolve(speeds, np.hanning(round(RAMP_S / TICK_S)))
+        speeds = np.pad(speeds, (0, round(leg.wait_s / TICK_S)))
+    covered = np.cumsum(speeds) / speeds.sum() * along[-1]
+    return np.column_stack([np.interp(covered, along, column) for column in (*line.T, heading)])
+
+
+def _rounded(corners: Floats, turn_m: float) -> Floats:
+    """A polyline (n, 3) as a dense curve with the same ends, turning over about `turn_m`."""
+    along, per_turn = _distances(corners), 20
+    samples = np.linspace(0, along[-1], 2 + round(per_turn * along[-1] / turn_m))
+    line = np.column_stack([np.interp(samples, along, column) for column in corners.T])
+    margin = 4 * per_turn
+    line = np.pad(line, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
+    return gaussian_filter1d(line, per_turn * 0.6, axis=0)[margin:-margin]
+
+
+def _distances(line: Floats) -> Floats:
+    return np.concatenate([[0], np.cumsum(np.linalg.norm(np.diff(line, axis=0), axis=1))])
