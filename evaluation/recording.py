@@ -1,13 +1,30 @@
-"""A recording: a scene, what its cameras detected, and the truth."""
+"""A recording: a scene, what its cameras detected, and the truth. On disk it is a folder."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
+from pydantic import BaseModel, Field, ValidationError
+
+from calibration.documents import explain, read_document, write_document
+from calibration.errors import InputError
 from calibration.scene import Scene
-from evaluation.snapshots import Snapshot
+from calibration.scene_file import load_scene, save_scenes
+from evaluation.losses import reported_losses
+from evaluation.snapshots import Snapshot, encode_snapshot, read_snapshots
 from tracker.frame import Frame
+from tracker.inputs.messages import read_messages
+from tracker.wire.camera_messages import encode_frame
+
+FILES = SCENE, DETECTIONS, TRUTH, ABOUT = (
+    "scene.json",
+    "detections.jsonl",
+    "truth.jsonl",
+    "about.json",
+)
 
 Boxes = Literal["annotated", "detector", "simulated", "unknown"]
 Area = tuple[float, float, float, float]  # x from, x to, y from, y to, in metres
@@ -24,4 +41,60 @@ class Recording:
     truth: Callable[[], Iterator[Snapshot]]
     boxes: Boxes = "unknown"
     scored_area: Area | None = None  # for the scorer alone: truth outside it does not count
-    videos: Mapping[str, Path] = field(default_factory=dict)  # by camera: a file or image folder
+    # By camera, a video or a folder of images. Picture k is that camera's k-th frame.
+    videos: Mapping[str, Path] = field(default_factory=dict)
+
+
+class _About(BaseModel):
+    fps: float = Field(gt=0, le=1000)
+    scored_area: Area | None = None
+    boxes: Boxes = "unknown"
+    videos: dict[str, Path] = {}  # relative to the folder
+
+
+def read_recording(folder: Path) -> Recording:
+    require_files(folder, FILES, "a recording folder")
+    try:
+        about = _About.model_validate(read_document(folder / ABOUT))
+    except ValidationError as error:
+        raise InputError(f"{folder / ABOUT}: {explain(error)}") from None
+    scene = load_scene(folder / SCENE)
+    return Recording(
+        folder.resolve().name,
+        scene,
+        about.fps,
+        partial(read_frames, folder / DETECTIONS, scene),
+        partial(read_snapshots, folder / TRUTH),
+        about.boxes,
+        about.scored_area,
+        {uid: folder / path for uid, path in about.videos.items()},
+    )
+
+
+def write_recording(recording: Recording, folder: Path) -> None:
+    """Nothing in the folder changes unless the whole recording could be read."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder) as scratch:
+        frames = (encode_frame(frame, embeddings=True) for frame in recording.frames())
+        _write_lines(frames, Path(scratch, DETECTIONS))
+        _write_lines(map(encode_snapshot, recording.truth()), Path(scratch, TRUTH))
+        for name in (DETECTIONS, TRUTH):
+            Path(scratch, name).replace(folder / name)
+    save_scenes([recording.scene], folder / SCENE)
+    about = _About(fps=recording.fps, scored_area=recording.scored_area, boxes=recording.boxes)
+    write_document(about.model_dump(mode="json", exclude_defaults=True), folder / ABOUT)
+
+
+def read_frames(path: Path, scene: Scene) -> Iterator[Frame]:
+    with reported_losses(str(path)) as faults:
+        yield from read_messages(path, scene, faults)
+
+
+def require_files(folder: Path, names: Iterable[str], layout: str) -> None:
+    if missing := [name for name in names if not (folder / name).exists()]:
+        raise InputError(f"{folder} looks like {layout}, but lacks {', '.join(missing)}")
+
+
+def _write_lines(lines: Iterable[bytes], path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(line + b"\n" for line in lines)

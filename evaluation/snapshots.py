@@ -1,10 +1,21 @@
 """Where objects are at one instant, according to the truth or to any tracker."""
 
-from collections.abc import Sequence
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
 
 from calibration.arrays import Floats
-from tracker.tracks import Tracks
+from calibration.errors import InputError
+from tracker.wire.timestamps import format_time, parse_time
+
+MAX_LINE_BYTES = 2**26
+MAX_METRES = 1e9
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -19,14 +30,85 @@ class Snapshot:
     headings: Floats | None = None  # (n,) anticlockwise from the x axis
     covariances: Floats | None = None  # (n, 2, 2) of x and y
 
-    @classmethod
-    def of(cls, tracks: Tracks) -> "Snapshot":
-        return cls(
-            tracks.time,
-            tracks.ids,
-            tracks.categories,
-            tracks.positions,
-            tracks.sizes,
-            tracks.headings,
-            tracks.covariances,
-        )
+
+Metres = Annotated[float, msgspec.Meta(ge=-MAX_METRES, le=MAX_METRES)]
+Length = Annotated[float, msgspec.Meta(ge=0, le=MAX_METRES)]
+
+
+class _Object(msgspec.Struct, gc=False):
+    id: int | str
+    translation: tuple[Metres, Metres, Metres]
+    category: str = "object"
+    size: tuple[Length, Length, Length] | None = None
+    rotation: tuple[float, float, float, float] | None = None
+    position_covariance: tuple[tuple[float, float], tuple[float, float]] | None = None
+
+
+class _Message(msgspec.Struct):
+    timestamp: str
+    objects: list[_Object] | dict[str, list[_Object]]  # SceneScape's truth groups by category
+
+
+_DECODER = msgspec.json.Decoder(_Message)
+
+
+def read_snapshots(path: Path) -> Iterator[Snapshot]:
+    """JSON Lines of truth or of scene messages. A bad line stops it: skipping changes scores."""
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+            try:
+                if line := line.removeprefix(BOM_UTF8).strip():
+                    yield parse_snapshot(line)
+            except (ValueError, RecursionError, msgspec.DecodeError) as error:
+                raise InputError(
+                    f"{path}, line {number}: {error}. Each line must be a JSON message with a "
+                    "timestamp, and objects that have an id and a translation"
+                ) from None
+
+
+def parse_snapshot(payload: bytes) -> Snapshot:
+    message = _DECODER.decode(payload)
+    objects = message.objects
+    if isinstance(objects, dict):
+        objects = [item for group in objects.values() for item in group]
+    ids = [item.id for item in objects]
+    if len(set(ids)) < len(ids):
+        raise InputError(f"the ID {Counter(ids).most_common(1)[0][0]!r} is given more than once")
+    rotations = _column([item.rotation for item in objects], 4)
+    return Snapshot(
+        parse_time(message.timestamp),
+        ids,
+        [item.category for item in objects],
+        np.array([item.translation for item in objects]).reshape(-1, 3),
+        _column([item.size for item in objects], 3),
+        None if rotations is None else _yaws(rotations),
+        _column([item.position_covariance for item in objects], (2, 2)),
+    )
+
+
+def encode_snapshot(snapshot: Snapshot) -> bytes:
+    columns: dict[str, Any] = {
+        "id": np.asarray(snapshot.ids, object).tolist(),
+        "category": list(map(str, snapshot.categories)),
+        "translation": snapshot.positions.tolist(),
+    }
+    if snapshot.sizes is not None:
+        columns["size"] = snapshot.sizes.tolist()
+    if snapshot.headings is not None:
+        half = snapshot.headings / 2
+        columns["rotation"] = [[0, 0, *zw] for zw in np.c_[np.sin(half), np.cos(half)].tolist()]
+    objects = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return msgspec.json.encode({"timestamp": format_time(snapshot.time), "objects": objects})
+
+
+def _column(values: list[Any], shape: int | tuple[int, int]) -> Floats | None:
+    """NaN for objects that lack the value; None if all do."""
+    if not any(values):
+        return None
+    unknown = np.full(shape, np.nan)
+    return np.array([value or unknown for value in values])
+
+
+def _yaws(quaternions: Floats) -> Floats:
+    x, y, z, w = quaternions.T
+    return np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)

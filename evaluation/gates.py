@@ -1,0 +1,156 @@
+"""Suites of evaluations with thresholds, for continuous integration."""
+
+import os
+import re
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from multiprocessing import get_context
+from pathlib import Path
+from time import perf_counter
+from typing import Self
+from xml.etree import ElementTree
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from calibration.documents import YAML_SUFFIXES, about, read_document, refuse_repeats
+from calibration.errors import InputError
+from evaluation.run import Case, evaluate
+from evaluation.scores import METRICS, Scores, printable, trusted
+
+
+class Gate(Case):
+    """Thresholds are keyed by a metric, such as `HOTA`, or by `person.HOTA` for one category."""
+
+    name: str = ""
+    at_least: dict[str, float] = Field(default_factory=dict)
+    at_most: dict[str, float] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _known_metrics(self) -> Self:
+        if not self.at_least and not self.at_most:
+            raise ValueError("it could never fail: add at_least or at_most")
+        for key in (*self.at_least, *self.at_most):
+            if key.rpartition(".")[2] not in METRICS:
+                raise ValueError(f"{key!r} is none of the metrics {', '.join(METRICS)}")
+        return self
+
+    @property
+    def title(self) -> str:
+        tracker = [] if self.label() == Case(dataset="").label() else [self.label()]
+        return self.name or ", ".join([self.dataset, *tracker, *self.changes()])
+
+
+class Suite(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    external: bool = False  # its datasets lie in a folder that is given when it is run
+    gates: list[Gate] = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Check:
+    metric: str
+    value: float | None  # None, which never passes, if it could not be measured
+    relation: str  # ">=" or "<="
+    limit: float
+
+    @property
+    def passed(self) -> bool:
+        if self.value is None:
+            return False
+        return self.value >= self.limit if self.relation == ">=" else self.value <= self.limit
+
+    def __str__(self) -> str:
+        value = "not measured" if self.value is None else self.value
+        return f"{self.metric} is {value}, wanted {self.relation} {self.limit:g}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    checks: list[Check] = field(default_factory=list)
+    scores: Scores | None = None
+    seconds: float = 0
+    error: str = ""
+    skipped: str = ""  # the reason
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.error) or not all(check.passed for check in self.checks)
+
+
+def is_suite(path: Path) -> bool:
+    """Scenarios are YAML files too."""
+    if not path.is_file() or path.suffix.lower() not in YAML_SUFFIXES:
+        return False
+    document = read_document(path)
+    return isinstance(document, dict) and "gates" in document
+
+
+def run_suite(path: Path, data: Path | None = None, jobs: int | None = None) -> list[Outcome]:
+    """Each gate in a process of its own, `jobs` at a time. `data` is an external suite's folder."""
+    document = read_document(path)
+    with about(str(path)):
+        suite = Suite.model_validate(document)
+        refuse_repeats("gate", [gate.title for gate in suite.gates])
+    folder = data if suite.external else path.parent
+    if folder is None or not folder.is_dir():
+        reason = f"{data} is not a folder" if data else "give the datasets' folder with --data"
+        return [Outcome(gate.title, skipped=reason) for gate in suite.gates]
+    gates = [_located(gate, folder, suite.external) for gate in suite.gates]
+    workers = min(len(gates), jobs or os.cpu_count() or 1)
+    if workers == 1:
+        return list(map(_run_gate, gates))
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        return list(pool.map(_run_gate, gates))
+
+
+def _located(gate: Gate, folder: Path, external: bool) -> Gate:
+    """Paths count from the folder. A name that is not there may be a shipped scenario's."""
+    dataset = folder / gate.dataset
+    is_path = external or dataset.exists() or not re.fullmatch(r"[\w-]+", gate.dataset)
+    paths = {key: folder / path for key in ("tracks", "boxes") if (path := getattr(gate, key))}
+    return gate.model_copy(
+        update={"name": gate.title, "dataset": str(dataset) if is_path else gate.dataset, **paths}
+    )
+
+
+def _run_gate(gate: Gate) -> Outcome:
+    start = perf_counter()
+    try:
+        scores = evaluate(gate).scores
+    except (InputError, OSError) as error:
+        return Outcome(gate.name, error=str(error))
+    checks = [
+        Check(key, _value(scores, key), relation, limit)
+        for relation, limits in ((">=", gate.at_least), ("<=", gate.at_most))
+        for key, limit in limits.items()
+    ]
+    return Outcome(gate.name, checks, scores, perf_counter() - start)
+
+
+def _value(scores: Scores, key: str) -> float | None:
+    category, _, metric = key.rpartition(".")
+    return trusted(
+        scores["categories"].get(category.casefold(), {}) if category else scores, metric
+    )
+
+
+def junit_xml(name: str, outcomes: list[Outcome]) -> bytes:
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name=printable(name))
+    for outcome in outcomes:
+        attributes = {"classname": printable(name), "name": printable(outcome.name)}
+        case = ElementTree.SubElement(suite, "testcase", attributes, time=f"{outcome.seconds:.3f}")
+        misses = "; ".join(str(check) for check in outcome.checks if not check.passed)
+        remarks = {"failure": misses, "error": outcome.error, "skipped": outcome.skipped}
+        for tag, message in remarks.items():
+            if message:
+                ElementTree.SubElement(case, tag, message=printable(message))
+        log = "\n".join(printable(str(check)) for check in outcome.checks)
+        ElementTree.SubElement(case, "system-out").text = log
+    suite.set("tests", str(len(outcomes)))
+    for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(count, str(len(suite.findall(f"testcase/{tag}"))))
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)

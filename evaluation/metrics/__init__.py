@@ -1,0 +1,74 @@
+"""Scores of a tracker's output against a recording's truth."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from calibration.errors import InputError
+from evaluation.metrics.accuracy import accuracy_scores
+from evaluation.metrics.jitter import jitter_scores
+from evaluation.metrics.matching import Pairing
+from evaluation.metrics.overlap import cuboids, overlaps
+from evaluation.metrics.standard import hota_scores, standard_scores
+from evaluation.metrics.table import Table, align, tabulate_truth
+from evaluation.recording import Recording
+from evaluation.scores import METRICS, Scores
+from evaluation.snapshots import Snapshot
+
+BOX_SCORES = ("HOTA_3D", "DetA_3D", "AssA_3D", "LocA_3D")
+MAX_CATEGORIES = 200
+
+
+def score(recording: Recording, outputs: Iterable[Snapshot]) -> Scores:
+    """Every metric, pooled over the categories, and under "categories" for each alone."""
+    return score_pairing(pair(recording, tabulate_truth(recording.truth()), outputs), recording.fps)
+
+
+def pair(recording: Recording, truth: Table, outputs: Iterable[Snapshot]) -> Pairing:
+    pairing = Pairing(truth, align(outputs, truth.times, recording.fps))
+    if recording.scored_area is None:
+        return pairing
+    pairing = pairing.cropped(recording.scored_area)
+    if not len(pairing.truth.rows):
+        raise InputError(
+            f"no truth lies in the scored area {list(recording.scored_area)}, "
+            "which is read as x from, x to, y from, y to"
+        )
+    return pairing
+
+
+def score_pairing(pairing: Pairing, fps: float) -> Scores:
+    names, invented = pairing.truth.category_names(), pairing.tracks.category_names()
+    if len(names) > MAX_CATEGORIES:
+        raise InputError(f"the truth has {len(names)} categories; the limit is {MAX_CATEGORIES}")
+    pooled = _floor_scores(pairing, fps)
+    categories = {}
+    for name in sorted(names):
+        part = pairing.of_category(name)
+        floor = pooled if len(names | invented) == 1 else _floor_scores(part, fps)
+        categories[name] = floor | _box_scores(part, pairing.tracks)
+    boxed = [scores for scores in categories.values() if scores["HOTA_3D"] is not None]
+    for name in BOX_SCORES:
+        pooled[name] = float(np.mean([scores[name] for scores in boxed])) if boxed else None
+    return _rounded(pooled) | {"categories": {k: _rounded(v) for k, v in categories.items()}}
+
+
+def _floor_scores(pairing: Pairing, fps: float) -> Scores:
+    return {**standard_scores(pairing), **accuracy_scores(pairing), **jitter_scores(pairing, fps)}
+
+
+def _box_scores(part: Pairing, all_tracks: Table) -> Scores:
+    """HOTA on the overlap of oriented boxes, unless the truth or the tracker gives no sizes."""
+    sizeless = len(all_tracks.rows) and np.isnan(all_tracks.rows["size"]).all()
+    if sizeless or np.isnan(part.truth.rows["size"]).any():
+        return dict.fromkeys(BOX_SCORES)
+    ours, theirs = cuboids(part.truth.rows), cuboids(part.tracks.rows)
+    scores = hota_scores(
+        part, lambda step: overlaps(ours[part.truth.spans[step]], theirs[part.tracks.spans[step]])
+    )
+    return {f"{name}_3D": value for name, value in scores.items()}
+
+
+def _rounded(scores: dict[str, Any]) -> Scores:
+    return {key: metric.rounded(scores[key]) for key, metric in METRICS.items()}

@@ -1,0 +1,34 @@
+"""Tables of numbers with millions of rows."""
+
+import warnings
+from array import array
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from calibration.arrays import Floats
+from calibration.errors import InputError
+from calibration.tables import read_table
+
+
+def read_numbers(path: Path, columns: Sequence[str], whole: int) -> Floats:
+    """(rows, columns), of which the first `whole` hold integers. The header is optional."""
+    for delimiter in (None, ","):
+        # A file as a program wrote it is read ten times faster by NumPy.
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+            rows = np.loadtxt(path, delimiter=delimiter, ndmin=2, comments=None, encoding="ascii")
+            fits = rows.shape[1] == len(columns) and np.isfinite(rows).all()
+            if fits and not any((column % 1).any() for column in rows.T[:whole]):
+                return rows
+    values = array("d")
+    for row in read_table(path, dict.fromkeys(columns, ()), headerless=True):
+        if not values:
+            width = len(row.cells)
+        if "".join(row.cells[width:]).strip():
+            raise InputError(f"{row.where} has more cells than the first row")
+        values.extend([*map(row.integer, columns[:whole]), *map(row.number, columns[whole:])])
+    if not values:
+        raise InputError(f"{path} has no rows")
+    return np.frombuffer(values).reshape(-1, len(columns))

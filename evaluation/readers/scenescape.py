@@ -1,0 +1,49 @@
+"""SceneScape's own test data: a scene file, a file of messages per camera, and gtLoc.json."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from calibration.errors import InputError
+from calibration.scene_file import load_scene
+from evaluation.readers.annotations import shuffled
+from evaluation.recording import Recording, read_frames, require_files
+from evaluation.snapshots import Snapshot, read_snapshots
+from tracker.frame import Frame
+from tracker.inputs.merge import merge_frames
+
+LAYOUT = "a SceneScape dataset"
+
+
+def read_scenescape(folder: Path) -> Recording:
+    require_files(folder, ["config.json"], LAYOUT)
+    scene = load_scene(folder / "config.json")
+    uids = [camera.uid for camera in scene.cameras]
+    require_files(folder, [f"{uid}.json" for uid in uids], LAYOUT)
+
+    def frames() -> Iterator[Frame]:
+        streams = [read_frames(folder / f"{uid}.json", scene) for uid in uids]
+        return shuffled(merge_frames(streams, scene))
+
+    def truth() -> Iterator[Snapshot]:
+        for snapshot in read_snapshots(folder / "gtLoc.json"):
+            labels = ["person" if label == "Person" else label for label in snapshot.categories]
+            yield replace(snapshot, categories=labels)
+
+    periods = np.diff(np.unique([snapshot.time for snapshot in islice(truth(), 100)]))
+    if not len(periods):
+        raise InputError(f"{folder / 'gtLoc.json'} needs two timestamps or more")
+    fps = float(1 / np.median(periods))  # stamps are whole milliseconds: 33 ms stands for 30 fps
+    videos = {uid: folder / f"{uid}.mp4" for uid in uids}
+    return Recording(
+        folder.resolve().name,
+        scene,
+        round(fps) if abs(round(fps) / fps - 1) < 0.02 else fps,
+        frames,
+        truth,
+        "annotated",
+        videos={uid: path for uid, path in videos.items() if path.is_file()},
+    )

@@ -1,0 +1,74 @@
+"""Wildtrack: seven cameras over a square, annotated on a grid of 2.5 cm."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from calibration.errors import InputError
+from calibration.importers.opencv import read_opencv
+from calibration.scene import Scene
+from evaluation.readers.annotations import annotated, decode, frame_time, shuffled
+from evaluation.recording import Recording, require_files
+from evaluation.snapshots import Snapshot
+from tracker.frame import Frame
+
+CAMERAS = ("CVLab1", "CVLab2", "CVLab3", "CVLab4", "IDIAP1", "IDIAP2", "IDIAP3")  # by viewNum
+CALIBRATIONS = ("calibrations/extrinsic/extr_{}.xml", "calibrations/intrinsic_zero/intr_{}.xml")
+FILES_PER_SECOND = 10  # every fifth is annotated
+ORIGIN, CELL_M, COLUMNS = (-3.0, -9.0, 0.0), 0.025, 480
+
+
+class _View(msgspec.Struct, rename={"camera": "viewNum"}):
+    camera: Annotated[int, msgspec.Meta(ge=0, lt=len(CAMERAS))]
+    xmin: float  # all four are -1 where the camera does not see the person
+    ymin: float
+    xmax: float
+    ymax: float
+
+
+class _Person(msgspec.Struct, rename={"id": "personID", "cell": "positionID"}):
+    id: int
+    cell: Annotated[int, msgspec.Meta(ge=0, lt=COLUMNS * 1440)]
+    views: list[_View]
+
+
+def read_wildtrack(folder: Path) -> Recording:
+    needed = [pattern.format(uid) for uid in CAMERAS for pattern in CALIBRATIONS]
+    require_files(folder, ["annotations_positions", "calibrations"], "Wildtrack")
+    require_files(folder, needed, "Wildtrack")
+    cameras = read_opencv(folder / "calibrations", units="cm", resolution=(1920, 1080))
+    files = sorted((folder / "annotations_positions").glob("[0-9]" * 8 + ".json"))
+    if not files:
+        raise InputError(f"{folder / 'annotations_positions'} has no file like 00000000.json")
+
+    def annotations() -> Iterator[tuple[float, list[_Person]]]:
+        for file in files:
+            time = frame_time(int(file.stem), FILES_PER_SECOND)
+            yield time, decode(file.read_bytes(), list[_Person], file)
+
+    def frames() -> Iterator[Frame]:
+        for time, people in annotations():
+            views = [view for person in people for view in person.views]
+            for number, uid in enumerate(CAMERAS):
+                boxes = [(v.xmin, v.ymin, v.xmax, v.ymax) for v in views if v.camera == number]
+                yield annotated(uid, time, boxes, "person")
+
+    def truth() -> Iterator[Snapshot]:
+        for time, people in annotations():
+            cells = np.array([(p.cell % COLUMNS, p.cell // COLUMNS, 0) for p in people])
+            positions = np.round(ORIGIN + CELL_M * cells.reshape(-1, 3), 3)
+            yield Snapshot(time, [p.id for p in people], ["person"] * len(people), positions)
+
+    images = {uid: folder / "Image_subsets" / f"C{n}" for n, uid in enumerate(CAMERAS, 1)}
+    return Recording(
+        "wildtrack",
+        Scene("wildtrack", "Wildtrack", tuple(cameras)),
+        2,
+        lambda: shuffled(frames()),
+        truth,
+        "annotated",
+        videos={uid: path for uid, path in images.items() if path.is_dir()},
+    )

@@ -1,0 +1,1 @@
+"""One self-contained HTML page that shows where an evaluation went wrong."""

@@ -1,0 +1,203 @@
+"""One evaluation: a dataset, a part of it, and where the tracks come from."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    field_validator,
+    model_validator,
+)
+
+from evaluation import selection
+from evaluation.losses import reported_losses
+from evaluation.metrics import pair, score_pairing
+from evaluation.metrics.matching import Pairing
+from evaluation.metrics.projection import BoxSample, projection_errors
+from evaluation.metrics.table import tabulate_truth
+from evaluation.readers import open_dataset
+from evaluation.recording import Recording
+from evaluation.scores import Scores
+from evaluation.snapshots import Snapshot, parse_snapshot, read_snapshots
+from evaluation.stand_ins import with_box_files, with_detector
+from evaluation.submissions import read_submission
+from tracker.engine.settings import Settings
+from tracker.wire.scene_messages import SceneEncoder
+
+DEFAULTS = Settings()
+
+
+class Part(BaseModel):
+    """A dataset, or a selection from it. The fields are the command line's options."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    dataset: str
+    seed: NonNegativeInt | None = None
+    scenario: dict[str, Any] = {}
+    cameras: list[str] = []
+    frames: str | None = None
+    fps: Annotated[float, Field(ge=0.001)] | None = None
+    stagger: bool = False
+    embeddings: Literal["keep", "drop", "random"] = "keep"
+    boxes: Path | None = None
+    detector: str | None = None
+
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _split(cls, value: Any) -> Any:
+        names = value.split(",") if isinstance(value, str) else value or []
+        return [str(name).strip() for name in names] if isinstance(names, list) else names
+
+    @field_validator("frames")
+    @classmethod
+    def _range(cls, value: str | None) -> str | None:
+        ends = [end.strip() or "0" for end in (":" if value is None else value).split(":")]
+        if len(ends) != 2 or not all(map(str.isdecimal, ends)):
+            raise ValueError("write START:STOP, such as 0:100 for the first hundred frames")
+        return value
+
+    @model_validator(mode="after")
+    def _one_kind_of_boxes(self) -> Self:
+        if self.boxes and self.detector:
+            raise ValueError("give either boxes or a detector, not both")
+        return self
+
+    def open(self) -> tuple[Recording, Recording]:
+        """The whole recording, and this part of it."""
+        part = whole = open_dataset(self.dataset, self.seed, self.scenario)
+        if self.cameras:
+            part = selection.with_cameras(part, self.cameras)
+        if self.frames or self.fps or self.stagger:
+            start, stop = (int(e) if e.strip() else None for e in (self.frames or ":").split(":"))
+            part = selection.with_frames(part, start or 0, stop, self.fps, self.stagger)
+        if self.boxes:
+            part = with_box_files(whole, part, self.boxes)
+        if self.detector:
+            part = with_detector(whole, part, self.detector)
+        if self.embeddings != "keep":
+            part = selection.with_embeddings(part, self.embeddings)
+        return whole, part
+
+
+class Case(Part):
+    """A part of a dataset, and whose tracks to score on it."""
+
+    tracker: Literal["floortrack", "baseline"] = "floortrack"
+    settings: Settings = DEFAULTS
+    smooth: bool = False
+    tracks: Path | None = None
+    via: Literal["python", "mqtt"] = "python"
+    broker: str | None = None
+    speed: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _one_source_of_tracks(self) -> Self:
+        sources = {
+            "tracks": self.tracks,
+            "the baseline": self.tracker == "baseline",
+            "smooth": self.smooth,
+            "via mqtt": self.via == "mqtt" or self.broker,
+        }
+        if len(given := [name for name, value in sources.items() if value]) > 1:
+            raise ValueError(f"{' and '.join(given)} cannot be combined: choose one")
+        if self.speed and not sources["via mqtt"]:
+            raise ValueError("a speed applies only via mqtt")
+        if self.settings != DEFAULTS and (self.tracks or self.broker or self.tracker == "baseline"):
+            raise ValueError("settings apply only where floortrack itself is started")
+        return self
+
+    def label(self) -> str:
+        if self.tracks:
+            return f"tracks from {self.tracks.name}"
+        if self.broker:
+            return "the tracker on the broker"
+        if self.smooth:
+            return "floortrack smoothed offline"
+        return f"{self.tracker} online" + " over MQTT" * (self.via == "mqtt")
+
+    def changes(self) -> list[str]:
+        """Whatever else sets this run apart from the dataset's usual one."""
+        shown = {*Part.model_fields, "settings"} - {"dataset"}
+        given = self.model_dump(mode="json", include=shown, exclude_defaults=True)
+        return [name if value is True else f"{name} {value}" for name, value in given.items()]
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    recording: Recording
+    pairing: Pairing
+    scores: Scores
+
+
+def evaluate(case: Case) -> Evaluation:
+    whole, part = case.open()
+    truth, sample = tabulate_truth(part.truth()), BoxSample()
+    outputs, extras = _outputs(case, whole, replace(part, frames=lambda: sample.tap(part.frames())))
+    pairing = pair(part, truth, outputs)
+    if not sample.frames:  # nothing was tracked here, so the boxes are still unread
+        for _ in sample.tap(part.frames()):
+            pass
+    run = {
+        "dataset": part.name,
+        "tracker": case.label(),
+        "boxes": part.boxes,
+        "cameras": len(part.scene.cameras),
+        "frames": len(truth.times),
+        "fps": part.fps,
+        "changes": case.changes(),
+    }
+    cameras = projection_errors(part.scene, sample, truth, part.fps)
+    scores = score_pairing(pairing, part.fps) | {"cameras": cameras, "run": run} | extras
+    return Evaluation(part, pairing, scores)
+
+
+def track(
+    recording: Recording, settings: Settings = DEFAULTS, smooth: bool = False
+) -> Iterator[Snapshot]:
+    """The tracker's output as it is published, so that it scores the same as a file of it."""
+    from tracker.pipeline import Pipeline  # scoring another tracker needs no engine
+
+    if smooth:
+        settings = settings.model_copy(update={"smoothing_s": 0})
+    encoder = SceneEncoder(recording.scene)
+    with reported_losses(recording.name) as faults:
+        pipeline = Pipeline(recording.scene, settings, faults)
+        outputs: Iterable = (step.tracks for step in pipeline.run(recording.frames()))
+        if smooth:
+            from tracker import smoother
+
+            outputs = smoother.smooth(outputs)
+        for tracks in outputs:
+            yield from (parse_snapshot(message) for _, message in encoder.encode(tracks))
+
+
+def read_tracks(path: Path, recording: Recording) -> Iterator[Snapshot]:
+    """Anyone's output: scene messages, or a text format that numbers the recording's frames."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        is_json = file.read(4096).lstrip().startswith(("{", "["))
+    if is_json:
+        return read_snapshots(path)
+    return read_submission(path, recording.scene, selection.truth_times(recording))
+
+
+def _outputs(case: Case, whole: Recording, part: Recording) -> tuple[Iterable[Snapshot], Scores]:
+    """The tracks, and any figures that making them gave."""
+    if case.tracks:
+        return read_tracks(case.tracks, whole), {}
+    if case.tracker == "baseline":
+        from evaluation.baseline import track_baseline
+
+        return track_baseline(part.scene, part.frames(), part.fps), {}
+    if case.via == "mqtt" or case.broker:
+        from evaluation.blackbox import track_via_mqtt
+
+        run = track_via_mqtt(part, case.broker, case.speed, case.settings)
+        return run.snapshots, {"mqtt": run.transport}
+    return track(part, case.settings, case.smooth), {}

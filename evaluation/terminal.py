@@ -1,0 +1,114 @@
+"""Scores, gates and comparisons as tables in a terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from evaluation.comparison import Change
+from evaluation.scores import (
+    CAMERA_METRICS,
+    METRICS,
+    Scores,
+    distinct_categories,
+    facts,
+    printable,
+    trusted,
+)
+
+if TYPE_CHECKING:
+    from evaluation.gates import Outcome
+
+ALWAYS = (
+    *("HOTA", "DetA", "AssA", "LocA", "MOTA", "IDF1", "switches", "fragmentations", "missed"),
+    *("false", "error_m", "error_p95_m", "first_report_s", "rms_jerk", "acceleration_variance"),
+)
+WHERE_KNOWN = (
+    *("rms_jerk_ratio", "acceleration_variance_ratio", "heading_jitter", "heading_jitter_ratio"),
+    *("inside_95_ellipse", "HOTA_3D", "length_error_percent", "heading_error_deg"),
+)
+MOST_CAMERAS = 8
+STYLES = {"pass": "green", "better": "green", "skipped": "yellow"}
+STYLES |= dict.fromkeys(("FAIL", "ERROR", "worse", "lost"), "bold red")
+
+
+def print_scores(scores: Scores) -> None:
+    if run := scores.get("run"):
+        _say(f"{run['dataset']}: {', '.join(facts(run))}", "bold")
+    parts = [("all", scores), *distinct_categories(scores).items()]
+    keys = [*ALWAYS, *(key for key in WHERE_KNOWN if scores[key] is not None)]
+    rows = [
+        [METRICS[key].heading, *(METRICS[key].text(trusted(part, key)) for _, part in parts)]
+        for key in keys
+    ]
+    _print_table(["Metric", *(name for name, _ in parts)], rows)
+    if trusted(scores, "rms_jerk") is None:
+        _say("No jitter is given: too little of the truth is followed for four frames running.")
+    if cameras := scores.get("cameras"):
+        _print_cameras(cameras)
+    if mqtt := scores.get("mqtt"):
+        _print_table(["Over MQTT", ""], [[key, str(value)] for key, value in mqtt.items()])
+
+
+def print_outcomes(outcomes: Sequence["Outcome"]) -> None:
+    rows, remarks = [], []
+    for outcome in outcomes:
+        if outcome.error or outcome.skipped:
+            rows.append([outcome.name, "", "", "", "ERROR" if outcome.error else "skipped"])
+            remarks.append(f"{outcome.name}: {outcome.error}" if outcome.error else outcome.skipped)
+        for index, check in enumerate(outcome.checks):
+            value = "n/a" if check.value is None else str(check.value)
+            cells = [check.metric, value, f"{check.relation} {check.limit:g}"]
+            rows.append(["" if index else outcome.name, *cells, "pass" if check.passed else "FAIL"])
+    _print_table(["Gate", "Metric", "Value", "Wanted", "Result"], rows, words=2)
+    for remark in dict.fromkeys(remarks):
+        _say(remark)
+    failed, skipped = sum(o.failed for o in outcomes), sum(bool(o.skipped) for o in outcomes)
+    _say(f"{len(outcomes) - failed - skipped} passed, {failed} failed, {skipped} skipped", "bold")
+
+
+def print_changes(changes: Sequence[Change], remarks: Sequence[str]) -> None:
+    for remark in remarks:
+        _say(f"Note: {remark}", "yellow")
+    if not changes:
+        _say("No metric moved.")
+        return
+    rows = []
+    for change in changes:
+        before, after, metric = change.before, change.after, change.metric
+        moved = "" if before is None or after is None else f"{after - before:+.{metric.digits}f}"
+        values = [metric.text(before), metric.text(after), moved]
+        rows.append([change.scope or "all", change.key, *values, change.verdict])
+    _print_table(["Scope", "Metric", "Before", "After", "Change", ""], rows, words=2)
+
+
+def _print_cameras(cameras: Scores) -> None:
+    worst = sorted(cameras, key=lambda uid: -(cameras[uid]["error_m"] or 0))[:MOST_CAMERAS]
+    keys = ("error_m", "bias_m", "error_px")
+    rows = [
+        [uid, *(CAMERA_METRICS[key].text(cameras[uid][key]) for key in keys)]
+        for uid in cameras
+        if uid in worst
+    ]
+    title = "Projection" + f", worst {len(worst)} of {len(cameras)}" * (len(worst) < len(cameras))
+    _print_table([title, *(CAMERA_METRICS[key].heading for key in keys)], rows)
+
+
+def _print_table(headings: list[str], rows: list[list[str]], words: int = 1) -> None:
+    """The first `words` columns are set left, the rest right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        table.add_column(
+            Text(printable(heading)), justify="left" if index < words else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell), STYLES.get(cell, "")) for cell in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=400)).print("", table)
+
+
+def _say(text: str, style: str = "") -> None:
+    Console().print(Text(printable(text), style), soft_wrap=True)
