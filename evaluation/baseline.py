@@ -20,18 +20,14 @@ from evaluation.cuboids import bottom_centres
 from evaluation.snapshots import Snapshot
 from tracker.frame import Frame
 
-
-@dataclass(frozen=True)
-class Tuning:
-    min_confidence: float = 0.5
-    merge_m: float = 1.0  # foot points from different cameras within this are one object
-    min_views: int = 2  # to start a track, where that many cameras see the place
-    gate_m: float = 1.5
-    foot_sigma_m: float = 0.2
-    agility: float = 0.5  # spectral density of the acceleration, m^2/s^3
-    min_hits: int = 2
-    coast_s: float = 0.5  # shown this long after the last detection
-    memory_s: float = 2.0  # kept this long
+# The best of a search for the mean HOTA over the real recordings; see docs/evaluation.md.
+MIN_CONFIDENCE = 0.5
+MERGE_M = 1.0  # foot points from different cameras within this are one object
+MIN_VIEWS = 3  # to start a track, or all the cameras that see the place if they are fewer
+GATE_M = 1.5
+FOOT_SIGMA_M = 0.2
+AGILITY = 0.5  # spectral density of the acceleration, m^2/s^3
+MEMORY_S = 1.0  # an unseen track is not shown, but kept this long
 
 
 @dataclass
@@ -52,32 +48,29 @@ class _Track:
     category: str
     filter: KalmanFilter  # x, y, vx, vy
     seen: float
-    hits: int = 1
 
     @property
     def centre(self) -> Floats:
         return self.filter.x[:2]
 
 
-def track_baseline(
-    scene: Scene, frames: Iterable[Frame], fps: float, tuning: Tuning | None = None
-) -> Iterator[Snapshot]:
-    tuning, cameras = tuning or Tuning(), {camera.uid: camera for camera in scene.cameras}
+def track_baseline(scene: Scene, frames: Iterable[Frame], fps: float) -> Iterator[Snapshot]:
+    cameras = {camera.uid: camera for camera in scene.cameras}
     tracks: list[_Track] = []
     ids, before = count(1), None
     for time, step in _steps(frames, cameras, fps):
-        tracks = [track for track in tracks if time - track.seen <= tuning.memory_s]
-        _predict(tracks, time - (before or time), tuning)
-        groups = _join_views(step, cameras, tuning)
-        followers = _assign(groups, tracks, tuning.gate_m)
+        tracks = [track for track in tracks if time - track.seen <= max(MEMORY_S, 1.5 / fps)]
+        _predict(tracks, time - (before or time))
+        groups = _join_views(step, cameras)
+        followers = _assign(groups, tracks, GATE_M)
         for index, group in enumerate(groups):
             if index in followers:
                 track = tracks[followers[index]]
                 track.filter.update(group.centre)
-                track.seen, track.hits = time, track.hits + 1
-            elif _enough_views(group, scene, tuning):
-                tracks.append(_Track(next(ids), group.category, _filter(group, tuning), time))
-        shown = [t for t in tracks if t.hits >= tuning.min_hits and time - t.seen <= tuning.coast_s]
+                track.seen = time
+            elif _enough_views(group, scene):
+                tracks.append(_Track(next(ids), group.category, _filter(group), time))
+        shown = [track for track in tracks if track.seen == time]
         states = np.array([track.filter.x for track in shown]).reshape(-1, 4)
         yield Snapshot(
             time,
@@ -110,11 +103,11 @@ def _closed(step: dict[str, tuple[float, Frame]]) -> tuple[float, list[Frame]]:
     return median(times), list(frames)
 
 
-def _join_views(step: list[Frame], cameras: dict[str, Camera], tuning: Tuning) -> list[_Group]:
+def _join_views(step: list[Frame], cameras: dict[str, Camera]) -> list[_Group]:
     groups: list[_Group] = []
     for frame in step:
-        feet = _feet(frame, cameras[frame.camera], tuning)
-        joined = _assign(feet, groups, tuning.merge_m)
+        feet = _feet(frame, cameras[frame.camera])
+        joined = _assign(feet, groups, MERGE_M)
         for index, foot in enumerate(feet):
             if index in joined:
                 groups[joined[index]].points += foot.points
@@ -123,11 +116,11 @@ def _join_views(step: list[Frame], cameras: dict[str, Camera], tuning: Tuning) -
     return groups
 
 
-def _feet(frame: Frame, camera: Camera, tuning: Tuning) -> list[_Group]:
+def _feet(frame: Frame, camera: Camera) -> list[_Group]:
     points = camera.floor_points(bottom_centres(frame.boxes))
     usable = np.isfinite(points).all(axis=1)
     if frame.scores is not None:
-        usable &= ~(frame.scores < tuning.min_confidence)
+        usable &= ~(frame.scores < MIN_CONFIDENCE)
     labels = np.broadcast_to(frame.categories, len(points))
     return [_Group(str(labels[i]), [points[i]]) for i in np.flatnonzero(usable)]
 
@@ -140,23 +133,23 @@ def _assign(new: list[_Group], old: list[_Group] | list[_Track], gate: float) ->
     return {i: j for i, j in zip(*linear_sum_assignment(cost), strict=True) if cost[i, j] < gate}
 
 
-def _enough_views(group: _Group, scene: Scene, tuning: Tuning) -> bool:
+def _enough_views(group: _Group, scene: Scene) -> bool:
     views = len(group.points)
-    return views >= tuning.min_views or views >= sum(
+    return views >= MIN_VIEWS or views >= sum(
         bool(camera.sees([*group.centre, 0])) for camera in scene.cameras
     )
 
 
-def _filter(group: _Group, tuning: Tuning) -> KalmanFilter:
+def _filter(group: _Group) -> KalmanFilter:
     kalman = KalmanFilter(dim_x=4, dim_z=2)
     kalman.x = np.array([*group.centre, 0, 0])
-    kalman.P = np.diag([tuning.foot_sigma_m**2] * 2 + [1.0] * 2)
-    kalman.H, kalman.R = np.eye(2, 4), tuning.foot_sigma_m**2 * np.eye(2)
+    kalman.P = np.diag([FOOT_SIGMA_M**2] * 2 + [1.0] * 2)
+    kalman.H, kalman.R = np.eye(2, 4), FOOT_SIGMA_M**2 * np.eye(2)
     return kalman
 
 
-def _predict(tracks: list[_Track], dt: float, tuning: Tuning) -> None:
+def _predict(tracks: list[_Track], dt: float) -> None:
     motion = np.eye(4) + dt * np.eye(4, k=2)
-    noise = Q_continuous_white_noise(2, dt, tuning.agility, block_size=2, order_by_dim=False)
+    noise = Q_continuous_white_noise(2, dt, AGILITY, block_size=2, order_by_dim=False)
     for track in tracks:
         track.filter.predict(F=motion, Q=noise)

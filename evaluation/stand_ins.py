@@ -61,7 +61,7 @@ def with_detector(whole: Recording, part: Recording, model: str) -> Recording:
 def _picture_times(
     whole: Recording, part: Recording
 ) -> tuple[dict[str, dict[int, float]], dict[str, int]]:
-    """By camera: the part's capture times by picture number, and the whole's count of pictures."""
+    """By camera: the part's capture times by picture number, and how many the whole has."""
     numbers: dict[str, dict[float, int]] = defaultdict(dict)
     for frame in whole.frames():
         numbers[frame.camera].setdefault(frame.time, len(numbers[frame.camera]))

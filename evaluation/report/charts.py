@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.image import imread
+from matplotlib.markers import MarkerStyle
 from matplotlib.patches import Rectangle
+from matplotlib.transforms import ScaledTranslation
 
 from calibration.arrays import Floats
 from evaluation.metrics.jitter import Paths, rms
@@ -19,9 +21,9 @@ from evaluation.metrics.table import Table
 from evaluation.recording import Recording
 from evaluation.scores import printable
 
-INK, MUTED, GRID, TRUTH = "#1c2430", "#66717f", "#e7eaee", "#b9c0c9"
+INK, MUTED, GRID, TRUTH = "#1c2430", "#66717f", "#e7eaee", "#a6aeb9"
 BLUE, RED, AMBER = "#2563c9", "#d1342f", "#e08a00"
-PALETTE = ("#2563c9", "#12977f", "#8a4fd0", "#2aa5d6", "#6b9b1e", "#c2569b", "#3b4a8c", "#9c7a3c")
+PALETTE = ("#2563c9", "#12977f", "#8a4fd0", "#2aa5d6", "#6b9b1e", "#c2569b", "#3b4a8c", "#0f5f66")
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "floortrack",
@@ -41,6 +43,7 @@ STYLE: Any = {
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
 }
+CAMERA: Any = [(-0.6, 0), (1, 0.55), (1, -0.55), (-0.6, 0)]  # a marker that opens along x
 PAGE_INCHES = 11.4
 TIME_BINS = 200
 MOST_NAMED_CAMERAS = 12
@@ -87,6 +90,11 @@ class _Floor:
             x, y = np.array([line[-1] for line in lines]).reshape(-1, 2).T
             shades, area = np.resize(colours, len(x)), 9 * (1 + width) / (1 + 3 * dense)
             axes.scatter(x, y, s=area, c=shades, lw=0, rasterized=True, zorder=2)
+        cameras = self.recording.scene.cameras
+        for camera in cameras if len(cameras) <= MOST_NAMED_CAMERAS else ():
+            (x, y, _), text = camera.position, printable(camera.uid)[:24]
+            name = axes.annotate(text, (x, y), (0, 6), textcoords="offset points")
+            name.set(ha="center", size=7.5, color=INK, in_layout=False)
         axes.plot([], [], color=TRUTH, lw=4, label="Truth")
         axes.plot([], [], color=BLUE, lw=1.2, label="Tracks")
         return _svg(axes)
@@ -100,12 +108,13 @@ class _Floor:
             extent = (self.low[0], self.high[0], self.low[1], self.high[1])
             top = max(0.01, float(np.percentile(self.pairing.errors, 98)))
             style: Any = {"gridsize": (columns, rows), "extent": extent, "linewidths": 0.2}
-            cells = axes.hexbin(
-                x, y, C=self.pairing.errors, cmap="YlOrRd", vmin=0, vmax=top, **style
+            cells = axes.hexbin(x, y, C=self.pairing.errors, cmap="YlOrRd", clim=(0, top), **style)
+            above = axes.transAxes + ScaledTranslation(0, 0.06, axes.figure.dpi_scale_trans)
+            scale = axes.inset_axes((0.1, 1, 0.8, 0.08 / self.inches[1]), transform=above)
+            bar = axes.figure.colorbar(
+                cells, scale, location="top", ticks=[0, top], format="%.2f m"
             )
-            scale = axes.inset_axes((1.01, 0, 0.01 * self.columns, 1))
-            bar = axes.figure.colorbar(cells, cax=scale)
-            bar.ax.set_title("m", color=MUTED, size=9)
+            bar.ax.tick_params(pad=1, labelsize=8)
         return _svg(axes)
 
     def failures(self) -> str:
@@ -132,12 +141,7 @@ class _Floor:
         for camera in scene.cameras:
             x, y, _ = camera.position
             facing = np.degrees(np.arctan2(camera.rotation[1, 2], camera.rotation[0, 2]))
-            axes.plot(x, y, marker=(3, 0, facing + 90), color=INK, ms=7, mew=0)
-            if len(scene.cameras) <= MOST_NAMED_CAMERAS:
-                label = axes.annotate(
-                    printable(camera.uid)[:24], (x, y), (0, 6), "data", "offset points"
-                )
-                label.set(ha="center", size=7.5, color=INK, in_layout=False)
+            axes.plot(x, y, marker=MarkerStyle(CAMERA).rotated(deg=facing), color=INK, ms=10, mew=0)
         xlim, ylim = zip(self.low, self.high, strict=True)
         axes.set(xlim=xlim, ylim=ylim, aspect="equal")
         return axes

@@ -1,0 +1,35 @@
+# Simulated scenes, which need no download: floortrack evaluate datasets/gates.yaml
+gates:
+  - dataset: shop
+    seed: 101
+    at_least: {HOTA: 85, IDF1: 90, inside_95_ellipse: 90}
+    at_most: {inside_95_ellipse: 99}
+
+  - dataset: corridor
+    seed: 101
+    at_least: {HOTA: 80, IDF1: 85}
+
+  - dataset: concourse
+    seed: 101
+    scenario: {seconds: 20}
+    at_least: {HOTA: 80, inside_95_ellipse: 90}
+    at_most: {inside_95_ellipse: 99}
+
+  - dataset: warehouse
+    seed: 101
+    scenario: {seconds: 10}
+    at_least: {HOTA: 80}
+
+  - dataset: highway
+    seed: 101
+    at_least: {HOTA: 85}
+    at_most: {length_error_percent: 10, heading_error_deg: 3, split_objects: 0}
+
+  - dataset: forklifts
+    seed: 101
+    at_least: {HOTA_3D: 65}
+
+  - dataset: hoist
+    seed: 101
+    at_least: {HOTA: 80}
+    at_most: {z_error_m: 0.15}

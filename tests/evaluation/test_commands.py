@@ -1,0 +1,206 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+from calibration.errors import InputError
+from evaluation.gates import Suite
+from evaluation.snapshots import encode_snapshot
+from tests.evaluation import made
+
+DATASETS = Path(__file__).parents[2] / "datasets"
+
+
+def read(name):
+    return json.loads(Path(name).read_text())
+
+
+def write_tracks(name, outputs):
+    Path(name).write_bytes(b"\n".join(map(encode_snapshot, outputs)))
+
+
+@pytest.mark.parametrize(
+    ("option", "label"),
+    [
+        ("", "floortrack online"),
+        ("--tracker baseline", "baseline online"),
+        ("--smooth", "floortrack smoothed offline"),
+    ],
+)
+def test_two_walkers_are_tracked_and_the_run_is_labelled(run, option, label):
+    printed = run(f"evaluate walk --json s.json {option}")
+    assert f"walk: {label}, simulated boxes, 2 cameras, 100 frames at 10 fps" in printed
+    assert read("s.json")["IDF1"] > 95
+    assert read("s.json")["track_ids"] == 2
+
+
+def test_scoring_needs_no_opencv(run):
+    program = (
+        "import sys; sys.modules['cv2'] = None; from floortrack.cli import main;"
+        "sys.argv[1:] = ['evaluate', 'walk', '--json', 's.json']; main()"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+    assert read("s.json")["HOTA"] > 80
+
+
+@pytest.mark.parametrize("name", ["cmc2-frcnn", "retail-1fps"])
+def test_scores_equal_those_of_the_independent_scorer(run, shared, name):
+    folder = shared / "recordings" / name
+    run("track -o t.jsonl", folder / "scene.json", folder / "detections.jsonl")
+    scorer = [sys.executable, shared / "tools/score.py", folder, "t.jsonl"]
+    theirs = json.loads(subprocess.run(scorer, check=True, capture_output=True).stdout)
+    for option in ("", "--tracks t.jsonl"):
+        run(f"evaluate --json s.json {option}", folder)
+        assert {key: read("s.json")[key] for key in theirs} == theirs
+
+
+def test_a_scenario_is_simulated_on_the_fly_with_its_seed(run):
+    scenario = {
+        "floor": [10, 8],
+        "seconds": 3,
+        "fps": 5,
+        "cameras": [{"at": [0, 0, 4], "looks_at": [5, 4], "fov": 90}],
+        "crowds": [{"count": 3}],
+    }
+    Path("room.yaml").write_text(yaml.safe_dump(scenario))
+    results = [run(f"evaluate room.yaml --tracker baseline --seed {seed}") for seed in (1, 1, 2)]
+    assert results[0] == results[1]
+    assert results[0].splitlines()[1:] != results[2].splitlines()[1:]
+
+
+def test_convert_applies_the_selection(run):
+    run("convert walk -o part --cameras cam2 --frames 10:50 --fps 5")
+    assert "1 camera, 20 frames at 5 fps" in run("evaluate part --tracks walk/truth.jsonl")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "convert walk -o walk --fps 5",
+        "evaluate walk --json walk/about.json",
+        "evaluate walk --report walk/../walk/truth.jsonl",
+        "export walk/truth.jsonl -o walk/truth.jsonl --format mot --fps 10",
+    ],
+)
+def test_no_command_overwrites_its_input(run, command):
+    with pytest.raises(InputError, match="would be overwritten"):
+        run(command)
+
+
+def test_scores_beside_the_dataset_may_be_replaced(run):
+    for frames in (10, 20):
+        run(f"evaluate walk --tracks walk/truth.jsonl --json walk/s.json --frames :{frames}")
+    assert read("walk/s.json")["run"]["frames"] == 20
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--smooth --tracker baseline", "cannot be combined"),
+        ("--frames 10-20", "START:STOP"),
+        ("--seed 1", "only a scenario"),
+        ("--detector yolo11n", "no video"),
+        ("--tracks walk/detections.jsonl", "line 1"),
+    ],
+)
+def test_bad_options_name_the_cause(run, options, cause):
+    with pytest.raises(InputError, match=cause):
+        run(f"evaluate walk {options}")
+
+
+@pytest.mark.parametrize(
+    ("form", "first_row", "box_hota"),
+    [
+        ("mot", "1,1,-1,-1,-1,-1,1,0.0000,0.0000,0.0000", None),
+        ("aicity2024", "7 1 0 ", None),
+        ("aicity2025 --scene-id 17", "17 0 1 0 0.0000 0.0000 0.9000 0.6000 0.4000 1.8000 0.2", 100),
+    ],
+)
+def test_exported_truth_scores_100(run, form, first_row, box_hota):
+    write = made.write_aicity if form == "aicity2024" else made.write_smartspaces
+    write(Path("data"))
+    run("convert data -o copy")
+    run(f"export copy/truth.jsonl -o by-dataset.txt --dataset data --format {form}")
+    run(f"export copy/truth.jsonl -o out.txt --fps 30 --scene copy/scene.json --format {form}")
+    assert Path("out.txt").read_text() == Path("by-dataset.txt").read_text()
+    assert Path("out.txt").read_text().startswith(first_row)
+    run("evaluate data --tracks out.txt --json s.json")
+    assert (read("s.json")["HOTA"], read("s.json")["HOTA_3D"]) == (100, box_hota)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("500,1,-1,-1,-1,-1,1,0,0,0", "shares no time"),
+        ("0,1,-1,-1,-1,-1,1,0,0,0", "counts frames from 1"),
+        ("1,1,10,10,30,80,1,-1,-1,-1", "image boxes only"),
+        ("9,1,10,10,30,80,1,1,0.9", "no camera number 9"),
+        ("1,1,-1,-1,-1,-1,1,0,0,0\n1,1,-1,-1,-1,-1,1,2,0,0", "more than once"),
+        ("1,1,-1,-1,-1,-1,1,0,0,0\n2,1,-1,-1,-1,-1,1,nan,0,0", "line 2"),
+        ("", "no tracks"),
+    ],
+)
+def test_a_bad_submission_is_never_scored(run, rows, cause):
+    Path("t.txt").write_text(rows)
+    with pytest.raises(InputError, match=cause):
+        run("evaluate walk --tracks t.txt")
+
+
+def test_a_suite_fails_on_a_miss_and_writes_junit(run):
+    write_tracks("swap.jsonl", made.snapshots(ids=lambda k: "ab" if k < 50 else "ba"))
+    write_tracks("shreds.jsonl", made.snapshots(ids=lambda k: (k // 4, -1 - k // 4)))
+    gates = [
+        {"name": "good", "tracks": "walk/truth.jsonl", "at_least": {"person.HOTA": 100}},
+        {"name": "[red]<swap>\x1b", "tracks": "swap.jsonl", "at_most": {"switches": 1}},
+        {"name": "shreds", "tracks": "shreds.jsonl", "at_most": {"rms_jerk": 10}},
+        {"name": "typo", "dataset": "wakl", "at_least": {"HOTA": 1}},
+    ]
+    Path("suite.yaml").write_text(yaml.dump({"gates": [{"dataset": "walk"} | g for g in gates]}))
+    printed = run("evaluate suite.yaml --jobs 2 --json s.json", status=1)
+    assert "1 passed, 3 failed, 0 skipped" in printed
+    assert "[red]<swap>\\x1b" in printed
+    suite = ElementTree.parse("suite.junit.xml").find("testsuite")
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["4", "2", "1"]
+    assert suite.find("testcase/failure").get("message") == "switches is 2, wanted <= 1"
+    assert "No metric moved" in run("compare s.json s.json")
+
+
+def test_an_external_suite_is_skipped_without_its_folder(run):
+    gate = {"dataset": "walk", "tracker": "baseline", "at_least": {"IDF1": 90}}
+    made.write(Path("suites/real.yaml"), {"external": True, "gates": [gate]})
+    assert "with --data\n0 passed, 0 failed, 1 skipped" in run("evaluate suites/real.yaml")
+    assert "absent is not a folder" in run("evaluate suites/real.yaml --data absent")
+    assert ElementTree.parse("real.junit.xml").find(".//skipped") is not None
+    assert "1 passed" in run("evaluate suites/real.yaml --data .")
+
+
+@pytest.mark.parametrize(
+    ("gate", "cause"), [({"at_least": {"HOTTA": 1}}, "none of the metrics"), ({}, "never fail")]
+)
+def test_a_gate_that_checks_nothing_is_refused(run, gate, cause):
+    made.write(Path("suite.yaml"), {"gates": [{"dataset": "walk"} | gate]})
+    with pytest.raises(InputError, match=cause):
+        run("evaluate suite.yaml")
+
+
+@pytest.mark.parametrize("name", ["gates.yaml", "gates-real.yaml"])
+def test_the_projects_suites_are_valid(name):
+    assert len(Suite.model_validate(yaml.safe_load((DATASETS / name).read_text())).gates) > 5
+
+
+def test_compare_says_what_moved_and_which_way(run):
+    write_tracks("swap.jsonl", made.snapshots(ids=lambda k: "ab" if k < 50 else "ba"))
+    run("evaluate walk --tracks walk/truth.jsonl --json a.json")
+    run("evaluate walk --tracks swap.jsonl --json b.json")
+    rows = [line.split() for line in run("compare a.json b.json").splitlines()]
+    assert ["all", "HOTA", "100.0", "57.7", "-42.3", "worse"] in rows
+    assert ["all", "switches", "0", "2", "+2", "worse"] in rows
+    assert not any("DetA" in row for row in rows)
+    run("evaluate walk --tracks swap.jsonl --json c.json --fps 5")
+    assert "fps was 10" in run("compare b.json c.json")
+    with pytest.raises(InputError, match="holds no scores"):
+        run("compare a.json walk/about.json")
