@@ -1,0 +1,65 @@
+"""A scene's cameras as the kernels see them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibration.camera import Camera
+from calibration.errors import InputError
+from tracker.engine.compiled import kernel
+from tracker.engine.records import CAMERA, Table
+
+LONGEST_PERIOD_S = 2.0  # a longer silence is an outage, not a frame rate
+
+
+class Rig:
+    """The cameras, numbered in order of `uid` so that their order in the scene never matters."""
+
+    def __init__(self, cameras: Sequence[Camera], earlier: "Rig | None" = None) -> None:
+        self.cameras = sorted(cameras, key=lambda camera: camera.uid)
+        self.numbers = {camera.uid: number for number, camera in enumerate(self.cameras)}
+        self.lenses = np.concatenate([camera.lens for camera in self.cameras])
+        self.table = np.concatenate([_describe(camera) for camera in self.cameras])
+        for uid, old in earlier.numbers.items() if earlier else ():
+            if earlier and uid in self.numbers:
+                self._keep_learning(self.numbers[uid], earlier, old)
+
+    def number(self, uid: str) -> int:
+        if uid not in self.numbers:
+            known = ", ".join(map(repr, list(self.numbers)[:10]))
+            raise InputError(f"camera {uid!r} is not in the scene, which has {known}")
+        return self.numbers[uid]
+
+    def _keep_learning(self, number: int, earlier: "Rig", old: int) -> None:
+        """What was learned of a camera holds for as long as its calibration does."""
+        new, before = self.table[number], earlier.table[old]
+        if all(
+            np.array_equal(new[field], before[field]) for field in ("position", "rotation", "focal")
+        ):
+            new["learned"] = before["learned"]
+
+
+def _describe(camera: Camera) -> Table:
+    row = np.zeros(1, CAMERA)
+    row["position"], row["rotation"] = camera.position, camera.rotation
+    row["width"], row["height"] = camera.resolution
+    row["focal"] = (abs(camera.matrix[0][0]) + abs(camera.matrix[1][1])) / 2
+    corners = camera.rays(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * camera.resolution)
+    widest = np.nan_to_num(corners @ np.asarray(camera.rotation)[:, 2], nan=-1.0).min()
+    # Past a right angle the cone test no longer holds, so it is made to pass everything.
+    row["cone_cos"], row["cone_sin"] = (widest, np.sqrt(1 - widest**2)) if widest > 0 else (0, 0)
+    row["learned"]["noise"], row["learned"]["last_time"] = 1.0, -np.inf
+    return row
+
+
+@kernel
+def time_frames(frames: Table, cameras: Table, models: Table, now: float) -> None:
+    """Learn each camera's period, and weigh its frame by how much news it can hold."""
+    for frame in frames:
+        learned = cameras[frame.camera].learned
+        gap = frame.time - learned.last_time
+        if 0 < gap < LONGEST_PERIOD_S:
+            learned.period += (gap - learned.period) * (0.2 if learned.period else 1.0)
+        learned.last_time = max(learned.last_time, frame.time)
+        frame.lead = frame.time - now
+        frame.weight = min(learned.period / models[0].independent_after, 1.0) or 1.0

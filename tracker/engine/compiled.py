@@ -1,0 +1,35 @@
+"""How the engine is compiled: cached kernels that Python calls, and the routines inside them."""
+
+import re
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(r"^from ((?:tracker|calibration)\.[\w.]+) import", re.MULTILINE)
+_MATH = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_MATH)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function for Python to call, without the GIL, and keep it on disk."""
+    # Numba names the cache after the function and would miss edits to the files it calls into.
+    function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
+    return njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_MATH)(function)
+
+
+@cache
+def _fingerprint(module: str) -> int:
+    source = (_ROOT / f"{module.replace('.', '/')}.py").read_text("utf-8")
+    imported = [_fingerprint(name) for name in _IMPORT.findall(source)]
+    return zlib.crc32(f"{source}{imported}".encode())

@@ -1,0 +1,70 @@
+"""The Kalman filter, one scalar measurement at a time, on the first n elements of a state."""
+
+from calibration.arrays import Floats
+from tracker.engine.compiled import routine
+from tracker.engine.records import Record
+
+
+@routine
+def copy(target: Record, source: Record, n: int) -> None:
+    for i in range(n):
+        target.x[i] = source.x[i]
+        for j in range(n):
+            target.P[i, j] = source.P[i, j]
+
+
+@routine
+def reset(state: Record, i: int, mean: float, spread: float) -> None:
+    """Forget element i, and start it again independent of the others."""
+    for j in range(len(state.x)):
+        state.P[i, j] = state.P[j, i] = 0.0
+    state.x[i], state.P[i, i] = mean, spread * spread
+
+
+@routine
+def advance(state: Record, n: int, position: int, velocity: int, dt: float) -> None:
+    """x = F x and P = F P F', for constant velocity along one axis."""
+    state.x[position] += dt * state.x[velocity]
+    for j in range(n):
+        state.P[position, j] += dt * state.P[velocity, j]
+    for j in range(n):
+        state.P[j, position] += dt * state.P[j, velocity]
+    for j in range(n):  # rounding must not leave P asymmetric
+        state.P[position, j] = state.P[j, position]
+
+
+@routine
+def add_acceleration(state: Record, a: int, va: int, b: int, vb: int, q: float, dt: float) -> None:
+    """P += Q for white acceleration of density q (m^2/s^3) between axes a and b."""
+    state.P[a, b] += q * dt**3 / 3
+    state.P[a, vb] += q * dt**2 / 2
+    state.P[va, b] += q * dt**2 / 2
+    state.P[va, vb] += q * dt
+
+
+@routine
+def innovate(state: Record, n: int, row: Record, PH: Floats) -> tuple[float, float]:
+    """The innovation (target - H x) and H P H'. Leaves P H' in PH, for `correct`."""
+    innovation, spread = row.target, 0.0
+    for i in range(n):
+        total = 0.0
+        for j in range(n):
+            total += state.P[i, j] * row.H[j]
+        PH[i] = total
+        spread += total * row.H[i]
+        innovation -= row.H[i] * state.x[i]
+    return innovation, spread
+
+
+@routine
+def correct(state: Record, n: int, PH: Floats, innovation: float, S: float) -> None:
+    """x += K y and P -= K S K', with K = P H' / S and S = H P H' + R.
+
+    With -R in place of R this takes an earlier measurement out again, exactly.
+    """
+    inverse = 1 / S
+    for i in range(n):
+        gain = PH[i] * inverse
+        state.x[i] += gain * innovation
+        for j in range(n):
+            state.P[i, j] -= gain * PH[j]

@@ -1,0 +1,275 @@
+"""Match one frame's detections to tracks, given what the other frames have said of them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from calibration.arrays import Floats, Ints
+from tracker.engine.assignment import MAX_RIVALS, assign, keep_nearest
+from tracker.engine.births import begin, guess_prior
+from tracker.engine.compiled import routine
+from tracker.engine.kalman import copy
+from tracker.engine.measurement import IMPOSSIBLE, largest_extent, noise_scale, unfuse
+from tracker.engine.motion import probability
+from tracker.engine.records import DIMS, NEWBORN, SIDE, VX, VY, Record, X, Y, Z
+from tracker.engine.step import (
+    VIEWS_USED,
+    Step,
+    add_view,
+    evidence_for,
+    find_view,
+    fit,
+    free_slot,
+    likeness,
+    release_slot,
+)
+from tracker.engine.visibility import (
+    Rect,
+    cover_bin,
+    detectability,
+    left_clear,
+    outline,
+    place_of,
+    share_inside,
+)
+
+LEAST_DETECTABLE = 0.1  # a detection that fits is taken even where none was expected
+CLEAR_MARGIN = 6.0  # log odds by which a match must lead, to need no second thought
+
+
+class Pairs(NamedTuple):
+    """A sparse matrix with a row for each track in view and a column for each detection."""
+
+    tracks: Ints
+    views: Ints
+    starts: Ints
+    columns: Ints  # detections, counted from the frame's first
+    gains: Floats
+    covers: Ints  # the track's cover bin, were this detection its own
+
+
+@routine
+def make_pairs(rows: int) -> Pairs:
+    most = rows * MAX_RIVALS
+    return Pairs(
+        np.full(rows, 0),
+        np.full(rows, 0),
+        np.full(rows + 1, 0),
+        np.empty(most, np.int64),
+        np.empty(most, np.float64),
+        np.empty(most, np.int64),
+    )
+
+
+@routine
+def uncertainty(state: Record, kind: Record, lead: float) -> float:
+    """A bound on the standard deviation of position in any direction, in metres."""
+    P = state.P
+    variance = (P[X, X] + P[Y, Y]) / 2 + math.sqrt((P[X, X] - P[Y, Y]) ** 2 / 4 + P[X, Y] ** 2)
+    variance += lead * lead * (P[VX, VX] + P[VY, VY]) + (P[Z, Z] if kind.dims == DIMS else 0.0)
+    return math.sqrt(variance)
+
+
+@routine
+def _is_open(step: Step, i: int, family: int) -> bool:
+    return step.detections[i].owner < 0 and step.detections[i].family == family
+
+
+@routine
+def _scan_boxes(
+    step: Step, frame: Record, family: int, rect: Rect, margin: float, pairs: Pairs, first: int
+) -> tuple[int, float]:
+    """List the open boxes centred within `margin` pixels of `rect`; also, how much of it is clear."""
+    rects, last, clear = step.rects, first, 1.0
+    reach = max(margin, frame.widest / 2)
+    low, high = frame.first, frame.cuboids
+    while low < high:
+        middle = (low + high) // 2
+        if rects[middle, 0] + rects[middle, 2] < 2 * (rect[0] - reach):
+            low = middle + 1
+        else:
+            high = middle
+    for i in range(low, frame.cuboids):
+        u, v = (rects[i, 0] + rects[i, 2]) / 2, (rects[i, 1] + rects[i, 3]) / 2
+        if u > rect[2] + reach:
+            break
+        if rects[i, 1] > rect[3] + margin or rects[i, 3] < rect[1] - margin:
+            continue
+        clear *= left_clear(rect, rects, i)
+        near = rect[0] - margin < u < rect[2] + margin and rect[1] - margin < v < rect[3] + margin
+        if near and _is_open(step, i, family):
+            apart = abs(2 * u - rect[0] - rect[2]) + abs(rects[i, 1] - rect[1])
+            last = keep_nearest(pairs.columns, pairs.gains, first, last, i - frame.first, apart)
+    return last, clear
+
+
+@routine
+def _scan_cuboids(
+    step: Step, frame: Record, track: Record, reach: float, pairs: Pairs, first: int, last: int
+) -> int:
+    x = track.state.x
+    for i in range(frame.cuboids, frame.last):
+        cuboid = step.detections[i].cuboid
+        dx, dy = x[X] + frame.lead * x[VX] - cuboid[0], x[Y] + frame.lead * x[VY] - cuboid[1]
+        apart = dx * dx + dy * dy
+        if apart < reach * reach and _is_open(step, i, step.kinds[track.kind].family):
+            last = keep_nearest(pairs.columns, pairs.gains, first, last, i - frame.first, apart)
+    return last
+
+
+@routine
+def _weight(track: Record, frame: Record) -> float:
+    return 1.0 if track.status == NEWBORN else frame.weight
+
+
+@routine
+def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
+    """Note track t as missed in frame f, and list the detections that could change that."""
+    track, frame, model = step.tracks[t], step.frames[f], step.models[0]
+    kind, camera, state = step.kinds[track.kind], step.cameras[frame.camera], track.state
+    rect, zoom, distance = outline(state, kind, frame.lead, camera, step.lenses[frame.camera])
+    noise = camera.learned.noise[SIDE] * noise_scale(state, kind) * model.side_noise**2
+    reach = model.gate * math.sqrt(uncertainty(state, kind, frame.lead) ** 2 + noise / 4)
+    first = last = pairs.starts[row]
+    clear, inside = 1.0, 0.0
+    if rect[0] < rect[2]:
+        last, clear = _scan_boxes(step, frame, kind.family, rect, reach * zoom, pairs, first)
+        inside = share_inside(rect, 0.0, 0.0, camera.width, camera.height)
+    last = _scan_cuboids(
+        step, frame, track, reach + largest_extent(state, kind), pairs, first, last
+    )
+    v = find_view(step.views, track, f)
+    if v < 0:
+        if (inside == 0 and last == first) or step.counts[VIEWS_USED] == len(step.views):
+            return False
+        v = add_view(step, track, f)
+    view = step.views[v]
+    view.inside, view.place = inside, place_of(rect, distance, camera) if inside > 0 else 0
+    view.cover_bin = cover_bin(clear, model)
+    view.detectable = detectability(view, view.cover_bin, camera, model)
+    if frame.time < track.born:  # a late frame cannot miss what was not yet there
+        view.detectable = 0.0
+    view.evidence = model.miss * _weight(track, frame) * math.log(1 - view.detectable)
+
+    exists, kept = probability(track.odds + evidence_for(step.views, track, f)), first
+    for pair in range(first, last):
+        i, cover = frame.first + pairs.columns[pair], view.cover_bin
+        if i < frame.cuboids:  # a box does not hide its own object
+            cover = cover_bin(clear / left_clear(rect, step.rects, i), model)
+        detectable = max(detectability(view, cover, camera, model), LEAST_DETECTABLE)
+        copy(step.trials[0], state, kind.dims)
+        gain = fit(step, step.trials[0], kind, i, False) + likeness(step, t, i)
+        gain += math.log(exists * detectable / (1 - exists * view.detectable))
+        if gain > 0:
+            pairs.columns[kept], pairs.gains[kept], pairs.covers[kept] = (
+                i - frame.first,
+                gain,
+                cover,
+            )
+            kept += 1
+    pairs.tracks[row], pairs.views[row], pairs.starts[row + 1] = t, v, kept
+    return True
+
+
+@routine
+def _hit_evidence(detection: Record, odds: float, model: Record) -> float:
+    """Far less than the likelihood says, as a detector repeats its mistakes from frame to frame."""
+    ceiling = (
+        model.hit * (1 + detection.odds / 3) * (1 - model.overlap_discount * detection.overlap)
+    )
+    return min(ceiling, model.hit_slope * odds)
+
+
+@routine
+def _take(step: Step, t: int, view: Record, i: int) -> float:
+    track, detection = step.tracks[t], step.detections[i]
+    odds = fit(step, track.state, step.kinds[track.kind], i, True)
+    view.detection, detection.owner = i, t
+    view.evidence = _hit_evidence(detection, odds, step.models[0])
+    view.evidence *= _weight(track, step.frames[detection.frame])
+    track.hits += 1
+    return odds
+
+
+@routine
+def give_back(step: Step, f: int) -> None:
+    """Take a frame's detections back from the contested tracks."""
+    for i in range(step.frames[f].first, step.frames[f].last):
+        t = step.detections[i].owner
+        if t < 0 or not step.tracks[t].contested:
+            continue
+        track = step.tracks[t]
+        view = step.views[find_view(step.views, track, f)]
+        view.detection, view.evidence, step.detections[i].owner = -1, 0.0, -1
+        track.hits -= 1
+        if track.hits > 0:
+            unfuse(track.state, step.kinds[track.kind].dims, step.rows[i], step.scratch)
+        elif track.status == NEWBORN:
+            release_slot(step, t)
+        else:
+            copy(track.state, track.prior, step.kinds[track.kind].dims)
+
+
+@routine
+def birth_odds(frame: Record, model: Record) -> float:
+    return model.birth_odds + math.log(frame.weight)
+
+
+@routine
+def _start(step: Step, f: int, i: int) -> int:
+    """Make a detection that nobody took a candidate for a new track. Returns its slot, or -1."""
+    detection, frame, model = step.detections[i], step.frames[f], step.models[0]
+    t = free_slot(step)
+    track, kind = step.tracks[t], step.kinds[detection.kind]
+    guess_prior(track.prior, kind, detection, step.cameras[frame.camera])
+    begin(track, detection.kind, birth_odds(frame, model))
+    view = step.views[add_view(step, track, f)]
+    if _take(step, t, view, i) <= IMPOSSIBLE / 2:
+        detection.owner = -1
+        release_slot(step, t)
+        return -1
+    view.evidence = _hit_evidence(detection, math.inf, model)
+    return t
+
+
+@routine
+def match_frame(step: Step, f: int, candidates: Ints, count: int, pairs: Pairs) -> int:
+    """Assign frame f's open detections to the first `count` candidate tracks, or to new ones.
+
+    The new ones' slots are left at the start of `candidates`, and their number is returned.
+    """
+    frame, rows = step.frames[f], 0
+    for k in range(count):
+        rows += _add_row(step, candidates[k], f, pairs, rows)
+    chosen = assign(pairs.starts, pairs.columns, pairs.gains, rows, frame.last - frame.first)
+    for row in range(rows):
+        if chosen[row] >= 0:
+            view = step.views[pairs.views[row]]
+            view.cover_bin = pairs.covers[chosen[row]]
+            _take(step, pairs.tracks[row], view, frame.first + pairs.columns[chosen[row]])
+    for row in range(rows):
+        track = step.tracks[pairs.tracks[row]]
+        best = pairs.gains[chosen[row]] if chosen[row] >= 0 else 0.0
+        if chosen[row] < 0 and step.views[pairs.views[row]].detectable > 0.5:
+            track.contested = True
+        for pair in range(pairs.starts[row], pairs.starts[row + 1]):
+            if pair != chosen[row] and pairs.gains[pair] > best - CLEAR_MARGIN:
+                rival = step.detections[frame.first + pairs.columns[pair]].owner
+                track.contested = True
+                if rival >= 0:
+                    step.tracks[rival].contested = True
+        if chosen[row] >= 0 and best < CLEAR_MARGIN / 2:
+            track.contested = True
+
+    started = 0
+    for i in range(frame.first, frame.last):
+        detection = step.detections[i]
+        if (
+            detection.owner < 0
+            and detection.can_start
+            and step.counts[VIEWS_USED] < len(step.views)
+        ):
+            candidates[started] = _start(step, f, i)
+            started += candidates[started] >= 0
+    return started

@@ -1,0 +1,221 @@
+"""What a detection says of a state, and how likely it is.
+
+A body touches the plane n . p + d = 0 of a box's edge when
+
+    n . base + min(nz, 0) height - reach + d = 0,
+
+where `reach` is how far its footprint extends along n. That is linear in position and size, so
+each edge is one row of a Kalman filter, with its residual in metres.
+"""
+
+import math
+
+from calibration.arrays import Floats
+from tracker.engine.compiled import routine
+from tracker.engine.kalman import correct, innovate
+from tracker.engine.records import (
+    DIMS,
+    FOOT,
+    HEAD,
+    HEIGHT,
+    LENGTH,
+    MAX_ROWS,
+    UPRIGHT_DIMS,
+    VX,
+    VY,
+    VZ,
+    WIDTH,
+    YAW,
+    Record,
+    Table,
+    X,
+    Y,
+    Z,
+)
+
+ADULT_M = 1.72
+HIP, SHOULDER = 0.3, 0.8  # the heights, as shares, between which a tapered body is widest
+TAIL = 7.0  # degrees of freedom of the Student's t noise; `_density` has its powers written out
+CUBOID_YAW_NOISE = 0.1
+IMPOSSIBLE = -1e9
+
+
+@routine
+def largest_extent(state: Record, kind: Record) -> float:
+    return max(state.x[HEIGHT], state.x[LENGTH if kind.oriented else WIDTH], 0.05)
+
+
+@routine
+def noise_scale(state: Record, kind: Record) -> float:
+    """Edge variance against an adult's: detectors place the edges of big things less exactly."""
+    ratio = largest_extent(state, kind) / ADULT_M
+    return ratio * math.sqrt(ratio) if kind.size_known else ratio * ratio
+
+
+@routine
+def _position_row(row: Record, nx: float, ny: float, nz: float, lead: float) -> None:
+    """H for n . base, `lead` seconds after the state's time."""
+    H = row.H
+    H[X], H[Y], H[Z] = nx, ny, nz
+    H[VX], H[VY], H[VZ] = nx * lead, ny * lead, nz * lead
+    H[HEIGHT] = H[WIDTH] = H[LENGTH] = H[YAW] = 0.0
+
+
+@routine
+def _edge_row(
+    row: Record, plane: Floats, lead: float, state: Record, kind: Record, taper: float
+) -> float:
+    """Fill in an edge's H and target, and return the body's extent along its normal."""
+    nx, ny, nz, H = plane[0], plane[1], plane[2], row.H
+    _position_row(row, nx, ny, nz, lead)
+    H[HEIGHT], row.target = min(nz, 0.0), -plane[3]
+    if kind.oriented:
+        cos, sin = math.cos(state.x[YAW]), math.sin(state.x[YAW])
+        along, across = nx * cos + ny * sin, ny * cos - nx * sin
+        H[LENGTH], H[WIDTH] = -abs(along) / 2, -abs(across) / 2
+        # The slope in yaw jumps where a face is seen edge-on; round it off by yaw's uncertainty.
+        blur = (nx * nx + ny * ny) * state.P[YAW, YAW] + 1e-9
+        H[YAW] = (
+            along * across / math.sqrt(across * across + blur) * state.x[WIDTH]
+            - along * across / math.sqrt(along * along + blur) * state.x[LENGTH]
+        ) / 2
+        row.target += H[YAW] * state.x[YAW]
+        return abs(nz) * state.x[HEIGHT] - 2 * (
+            H[LENGTH] * state.x[LENGTH] + H[WIDTH] * state.x[WIDTH]
+        )
+    level = math.sqrt(nx * nx + ny * ny)
+    shortfall = HIP if nz > 0 else 1 - SHOULDER
+    if abs(nz) * shortfall * kind.size[2] < taper * level * kind.size[1] / 2:
+        H[HEIGHT], H[WIDTH] = nz * (HIP if nz > 0 else SHOULDER), -level / 2
+    else:
+        H[WIDTH] = -(1 - taper) * level / 2
+    return abs(nz) * state.x[HEIGHT] + level * state.x[WIDTH]
+
+
+@routine
+def _density(innovation: float, S: float) -> tuple[float, float]:
+    """Student's t density, and the factor by which so large an innovation inflates the noise."""
+    surprise = 1 + innovation * innovation / (S * TAIL)
+    return 0.385 / (math.sqrt(S) * (surprise * surprise) ** 2), surprise * TAIL / (TAIL + 1)
+
+
+@routine
+def edge_variance(role: int, scale: float, distance: float, camera: Record, model: Record) -> float:
+    """Of an edge at `distance` metres, on a body of this `noise_scale`."""
+    noise = (
+        model.head_noise if role == HEAD else model.foot_noise if role == FOOT else model.side_noise
+    )
+    angle = (model.pixel_noise / camera.focal) ** 2 + model.angle_noise**2
+    return camera.learned.noise[role] * (scale * noise * noise + angle * distance * distance)
+
+
+@routine
+def _fuse_box(
+    state: Record,
+    n: int,
+    kind: Record,
+    detection: Record,
+    lead: float,
+    camera: Record,
+    model: Record,
+    rows: Table,
+    PH: Floats,
+) -> float:
+    dx, dy = state.x[X] - camera.position[0], state.x[Y] - camera.position[1]
+    dz = state.x[HEIGHT] / 2 - camera.position[2] + (state.x[Z] if n == DIMS else 0.0)
+    distance = math.sqrt(dx * dx + dy * dy + dz * dz)
+    scale, size = noise_scale(state, kind), distance * detection.angle
+    stale = kind.agility**2 * abs(lead) ** 3 / 3
+    likelihood = 1.0
+    for role in range(4):
+        row = rows[role]
+        extent = _edge_row(row, detection.planes[role], lead, state, kind, kind.taper * model.taper)
+        R = edge_variance(role, scale, distance, camera, model) + stale
+        innovation, spread = innovate(state, n, row, PH)
+        # A positive innovation is a body that goes on beyond the edge, as when it is cut off.
+        row.variance = math.inf
+        if detection.on_border[role] and innovation >= 0:
+            likelihood *= 1.0 if innovation < extent + math.sqrt(spread) else 1e-3
+            continue
+        whole, inflation = _density(innovation, spread + R)
+        cut, sigmas = detection.cut[role], innovation / math.sqrt(spread + R)
+        if detection.on_border[role]:
+            likelihood *= whole * math.sqrt(spread + R) / 0.385
+            cut = 0.0
+        else:
+            whole *= 1 - cut
+            cut *= min(max(0.5 + sigmas / 3, 0.0), 1.0) / math.sqrt(extent**2 + 6.3 * (spread + R))
+            cut *= innovation < 0.9 * extent + math.sqrt(spread)
+            likelihood *= (whole + cut) * size
+        if whole > 0.03 * cut:
+            # The more likely a cut, the less the edge counts.
+            row.variance = R * inflation + cut / whole * min(spread + R, extent * extent + R)
+            correct(state, n, PH, innovation, spread + row.variance)
+    for role in range(4, MAX_ROWS):
+        rows[role].variance = math.inf
+    # The planes are two-sided, and also meet behind the camera.
+    ray = detection.ray
+    dx, dy = state.x[X] - camera.position[0], state.x[Y] - camera.position[1]
+    if not dx * ray[0] + dy * ray[1] + dz * ray[2] > 0 or not likelihood > 0:
+        return IMPOSSIBLE
+    return math.log(likelihood)
+
+
+@routine
+def _fuse_cuboid(
+    state: Record, kind: Record, cuboid: Floats, lead: float, model: Record, rows: Table, PH: Floats
+) -> float:
+    noise = model.cuboid_noise**2 * noise_scale(state, kind) + kind.agility**2 * abs(lead) ** 3 / 3
+    likelihood = 1.0
+    for i, element in enumerate((X, Y, Z, LENGTH, WIDTH, HEIGHT, YAW)):
+        row, R = rows[i], noise
+        _position_row(row, 1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2), lead)
+        row.H[element], row.target, row.variance = 1.0, cuboid[i], math.inf
+        if element == YAW:  # detectors confuse front and back
+            row.target -= math.pi * round((cuboid[i] - state.x[YAW]) / math.pi, 0)
+            R = CUBOID_YAW_NOISE**2
+        elif element == WIDTH and not kind.oriented:
+            row.target = (cuboid[3] + cuboid[4]) / 2
+        unused = element >= kind.dims or (element in (LENGTH, YAW) and not kind.oriented)
+        if unused or math.isnan(row.target):
+            continue
+        innovation, spread = innovate(state, kind.dims, row, PH)
+        density, inflation = _density(innovation, spread + R)
+        if i < 3:
+            likelihood *= density * 5 * largest_extent(state, kind)
+        row.variance = R * inflation
+        correct(state, kind.dims, PH, innovation, spread + row.variance)
+    return math.log(likelihood) if likelihood > 0 else IMPOSSIBLE
+
+
+@routine
+def fuse(
+    state: Record,
+    kind: Record,
+    detection: Record,
+    lead: float,
+    camera: Record,
+    model: Record,
+    rows: Table,
+    PH: Floats,
+) -> float:
+    """Update a state with a detection, and return the log odds that it is this object's, not clutter.
+
+    What was fused is left in `rows`, for `unfuse`. PH is scratch space.
+    """
+    if detection.is_cuboid:
+        fit = _fuse_cuboid(state, kind, detection.cuboid, lead, model, rows, PH)
+    elif kind.dims == UPRIGHT_DIMS:  # a constant size lets the compiler unroll the usual case
+        fit = _fuse_box(state, UPRIGHT_DIMS, kind, detection, lead, camera, model, rows, PH)
+    else:
+        fit = _fuse_box(state, kind.dims, kind, detection, lead, camera, model, rows, PH)
+    return fit + detection.odds - model.clutter
+
+
+@routine
+def unfuse(state: Record, n: int, rows: Table, PH: Floats) -> None:
+    """Take a detection out of a state again."""
+    for row in rows:
+        if row.variance < math.inf:
+            innovation, spread = innovate(state, n, row, PH)
+            correct(state, n, PH, innovation, spread - row.variance)

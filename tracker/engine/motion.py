@@ -1,0 +1,73 @@
+"""How tracks move and fade between steps."""
+
+import math
+
+from tracker.engine.compiled import kernel, routine
+from tracker.engine.kalman import add_acceleration, advance, copy
+from tracker.engine.records import (
+    ACTIVE,
+    DIMS,
+    HEIGHT,
+    LENGTH,
+    VX,
+    VY,
+    VZ,
+    WIDTH,
+    YAW,
+    Record,
+    Table,
+    X,
+    Y,
+    Z,
+)
+
+TURN_PER_ROOT_METRE = 0.25  # radians, for something 2 m long; longer things turn more slowly
+RIGID = 0.1  # drift of a box's size, against a person's
+
+
+@routine
+def probability(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))
+
+
+@routine
+def acceleration_density(track: Record, kind: Record, model: Record) -> float:
+    """In m^2/s^3. What stands still tends to go on standing."""
+    return (model.agility * kind.agility * (1 - track.still * (1 - model.still_agility))) ** 2
+
+
+@routine
+def add_floor_acceleration(state: Record, q: float, dt: float) -> None:
+    add_acceleration(state, X, VX, X, VX, q, dt)
+    add_acceleration(state, Y, VY, Y, VY, q, dt)
+
+
+@kernel
+def predict(tracks: Table, kinds: Table, models: Table, dt: float) -> None:
+    """Move every active track on by dt seconds, and make that its prior for this step."""
+    model = models[0]
+    survival = math.exp(-dt / model.lifetime)
+    for track in tracks:
+        track.views, track.hits, track.contested = -1, 0, False
+        if track.status != ACTIVE:
+            continue
+        kind, state = kinds[track.kind], track.state
+        q = acceleration_density(track, kind, model)
+        advance(state, kind.dims, X, VX, dt)
+        advance(state, kind.dims, Y, VY, dt)
+        add_floor_acceleration(state, q, dt)
+        if kind.dims == DIMS:
+            advance(state, DIMS, Z, VZ, dt)
+            add_acceleration(state, Z, VZ, Z, VZ, q / 4, dt)
+        drift = dt * (RIGID if kind.oriented else 1.0)
+        state.P[HEIGHT, HEIGHT] += (model.height_drift * state.x[HEIGHT]) ** 2 * drift
+        state.P[WIDTH, WIDTH] += (model.width_drift * state.x[WIDTH]) ** 2 * drift
+        if kind.oriented:
+            state.P[LENGTH, LENGTH] += (model.height_drift * state.x[LENGTH]) ** 2 * drift
+            speed = math.sqrt(state.x[VX] ** 2 + state.x[VY] ** 2)
+            # At speed, grip limits turning more than the wheelbase does.
+            turning = min(speed * (2 / state.x[LENGTH]) ** 2, 4 / (speed + 1e-3) ** 2)
+            state.P[YAW, YAW] += TURN_PER_ROOT_METRE**2 * (turning + 0.01) * dt
+        copy(track.prior, state, kind.dims)
+        exists = min(probability(track.odds) * survival, 0.9999)
+        track.odds = math.log((exists + 1e-12) / (1 - exists))
