@@ -104,7 +104,7 @@ class Pipeline:
         self.tracker = Tracker(self._tracked_scene(), self._settings)
 
     def _tracked_scene(self) -> Scene:
-        """IDs derive from the scene's uid and the time, so a time that comes again needs a new uid."""
+        """IDs derive from the scene's uid and the time, so a repeated time needs a new uid."""
         if self._timeline == 0:
             return self.scene
         return replace(self.scene, uid=f"{self.scene.uid}/{self._timeline}")

@@ -19,7 +19,7 @@ class Held(NamedTuple):
 
     arrival: int
     time: float  # in scene time, if the camera's offset still stands
-    scene_time: float  # when it arrived
+    now: float  # the scene's time when it arrived
     frame: Frame
 
 
@@ -51,7 +51,7 @@ class Clock:
         self.frames += 1
 
     def _learn_period(self, interval: float) -> None:
-        """The mean of the ordinary intervals; a median sees past skipped frames and rate changes."""
+        """A mean of the ordinary intervals; a median sees past skipped frames and new rates."""
         self._intervals.append(interval)
         if 0.75 * self.period < interval < 1.25 * self.period:
             self.period += 0.1 * (interval - self.period)
@@ -61,8 +61,5 @@ class Clock:
             self.max_delay = max(MAX_DELAY_S, 2.25 * self.period)
 
     def has_sent(self, time: float) -> bool:
-        return any(abs(time - recent) < SAME_TIME_S for recent in self._recent)
-
-    def runs_on_to(self, time: float) -> bool:
-        """Whether `time` follows the camera's own last stamp with no jump."""
-        return 0 < time - self.last <= self.max_delay
+        times = [*self._recent, *(held.time for held in self.held)]
+        return any(abs(time - sent) <= SAME_TIME_S for sent in times)

@@ -60,9 +60,10 @@ class Stepper:
         if not self._open:
             return []
         first = self._closed == -math.inf
-        self.period = min([LONGEST_PERIOD_S, *filter(None, self._periods.values())])
         overdue = self._newest - _PATIENCE * self.period
         self._awaited = {c: due for c, due in self._awaited.items() if overdue < due < math.inf}
+        if not self._awaited:  # otherwise the fastest camera may be among those missing
+            self.period = min([LONGEST_PERIOD_S, *filter(None, self._periods.values())])
         for camera, frame in self._open.items():
             if camera in self._periods and (self._periods[camera] or first):
                 self._expect(frame, self._periods[camera])
@@ -80,6 +81,8 @@ class Stepper:
                 del table[camera]
 
     def _is_past_the_step(self, time: float) -> bool:
+        if self._closed == -math.inf and len(self._open) > 1 and self._start == self._newest:
+            return time > self._newest + SAME_TIME_S  # no period yet, but the shutters are in step
         return (
             time - self._newest > _WIDEST_GAP * self.period
             or time - self._start > _LONGEST_STEP * self.period

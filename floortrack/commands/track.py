@@ -1,0 +1,146 @@
+"""`floortrack track`: files of detections to a file of tracks."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+from typer import Argument, Option
+
+from calibration.errors import InputError
+
+app = typer.Typer()
+
+STDOUT = Path("-")
+
+
+@app.command()
+def track(
+    scene: Annotated[Path, Argument(help="A scene file, JSON or YAML.")],
+    detections: Annotated[
+        list[str],
+        Argument(
+            help="JSON Lines of camera messages (- for standard input), or MOTChallenge and CSV "
+            "files as CAMERA=FILE. Several files merge by time."
+        ),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", help="JSON Lines of scene messages; - for standard output.")
+    ] = STDOUT,
+    events: Annotated[Path | None, Option(help="Also write region and tripwire events.")] = None,
+    smooth: Annotated[bool, Option("--smooth", help="Refine paths with hindsight.")] = False,
+    scene_id: Annotated[str | None, Option(help="Track only this scene of the file.")] = None,
+    fps: Annotated[float | None, Option(help="Frame rate of tables with frame numbers.")] = None,
+    start: Annotated[str, Option(help="Time of a table's frame 1.")] = "1970-01-01T00:00:00Z",
+    category: Annotated[str, Option(help="Category of table rows that name none.")] = "person",
+    confirm_s: Annotated[float | None, Option(help="Least age at which a track is shown.")] = None,
+    coast_s: Annotated[float | None, Option(help="How long an unseen track is shown.")] = None,
+    memory_s: Annotated[float | None, Option(help="How long a lost track can return.")] = None,
+    smoothing_s: Annotated[float | None, Option(help="Time constant of the output.")] = None,
+) -> None:
+    """Track recorded detections."""
+    from calibration.documents import about
+    from calibration.scene import Scene
+    from calibration.scene_file import load_scene, load_scenes
+    from tracker.engine.settings import Settings
+    from tracker.inputs.report import Report
+    from tracker.inputs.sources import TableOptions, parse_source, read_sources
+    from tracker.offline import track_scenes, write_messages
+
+    chosen = {
+        "confirm_s": confirm_s,
+        "coast_s": coast_s,
+        "memory_s": memory_s,
+        "smoothing_s": smoothing_s,
+    }
+    with about("settings"):
+        settings = Settings(**{name: value for name, value in chosen.items() if value is not None})
+    every = load_scenes(scene)
+    scenes = [load_scene(scene, scene_id)] if scene_id else every
+    site = Scene(
+        "",
+        "",
+        cameras=tuple(camera for one in every for camera in one.cameras),
+        classes={name: kind for one in every for name, kind in one.classes.items()},
+    )
+    sources = [parse_source(argument, site) for argument in detections]
+    maps = [one.map_image for one in every if one.map_image]
+    _check_outputs(output, events, [scene, *maps, *(source.path for source in sources)])
+    if events and not any(one.regions or one.tripwires for one in scenes):
+        raise InputError(f"{scene} has no regions or tripwires, so --events has nothing to write")
+    if fps is not None and not 0.01 <= fps <= 1000:
+        raise InputError(f"--fps is {fps}: give a frame rate from 0.01 to 1000")
+    options, report = TableOptions(fps, _start_time(start), category), Report()
+
+    with ExitStack() as stack:
+        advance = stack.enter_context(_progress([source.size for source in sources], output))
+        frames = report.count(read_sources(sources, site, options, report.faults, advance))
+        steps = track_scenes(scenes, frames, settings, report.faults, smooth)
+        live = any(source.size is None for source in sources)
+        write = stack.enter_context(_lines(output, live))
+        write_event = stack.enter_context(_lines(events, live)) if events else None
+        gc.freeze()  # or each full collection walks through everything that Numba has loaded
+        stack.callback(gc.unfreeze)
+        if not (count := write_messages(scenes, steps, write, write_event)):
+            raise InputError("no message comes from a camera of the chosen scene")
+    tracked = f"Tracked {report.boxes} boxes in {report.frames} frames, in {count} steps."
+    print(tracked, *report.summary(), sep="\n", file=sys.stderr)
+
+
+def _start_time(text: str) -> float:
+    from tracker.wire.timestamps import parse_time
+
+    try:
+        return parse_time(text)
+    except ValueError:
+        raise InputError(f"--start is {text!r}: write a time like 2026-04-07T08:15:30Z") from None
+
+
+def _check_outputs(output: Path, events: Path | None, inputs: list[Path]) -> None:
+    from calibration.documents import refuse_overwrite
+
+    if events and events.resolve() == output.resolve():
+        raise InputError("the tracks and the events need a file each")
+    inputs = [Path("/dev/stdin") if path == STDOUT else path for path in inputs]
+    for path in filter(None, (output, events)):
+        if path.is_file():
+            refuse_overwrite(path, inputs)
+
+
+@contextmanager
+def _lines(path: Path, flush: bool) -> Iterator[Callable[[bytes], None]]:
+    """Opens the file only once it is needed, so that a run that fails at once harms no old one."""
+    with ExitStack() as stack:
+
+        @cache
+        def file() -> BinaryIO:
+            if path == STDOUT:
+                return sys.stdout.buffer
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return stack.enter_context(path.open("wb", 2**18))
+
+        def write(line: bytes) -> None:
+            file().writelines((line, b"\n"))
+            if flush:
+                file().flush()
+
+        yield write
+        file().flush()
+
+
+@contextmanager
+def _progress(sizes: list[int | None], output: Path) -> Iterator[Callable[[float], None] | None]:
+    if not sys.stderr.isatty() or (output == STDOUT and sys.stdout.isatty()):
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Tracking", total=None if None in sizes else sum(filter(None, sizes)))
+        yield lambda count: bar.advance(task, count)
