@@ -86,8 +86,8 @@ def print_changes(changes: Sequence[Change], remarks: Sequence[str]) -> None:
 
 
 def _print_cameras(cameras: Scores) -> None:
-    worst = sorted(cameras, key=lambda uid: -(cameras[uid]["error_m"] or 0))[:MOST_CAMERAS]
-    keys = ("error_m", "bias_m", "error_px")
+    worst = sorted(cameras, key=lambda uid: _badness(cameras[uid]))[-MOST_CAMERAS:]
+    keys = ("boxes", "matched", "error_m", "bias_m")
     rows = [
         [uid, *(CAMERA_METRICS[key].text(cameras[uid][key]) for key in keys)]
         for uid in cameras
@@ -95,6 +95,11 @@ def _print_cameras(cameras: Scores) -> None:
     ]
     title = "Projection" + f", worst {len(worst)} of {len(cameras)}" * (len(worst) < len(cameras))
     _print_table([title, *(CAMERA_METRICS[key].heading for key in keys)], rows)
+
+
+def _badness(camera: Scores) -> tuple[bool, float]:
+    """A camera so far off that most boxes match nobody is worse than any that has an error."""
+    return camera["matched"] < camera["boxes"] / 2, camera["error_m"] or 0
 
 
 def _print_table(headings: list[str], rows: list[list[str]], words: int = 1) -> None:

@@ -41,8 +41,20 @@ def projection_errors(scene: Scene, sample: BoxSample, truth: Table, fps: float)
             time = frame.time - camera.clock_offset
             step = min(int(np.searchsorted(truth.times, time - reach)), len(truth.times) - 1)
             if abs(truth.times[step] - time) <= reach:
-                offsets[camera.uid].append(_offsets(camera, frame, truth.rows[truth.spans[step]]))
+                offsets[camera.uid].append(_offsets(camera, frame, _moved_to(time, truth, step)))
     return {uid: _summary(np.concatenate(parts)) for uid, parts in offsets.items()}
+
+
+def _moved_to(time: float, truth: Table, step: int) -> np.ndarray:
+    """A step's rows, carried towards the next or last step: a car does a metre between frames."""
+    rows = truth.rows[truth.spans[step]].copy()
+    other = step + int(np.sign(time - truth.times[step]))
+    if other != step and 0 <= other < len(truth.times):
+        others = truth.rows[truth.spans[other]]
+        _, i, j = np.intersect1d(rows["id"], others["id"], return_indices=True)
+        share = (time - truth.times[step]) / (truth.times[other] - truth.times[step])
+        rows["position"][i] += share * (others["position"][j] - rows["position"][i])
+    return rows
 
 
 def _offsets(camera: Camera, frame: Frame, truth: np.ndarray) -> Floats:

@@ -57,6 +57,7 @@ def draw_charts(recording: Recording, pairing: Pairing) -> dict[str, str]:
             "paths": floor.paths(),
             "floor_errors": floor.errors(),
             "failures": floor.failures(),
+            "switch_places": floor.switches(),
             "errors": _errors_over_time(pairing),
             "counts": _failures_over_time(pairing),
             "jerk": _jerk_over_time(pairing),
@@ -70,13 +71,13 @@ class _Floor:
     def __init__(self, recording: Recording, pairing: Pairing) -> None:
         self.recording, self.pairing = recording, pairing
         low, high = pairing.truth.xy.min(axis=0), pairing.truth.xy.max(axis=0)
-        margin = 1 + 0.05 * max(high - low)
+        margin = 1 + 0.04 * max(high - low)
         near = [camera.position[:2] for camera in recording.scene.cameras]
         near = [xy for xy in near if ((xy > low - 3 * margin) & (xy < high + 3 * margin)).all()]
         self.low = np.min([low, *near], axis=0) - margin
         self.high = np.max([high, *near], axis=0) + margin
         width, height = self.high - self.low
-        self.columns = 1 if width > 2.5 * height else 2 if width > 0.6 * height else 3
+        self.columns = 1 if width > 2.5 * height else 2 if width > 0.6 * height else 4
         inches = PAGE_INCHES / self.columns
         self.inches = inches, np.clip((inches - 0.6) * height / width + 0.9, 2.2, 8)
 
@@ -102,7 +103,7 @@ class _Floor:
     def errors(self) -> str:
         axes, true = self._axes(), self.pairing.matches[0]
         if len(true):
-            cell = max(self.high - self.low) / (60 if self.columns == 1 else 36)
+            cell = max(self.high - self.low) / (100 if self.columns == 1 else 36)
             columns, rows = np.ceil((self.high - self.low) / cell / [1, np.sqrt(3)]).astype(int)
             x, y = true["position"][:, :2].T
             extent = (self.low[0], self.high[0], self.low[1], self.high[1])
@@ -122,10 +123,14 @@ class _Floor:
         missed, false = pairing.truth.xy[pairing.partners < 0], pairing.tracks.xy[pairing.false]
         for points, colour, label in ((missed, AMBER, "Missed"), (false, BLUE, "False")):
             axes.plot(
-                *points.T, "o", c=colour, ms=3, mew=0, alpha=0.6, rasterized=True, label=label
+                *points.T, "o", c=colour, ms=4, mew=0, alpha=0.6, rasterized=True, label=label
             )
-        switches = pairing.matches[0]["position"][pairing.switches, :2]
-        axes.plot(*switches.T, "x", color=RED, mew=1.6, rasterized=True, label="Switch")
+        return _svg(axes)
+
+    def switches(self) -> str:
+        axes, places = self._axes(), self.pairing.matches[0]["position"][self.pairing.switches, :2]
+        axes.add_collection(LineCollection(_lines(self.pairing.truth), color=GRID, rasterized=True))
+        axes.plot(*places.T, "x", color=RED, mew=1.6, rasterized=True, label="Switch")
         return _svg(axes)
 
     def _axes(self) -> Axes:
@@ -134,7 +139,7 @@ class _Floor:
             with suppress(OSError, SyntaxError):  # the scores stand without the plan
                 plan = imread(scene.map_image)
                 height, width = np.divide(plan.shape[:2], scene.map_scale)
-                axes.imshow(plan, "gray", extent=(0, width, 0, height), alpha=0.35)
+                axes.imshow(plan, "gray", extent=(0, width, 0, height), alpha=0.25)
         if area := self.recording.scored_area:
             outline = Rectangle(area[::2], area[1] - area[0], area[3] - area[2], ls="--", lw=0.8)
             axes.add_patch(outline).set(fill=False, edgecolor=MUTED)

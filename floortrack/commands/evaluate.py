@@ -79,12 +79,12 @@ def evaluate(
         raise InputError(f"--data, --junit and --jobs are for suites, and {dataset} has no gates")
     _check_outputs([json, report], dataset, tracks, boxes)
     evaluation = run.evaluate(case)
-    terminal.print_scores(evaluation.scores)
     _write_scores(evaluation.scores, json)
     if report:
         from evaluation.report.page import render
 
         report.write_text(render(evaluation), encoding="utf-8")
+    terminal.print_scores(evaluation.scores)
 
 
 @app.command()
@@ -169,9 +169,9 @@ def _run_suite(
     junit = junit or Path(f"{suite.stem}.junit.xml")
     _check_outputs([junit, json], suite)
     outcomes = gates.run_suite(suite, data, jobs)
-    terminal.print_outcomes(outcomes)
     junit.write_bytes(gates.junit_xml(suite.stem, outcomes))
     _write_scores({"gates": {o.name: o.scores for o in outcomes if o.scores}}, json)
+    terminal.print_outcomes(outcomes)
     if any(outcome.failed for outcome in outcomes):
         raise typer.Exit(1)
 

@@ -62,6 +62,11 @@ def test_projection_error_finds_the_moved_camera():
     assert errors["cam2"]["bias_m"] == pytest.approx(0.5, abs=0.02)
 
 
+def test_projection_error_allows_for_each_cameras_shutter(tmp_path):
+    errors = camera_errors(open_dataset(made.write_i24(tmp_path)))
+    assert errors["p1c2-EB"]["error_m"] < 0.05  # the car does 0.27 m between truth and shutter
+
+
 def test_wildtrack_is_converted_to_metres(shared):
     ours = open_dataset(shared / "data/wildtrack")
     theirs = open_dataset(shared / "recordings/wildtrack-annotated")

@@ -38,7 +38,7 @@ def test_the_page_shows_every_switch_and_needs_nothing_else(run):
         assert [url for url in requests if not url.startswith("data:")] == [page.url]
         assert complaints == []
         assert page.locator("#score-switches dd").inner_text().strip() == "2"
-        assert page.locator("figure > svg").count() == 7
+        assert page.locator("figure > svg").count() == 8
         assert page.locator(".lane b.missed").count() == 2
         marks = page.locator(".lane b.switch").evaluate_all("all => all.map(b => b.style.left)")
         assert marks == ["50%", "50%"]
