@@ -55,6 +55,16 @@ def test_ways_over_a_wire(ys, expected):
     assert directions([None if y is None else (2, y) for y in ys]) == expected
 
 
+@pytest.mark.parametrize(("speed", "crossings"), [(1, 0), (20, 1)])
+def test_a_hidden_track_crosses_only_if_its_speed_explains_the_jump(speed, crossings):
+    zones = ZoneMonitor(scene_with(DOOR))
+    for seconds, places in enumerate([{"a": (2, 20)}, {}, {"a": (2, -20)}]):
+        tracks = tracks_at(seconds, places)
+        tracks.velocities[:, 1] = -speed
+        zones.update(tracks)
+    assert zones.counts()["tripwires"][0]["forward"] == crossings
+
+
 def test_standing_on_the_wire_is_one_crossing():
     assert len(directions([(2, y) for y in np.random.default_rng(0).normal(0, 0.1, 1000)])) == 1
 

@@ -64,10 +64,7 @@ class Feed:
         now, last = time.monotonic(), self._updates.get(uid)
         if last and now < last.looked + MIN_PERIOD_S:
             return last
-        try:
-            state = self._state(uid)
-        except KeyError:  # removed by a reload this instant
-            return None
+        state = self._state(uid)
         if last and state.tracks is last.state.tracks and now < last.made + MAX_PERIOD_S:
             last.looked = now
             return last

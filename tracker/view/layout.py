@@ -54,12 +54,14 @@ def reach(camera: Camera) -> float:
 def coverage(camera: Camera) -> Floats:
     """(n, 2) outline of the floor in view, cut off at the camera's reach."""
     border = shapely.box(0, 0, *camera.resolution).exterior.segmentize(min(camera.resolution) / 24)
-    centre = camera.matrix[:2, 2]
-    # A wide lens leaves the corners dark, so each border pixel moves inwards until it has a ray.
-    shares = np.linspace(1, 0, 100)[:, None, None]
-    rays = camera.rays(centre + shares * (shapely.get_coordinates(border) - centre))
-    outermost = np.isfinite(rays[..., 0]).argmax(axis=0)
-    return _on_floor(camera, rays[outermost, np.arange(rays.shape[1])])
+    centre, pixels = camera.matrix[:2, 2], shapely.get_coordinates(border)
+    rays = camera.rays(pixels)
+    # A wide lens leaves the corners dark, so a border pixel moves inwards until it has a ray.
+    for share in np.arange(1, 0, -0.004):
+        if not (dark := np.isnan(rays[:, 0])).any():
+            break
+        rays[dark] = camera.rays(centre + share * (pixels[dark] - centre))
+    return _on_floor(camera, rays)
 
 
 def _on_floor(camera: Camera, rays: Floats) -> Floats:

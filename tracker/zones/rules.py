@@ -5,6 +5,7 @@ track is *unsettled*: passing it again counts only when the track is clear of it
 either side, or vanishes. So jitter cancels out, and no net movement is ever lost.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
@@ -18,7 +19,10 @@ from tracker.zones.geometry import RegionShapes, WireShapes
 
 Key = tuple[str, str]  # a zone's uid and a track's ID
 
-MAX_HIDDEN_S = 10.0  # a track that returns within this time is taken to have moved straight there
+# A hidden track is taken to have gone straight to where it returns, if that is soon enough and
+# no further than its speed explains. Otherwise nothing is known of its way.
+MAX_HIDDEN_S = 10.0
+MAX_UNEXPLAINED_M = 3.0
 
 
 class Visit(NamedTuple):
@@ -75,8 +79,8 @@ class WireRule:
 
     def forget_positions(self) -> None:
         self._ids: list[str] = []
-        self._xy = np.empty((0, 2))
-        self._hidden: dict[str, tuple[float, list[float]]] = {}  # since when, where; oldest first
+        self._xy, self._time = np.empty((0, 2)), 0.0
+        self._hidden: dict[str, tuple[float, list[float]]] = {}  # last time, place; oldest first
 
     def update(self, tracks: Tracks) -> dict[Key, int]:
         """The crossings to report now, each with its direction."""
@@ -84,7 +88,7 @@ class WireRule:
             return {}
         uids, xy = self._uids, tracks.positions[:, :2].copy()
         rows, wires, directions = self._shapes.crossings(self._previous(tracks, xy), xy)
-        self._ids, self._xy = tracks.ids, xy
+        self._ids, self._xy, self._time = tracks.ids, xy, tracks.time
         for key, direction in zip(_keys(uids, wires, tracks, rows), directions, strict=True):
             if net := self._waiting.pop(key, 0) + int(direction):
                 self._waiting[key] = net
@@ -108,9 +112,12 @@ class WireRule:
         before[rows >= 0] = self._xy[rows[rows >= 0]]
         for row in np.flatnonzero(rows < 0).tolist():
             if tracks.ids[row] in self._hidden:
-                before[row] = self._hidden.pop(tracks.ids[row])[1]
+                since, place = self._hidden.pop(tracks.ids[row])
+                explained = math.hypot(*tracks.velocities[row]) * (tracks.time - since)
+                if math.dist(place, xy[row]) <= explained + MAX_UNEXPLAINED_M:
+                    before[row] = place
         for track, row in old_rows.items():
-            self._hidden[track] = tracks.time, self._xy[row].tolist()
+            self._hidden[track] = self._time, self._xy[row].tolist()
         return before
 
 

@@ -23,14 +23,22 @@ export function drawLabels(context, view, { layout, floor, camera }) {
     const room = right - left;
     if (Math.max(room, bottom - top) < 24) continue;
     const value = `${counts("regions", id)?.occupancy ?? 0}`;
-    drawBadge(context, view, taken, room < 60 ? "" : shorten(name), value, colours.region, () => topEdge(outline));
+    drawBadge(context, view, taken, room < 60 ? "" : shorten(name), value, colours.region, () =>
+      topEdge(outline),
+    );
   }
   const health = new Map(floor.cameras);
   const shown = layout.cameras.filter(({ position }) => onScreen(view, ...view.toScreen(position)));
   for (const each of shown) {
     const { tone } = describeCamera(health.get(each.id));
     const colour = each.id === camera ? colours.accent : colours[tone === "good" ? "text" : tone];
-    drawCamera(context, view, each, colour, each.id === camera || shown.length <= MAX_NAMED_CAMERAS);
+    drawCamera(
+      context,
+      view,
+      each,
+      colour,
+      each.id === camera || shown.length <= MAX_NAMED_CAMERAS,
+    );
   }
 }
 
@@ -40,16 +48,25 @@ function onScreen(view, x, y) {
 
 // The middle of the highest side, where a label hides the least.
 function topEdge(outline) {
-  const middles = outline.map(([x, y], i) => [(x + outline.at(i - 1)[0]) / 2, (y + outline.at(i - 1)[1]) / 2]);
+  const middles = outline.map(([x, y], i) => [
+    (x + outline.at(i - 1)[0]) / 2,
+    (y + outline.at(i - 1)[1]) / 2,
+  ]);
   return middles.reduce((best, middle) => (middle[1] < best[1] ? middle : best));
 }
 
 function drawBadge(context, view, taken, name, value, colour, place) {
   context.font = font(11.5);
-  const [nameWidth, valueWidth] = [name, value].map((text) => (text ? context.measureText(text).width + 14 : 0));
+  const [nameWidth, valueWidth] = [name, value].map((text) =>
+    text ? context.measureText(text).width + 14 : 0,
+  );
   const width = nameWidth + valueWidth;
   const [x, y] = place(width);
-  if (!onScreen(view, x, y) || taken.some(([tx, ty, tw]) => Math.abs(tx - x) < (tw + width) / 2 && Math.abs(ty - y) < 20)) return;
+  if (
+    !onScreen(view, x, y) ||
+    taken.some(([tx, ty, tw]) => Math.abs(tx - x) < (tw + width) / 2 && Math.abs(ty - y) < 20)
+  )
+    return;
   taken.push([x, y, width]);
   const left = x - width / 2;
   context.beginPath();
@@ -72,7 +89,11 @@ function drawCamera(context, view, { name, position, aim }, colour, named) {
   context.translate(x, y);
   context.rotate(angle);
   if (!named) context.scale(0.7, 0.7);
-  polygon(context, [[3, 0], [11, -5], [11, 5]]);
+  polygon(context, [
+    [3, 0],
+    [11, -5],
+    [11, 5],
+  ]);
   context.roundRect(-8, -5.5, 13, 11, 3);
   stroke(context, colours.floor, 3);
   fill(context, colour);

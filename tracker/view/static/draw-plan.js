@@ -13,7 +13,8 @@ export function drawPlan(context, view, { layout, map, layers, camera }) {
   }
   for (const each of layout.cameras) {
     if (each.id === camera) drawCoverage(context, view, each, 0.22, 0.9);
-    else if (layers.coverage) drawCoverage(context, view, each, camera ? 0.03 : 0.09, camera ? 0.1 : 0.3);
+    else if (layers.coverage)
+      drawCoverage(context, view, each, camera ? 0.03 : 0.09, camera ? 0.1 : 0.3);
   }
   context.lineJoin = context.lineCap = "round";
   for (const region of layout.regions) {
@@ -28,7 +29,9 @@ export function drawPlan(context, view, { layout, map, layers, camera }) {
 export function wireAnchor(points) {
   const pieces = points.slice(1).map(([x, y], i) => [x, y, x - points[i][0], y - points[i][1]]);
   const length = ([, , dx, dy]) => Math.hypot(dx, dy);
-  const [x, y, dx, dy] = pieces.reduce((best, piece) => (length(piece) > length(best) ? piece : best));
+  const [x, y, dx, dy] = pieces.reduce((best, piece) =>
+    length(piece) > length(best) ? piece : best,
+  );
   return { x: x - dx / 2, y: y - dy / 2, angle: Math.atan2(dx, -dy) };
 }
 
@@ -37,8 +40,10 @@ function drawGrid(context, view) {
   const [left, top] = view.toWorld(0, 0).map((metres) => Math.floor(metres / spacing) * spacing);
   const step = spacing * view.scale;
   context.beginPath();
-  for (let x = view.x(left); x < view.width; x += step) context.rect(Math.round(x), 0, 1, view.height);
-  for (let y = view.y(top); y < view.height; y += step) context.rect(0, Math.round(y), view.width, 1);
+  for (let x = view.x(left); x < view.width; x += step)
+    context.rect(Math.round(x), 0, 1, view.height);
+  for (let y = view.y(top); y < view.height; y += step)
+    context.rect(0, Math.round(y), view.width, 1);
   fill(context, colours.line, 0.55);
 }
 
@@ -70,7 +75,11 @@ function drawWire(context, points) {
   context.save();
   context.translate(x, y);
   context.rotate(angle);
-  polygon(context, [[3, -6], [11, 0], [3, 6]]);
+  polygon(context, [
+    [3, -6],
+    [11, 0],
+    [3, 6],
+  ]);
   fill(context, colours.wire);
   context.restore();
 }

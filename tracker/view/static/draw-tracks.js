@@ -10,7 +10,10 @@ const UNSEEN_S = 0.6; // after which a track is drawn hollow: it is only predict
 export function drawTracks(context, view, { crowd, layers, track: selected }) {
   const visible = crowd.tracks.filter((track) => place(track, view));
   const detailed = visible.length <= MAX_DETAILED;
-  const groups = colours.tracks.map((colour, i) => [colour, visible.filter((track) => track.colour === i)]);
+  const groups = colours.tracks.map((colour, i) => [
+    colour,
+    visible.filter((track) => track.colour === i),
+  ]);
   const each = (mark, paint) => {
     for (const [colour, tracks] of groups) {
       context.beginPath();
@@ -21,21 +24,41 @@ export function drawTracks(context, view, { crowd, layers, track: selected }) {
   context.lineJoin = detailed ? "round" : "bevel";
   if (layers.trails) {
     // A trail is drawn in thirds, the older fainter.
-    for (const [from, to, alpha] of detailed ? [[0, 11, 0.6], [11, 22, 0.35], [22, 33, 0.15]] : [[0, 8, 0.5]]) {
-      each((track) => trail(context, view, track, from, to, detailed ? 1 : 4), (colour) => stroke(context, colour, detailed ? 2 : 1 / devicePixelRatio, alpha));
+    for (const [from, to, alpha] of detailed
+      ? [
+          [0, 11, 0.6],
+          [11, 22, 0.35],
+          [22, 33, 0.15],
+        ]
+      : [[0, 8, 0.5]]) {
+      each(
+        (track) => trail(context, view, track, from, to, detailed ? 1 : 4),
+        (colour) => stroke(context, colour, detailed ? 2 : 1 / devicePixelRatio, alpha),
+      );
     }
   }
-  if (layers.uncertainty) each((track) => ellipse(context, view, track), (colour) => fill(context, colour, 0.2));
-  each((track) => isLarge(track, view) && footprint(context, view, track), (colour) => {
-    fill(context, colour, 0.18);
-    stroke(context, colour, 1.25);
-  });
-  each((track) => marker(context, track), (colour) => {
-    if (detailed) stroke(context, colours.surface, 3);
-    fill(context, colour);
-  });
+  if (layers.uncertainty)
+    each(
+      (track) => ellipse(context, view, track),
+      (colour) => fill(context, colour, 0.2),
+    );
+  each(
+    (track) => isLarge(track, view) && footprint(context, view, track),
+    (colour) => {
+      fill(context, colour, 0.18);
+      stroke(context, colour, 1.25);
+    },
+  );
+  each(
+    (track) => marker(context, track),
+    (colour) => {
+      if (detailed) stroke(context, colours.surface, 3);
+      fill(context, colour);
+    },
+  );
   context.beginPath();
-  for (const track of visible) if (track.unseen > UNSEEN_S) circle(context, track, 0.6 * track.radius);
+  for (const track of visible)
+    if (track.unseen > UNSEEN_S) circle(context, track, 0.6 * track.radius);
   fill(context, colours.surface);
   if (layers.ids && detailed) for (const track of visible) label(context, track);
   if (visible.includes(selected)) {
@@ -52,7 +75,12 @@ function place(track, view) {
   track.py = view.y(track.shown[1]);
   track.radius = Math.min(Math.max(0.18 * view.scale, 2.5), 9);
   const margin = 20 + track.length * view.scale;
-  return track.px > -margin && track.py > -margin && track.px < view.width + margin && track.py < view.height + margin;
+  return (
+    track.px > -margin &&
+    track.py > -margin &&
+    track.px < view.width + margin &&
+    track.py < view.height + margin
+  );
 }
 
 function isLarge(track, view) {
@@ -77,7 +105,13 @@ function ellipse(context, view, { px, py, major, minor, tilt, radius }) {
 
 function footprint(context, view, { px, py, length, width, heading }) {
   const [cos, sin] = [(Math.cos(heading) * view.scale) / 2, (Math.sin(heading) * view.scale) / 2];
-  [[1, 1], [-1, 1], [-1, -1], [1, -1], [1, 1]].forEach(([along, across], i) => {
+  [
+    [1, 1],
+    [-1, 1],
+    [-1, -1],
+    [1, -1],
+    [1, 1],
+  ].forEach(([along, across], i) => {
     const [a, b] = [along * length, across * width];
     context[i ? "lineTo" : "moveTo"](px + a * cos - b * sin, py - a * sin - b * cos);
   });
@@ -85,7 +119,10 @@ function footprint(context, view, { px, py, length, width, heading }) {
 
 // A drop whose tip points along the heading.
 function marker(context, { px, py, radius, heading }) {
-  const [tipX, tipY] = [px + 1.75 * radius * Math.cos(heading), py - 1.75 * radius * Math.sin(heading)];
+  const [tipX, tipY] = [
+    px + 1.75 * radius * Math.cos(heading),
+    py - 1.75 * radius * Math.sin(heading),
+  ];
   context.moveTo(tipX, tipY);
   context.arc(px, py, radius, 0.96 - heading, -0.96 - heading);
   context.lineTo(tipX, tipY);
@@ -97,5 +134,11 @@ function circle(context, { px, py }, radius) {
 }
 
 function label(context, track) {
-  caption(context, track.label, track.px, track.py - track.radius - 11, colours.tracks[track.colour]);
+  caption(
+    context,
+    track.label,
+    track.px,
+    track.py - track.radius - 11,
+    colours.tracks[track.colour],
+  );
 }

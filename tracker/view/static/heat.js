@@ -3,7 +3,13 @@
 const MAX_CELLS = 400; // along the longer side
 const MIN_CELL_M = 0.2;
 const REPAINT_MS = 500;
-const RAMP = [[0, "#3b82f600"], [0.2, "#3b82f655"], [0.45, "#22d3ee88"], [0.7, "#facc15bb"], [1, "#ef4444dd"]];
+const RAMP = [
+  [0, "#3b82f600"],
+  [0.2, "#3b82f655"],
+  [0.45, "#22d3ee88"],
+  [0.7, "#facc15bb"],
+  [1, "#ef4444dd"],
+];
 
 export class HeatMap {
   image = document.createElement("canvas");
@@ -25,7 +31,8 @@ export class HeatMap {
     for (const { x, y } of tracks) {
       const column = Math.floor((x - this.left) / this.cell);
       const row = Math.floor((this.top - y) / this.cell);
-      if (column >= 0 && column < width && row >= 0 && row < height) this.seconds[row * width + column] += seconds;
+      if (column >= 0 && column < width && row >= 0 && row < height)
+        this.seconds[row * width + column] += seconds;
     }
   }
 
@@ -35,7 +42,13 @@ export class HeatMap {
       this.painted = now;
     }
     const size = this.cell * view.scale;
-    context.drawImage(this.image, view.x(this.left), view.y(this.top), this.image.width * size, this.image.height * size);
+    context.drawImage(
+      this.image,
+      view.x(this.left),
+      view.y(this.top),
+      this.image.width * size,
+      this.image.height * size,
+    );
   }
 
   paint() {
@@ -46,7 +59,9 @@ export class HeatMap {
     const hottest = used[Math.floor(0.99 * used.length)] ?? 1;
     const pixels = new ImageData(width, height);
     const words = new Uint32Array(pixels.data.buffer);
-    smooth.forEach((value, i) => (words[i] = ramp[Math.round(255 * Math.min(value / hottest, 1) ** 0.6)]));
+    smooth.forEach(
+      (value, i) => (words[i] = ramp[Math.round(255 * Math.min(value / hottest, 1) ** 0.6)]),
+    );
     this.image.getContext("2d").putImageData(pixels, 0, 0);
   }
 }

@@ -20,7 +20,14 @@ const address = new URLSearchParams(location.search);
 export const state = {
   scene: address.get("scene") ?? "",
   camera: address.get("camera") ?? "",
-  layers: { ids: true, trails: true, uncertainty: true, coverage: true, heat: false, ...JSON.parse(localStorage.layers ?? "{}") },
+  layers: {
+    ids: true,
+    trails: true,
+    uncertainty: true,
+    coverage: true,
+    heat: false,
+    ...JSON.parse(localStorage.floortrackLayers ?? "{}"),
+  },
   layout: null, // what stays still, with its `map` image and the camera's `backdrop`
   floor: null, // the newest update
   seen: null, // its part for the selected camera
@@ -31,7 +38,10 @@ const stale = { plan: true, camera: true };
 let frame = null;
 let panelShown = 0;
 
-export const view = new Viewport($("#floor"), { onChange: () => redraw("plan"), onTap: (x, y) => select(pick(x, y)) });
+export const view = new Viewport($("#floor"), {
+  onChange: () => redraw("plan"),
+  onTap: (x, y) => select(pick(x, y)),
+});
 
 function redraw(...parts) {
   for (const part of parts) stale[part] = true;
@@ -63,7 +73,8 @@ async function receive({ floor, camera }) {
   const now = performance.now();
   state.floor = floor;
   state.seen = camera?.id === state.camera ? camera : null;
-  if (crowd.update(floor.tracks, now) && crowd.elapsed > 0) state.heat.add(crowd.tracks, Math.min(crowd.elapsed, MAX_HEAT_STEP_S));
+  if (crowd.update(floor.tracks, now) && crowd.elapsed > 0)
+    state.heat.add(crowd.tracks, Math.min(crowd.elapsed, MAX_HEAT_STEP_S));
   state.track = crowd.byId.get(state.track?.id) ?? null;
   if (rearranged) selectCamera(state.camera);
   const heard = floor.cameras.some(([, { status }]) => status !== "waiting");
@@ -79,7 +90,9 @@ async function receive({ floor, camera }) {
 async function loadLayout({ scene, layout_version }) {
   const asked = state.scene;
   const layout = await get("layout", { scene });
-  const map = layout.map_scale ? await loadImage(`view/map?${new URLSearchParams({ scene, layout_version })}`) : null;
+  const map = layout.map_scale
+    ? await loadImage(`view/map?${new URLSearchParams({ scene, layout_version })}`)
+    : null;
   const bounds = extent(layout, map);
   if (scene !== state.layout?.id) view.atHome = true;
   if (scene !== state.layout?.id || `${bounds}` !== `${view.home}`) {
@@ -93,15 +106,25 @@ async function loadLayout({ scene, layout_version }) {
 
 function loadImage(src) {
   const image = Object.assign(new Image(), { src });
-  return image.decode().then(() => image, () => null);
+  return image.decode().then(
+    () => image,
+    () => null,
+  );
 }
 
 // The part of the floor that the whole view shows.
 function extent({ area, cameras, regions, tripwires, map_scale }, map) {
-  const known = map ? [[0, 0], [map.naturalWidth / map_scale, map.naturalHeight / map_scale]] : area;
+  const known = map
+    ? [
+        [0, 0],
+        [map.naturalWidth / map_scale, map.naturalHeight / map_scale],
+      ]
+    : area;
   const watched = ({ position: [x, y], aim, coverage }) => {
     const range = 1.3 * Math.hypot(aim[0] - x, aim[1] - y);
-    return range < 2 ? coverage : [aim, ...coverage.filter(([u, v]) => Math.hypot(u - x, v - y) < Math.min(range, 15))];
+    return range < 2
+      ? coverage
+      : [aim, ...coverage.filter(([u, v]) => Math.hypot(u - x, v - y) < Math.min(range, 15))];
   };
   return boundsOf([
     ...(known.length ? known : cameras.flatMap(watched)),
@@ -152,17 +175,24 @@ function listen() {
   onClick("#zoom-out", () => view.zoom(1 / 1.5));
   onClick("#fit", () => view.fit());
   onClick("#close-camera", () => selectCamera(""));
-  onClick("#cameras", ({ target }) => target.closest(".row") && select({ camera: target.closest(".row").dataset.id }));
+  onClick(
+    "#cameras",
+    ({ target }) => target.closest(".row") && select({ camera: target.closest(".row").dataset.id }),
+  );
   addEventListener("keydown", ({ key }) => key === "Escape" && state.camera && selectCamera(""));
-  $("#floor").addEventListener("pointermove", ({ target, offsetX, offsetY }) => target.classList.toggle("pointing", !!pick(offsetX, offsetY)));
-  $("#scenes").addEventListener("change", ({ target }) => Object.assign(state, { scene: target.value, camera: "" }));
+  $("#floor").addEventListener("pointermove", ({ target, offsetX, offsetY }) =>
+    target.classList.toggle("pointing", !!pick(offsetX, offsetY)),
+  );
+  $("#scenes").addEventListener("change", ({ target }) =>
+    Object.assign(state, { scene: target.value, camera: "" }),
+  );
   for (const button of $("#layers").children) {
     const { layer } = button.dataset;
     button.setAttribute("aria-pressed", state.layers[layer]);
     button.addEventListener("click", () => {
       state.layers[layer] = !state.layers[layer];
       button.setAttribute("aria-pressed", state.layers[layer]);
-      localStorage.layers = JSON.stringify(state.layers);
+      localStorage.floortrackLayers = JSON.stringify(state.layers);
       redraw("plan");
     });
   }
@@ -172,4 +202,8 @@ function listen() {
 if (location.hash) history.replaceState(null, "", location.pathname + location.search); // a token that was not needed
 watchTheme($("#theme"), () => redraw("plan", "camera"));
 listen();
-follow(() => ({ scene: state.scene, camera: state.camera }), receive, () => showState("disconnected"));
+follow(
+  () => ({ scene: state.scene, camera: state.camera }),
+  receive,
+  () => showState("disconnected"),
+);

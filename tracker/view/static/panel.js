@@ -6,9 +6,17 @@ export const $ = (selector) => document.querySelector(selector);
 
 const STATES = {
   live: ["Live"],
-  waiting: ["No data yet", "No data yet", "The service is running and waits for its cameras' first detections."],
+  waiting: [
+    "No data yet",
+    "No data yet",
+    "The service is running and waits for its cameras' first detections.",
+  ],
   silent: ["No data", "The cameras have fallen silent", "Tracks return as soon as detections do."],
-  disconnected: ["Disconnected", "Disconnected", "The service does not answer, so this picture is out of date. Trying again…"],
+  disconnected: [
+    "Disconnected",
+    "Disconnected",
+    "The service does not answer, so this picture is out of date. Trying again…",
+  ],
 };
 const CAMERA_STATES = {
   ok: ["Live", "good"],
@@ -39,7 +47,12 @@ export function showScenes(scenes, current) {
 }
 
 export function showPanel({ layout, floor, crowd, camera, track, seen, backdrop }) {
-  const clock = floor.tracks && new Date(1000 * floor.tracks.time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+  const clock =
+    floor.tracks &&
+    new Date(1000 * floor.tracks.time).toLocaleString([], {
+      dateStyle: "medium",
+      timeStyle: "medium",
+    });
   setText($("#clock"), clock ?? "");
   showTotals(floor, crowd);
   showZones(layout, floor.zones);
@@ -52,7 +65,17 @@ export function showPanel({ layout, floor, crowd, camera, track, seen, backdrop 
     return [name, detail, word];
   });
   $("#camera").hidden = !camera;
-  setText($("#camera h2"), layout.cameras.find(({ id }) => id === camera)?.name ?? "");
+  if (camera)
+    showCamera(
+      layout.cameras.find(({ id }) => id === camera),
+      seen,
+      backdrop,
+    );
+}
+
+function showCamera({ name, resolution }, seen, backdrop) {
+  setText($("#camera h2"), name);
+  $(".picture").style.aspectRatio = resolution.join(" / ");
   setText($("#detected"), `Detections: ${seen ? seen.boxes.length + seen.centres.length : 0}`);
   setText($("#projected"), `Projected tracks: ${seen?.rows.length ?? 0}`);
   setText($("#grid"), `Floor grid${backdrop ? `: ${backdrop.spacing} m` : ""}`);
@@ -62,7 +85,9 @@ export function describeCamera({ status = "waiting", rate, lag_s, noise_m } = {}
   const [word, tone] = CAMERA_STATES[status] ?? [status, "warn"];
   const facts = [
     rate ? `${rate.toFixed(1)} fps` : null,
-    lag_s != null ? `lag ${Math.abs(lag_s) < 1 ? `${Math.round(1000 * lag_s)} ms` : duration(lag_s)}` : null,
+    lag_s != null
+      ? `lag ${Math.abs(lag_s) < 1 ? `${Math.round(1000 * lag_s)} ms` : duration(lag_s)}`
+      : null,
     noise_m ? `noise ${Math.round(100 * noise_m)} cm` : null,
   ];
   return { word, tone, detail: status === "waiting" ? "" : facts.filter(Boolean).join(" · ") };
@@ -80,18 +105,30 @@ function showTotals(floor, crowd) {
   for (const { category } of crowd.tracks) counts.set(category, (counts.get(category) ?? 0) + 1);
   const commonest = [...counts].sort((a, b) => b[1] - a[1]).slice(0, 8);
   setText($("#total"), floor.tracks ? crowd.tracks.length.toLocaleString() : "–");
-  setText($("#categories"), commonest.map(([name, count]) => `${name} ${count.toLocaleString()}`).join(" · "));
+  setText(
+    $("#categories"),
+    commonest.map(([name, count]) => `${name} ${count.toLocaleString()}`).join(" · "),
+  );
 }
 
 function showZones(layout, zones) {
-  showRows("#regions", "#row", zones.regions, (_, { name, occupancy, entries, exits, mean_dwell_s }) => {
-    const stay = mean_dwell_s === null ? "" : ` · mean stay ${duration(mean_dwell_s)}`;
-    return [name, `${entries} in · ${exits} out${stay}`, occupancy];
-  });
+  showRows(
+    "#regions",
+    "#row",
+    zones.regions,
+    (_, { name, occupancy, entries, exits, mean_dwell_s }) => {
+      const stay = mean_dwell_s === null ? "" : ` · mean stay ${duration(mean_dwell_s)}`;
+      return [name, `${entries} in · ${exits} out${stay}`, occupancy];
+    },
+  );
   showRows("#tripwires", "#row", layout.tripwires, (_, wire) => {
     const counts = zones.tripwires.find(({ id }) => id === wire.id);
     const net = counts ? counts.forward - counts.backward : 0;
-    return [wire.name, `net ${net > 0 ? "+" : ""}${net} along the arrowhead`, crossings(wire, counts)];
+    return [
+      wire.name,
+      `net ${net > 0 ? "+" : ""}${net} along the arrowhead`,
+      crossings(wire, counts),
+    ];
   });
 }
 
@@ -109,7 +146,12 @@ function showTrack(track) {
     "Last seen": `${track.unseen.toFixed(1)} s ago`,
   };
   const [list, cells] = [$("#track dl"), Object.entries(facts).flat()];
-  cells.forEach((text, i) => setText(list.children[i] ?? list.appendChild(document.createElement(i % 2 ? "dd" : "dt")), text));
+  cells.forEach((text, i) =>
+    setText(
+      list.children[i] ?? list.appendChild(document.createElement(i % 2 ? "dd" : "dt")),
+      text,
+    ),
+  );
 }
 
 // Rows are kept and rewritten in place, so that focus and clicks survive updates.
@@ -118,7 +160,8 @@ function showRows(section, template, items, describe) {
   $(section).hidden = !items.length;
   while (list.children.length > items.length) list.lastChild.remove();
   items.forEach((item, i) => {
-    const row = list.children[i] ?? list.appendChild($(template).content.firstElementChild.cloneNode(true));
+    const row =
+      list.children[i] ?? list.appendChild($(template).content.firstElementChild.cloneNode(true));
     describe(row, item).forEach((text, k) => setText(row.children[k + 1], text));
   });
 }
@@ -129,5 +172,7 @@ function setText(element, text) {
 
 function duration(seconds) {
   if (Math.abs(seconds) < 100) return `${seconds.toFixed(Math.abs(seconds) < 10 ? 1 : 0)} s`;
-  return Math.abs(seconds) < 6000 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+  return Math.abs(seconds) < 6000
+    ? `${Math.round(seconds / 60)} min`
+    : `${(seconds / 3600).toFixed(1)} h`;
 }

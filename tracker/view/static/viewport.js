@@ -122,7 +122,8 @@ export class Viewport {
       } else if (travelled > TAP_PIXELS) this.pan(x - fromX, y - fromY);
     });
     on("pointerup", (event) => {
-      if (pointers.delete(event.pointerId) && travelled <= TAP_PIXELS) onTap(event.offsetX, event.offsetY);
+      if (pointers.delete(event.pointerId) && travelled <= TAP_PIXELS)
+        onTap(event.offsetX, event.offsetY);
     });
     on("pointercancel", (event) => pointers.delete(event.pointerId));
   }
