@@ -1,7 +1,6 @@
 """Suites of evaluations with thresholds, for continuous integration."""
 
 import os
-import re
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from multiprocessing import get_context
@@ -16,6 +15,7 @@ from calibration.documents import YAML_SUFFIXES, about, read_document, refuse_re
 from calibration.errors import InputError
 from evaluation.run import Case, evaluate
 from evaluation.scores import METRICS, Scores, printable, trusted
+from evaluation.simulator.scenario import shipped
 
 
 class Gate(Case):
@@ -108,11 +108,10 @@ def run_suite(path: Path, data: Path | None = None, jobs: int | None = None) -> 
 def _located(gate: Gate, folder: Path, external: bool) -> Gate:
     """Paths count from the folder. A name that is not there may be a shipped scenario's."""
     dataset = folder / gate.dataset
-    is_path = external or dataset.exists() or not re.fullmatch(r"[\w-]+", gate.dataset)
+    if not external and not dataset.exists():
+        dataset = shipped().get(gate.dataset, dataset)
     paths = {key: folder / path for key in ("tracks", "boxes") if (path := getattr(gate, key))}
-    return gate.model_copy(
-        update={"name": gate.title, "dataset": str(dataset) if is_path else gate.dataset, **paths}
-    )
+    return gate.model_copy(update={"name": gate.title, "dataset": str(dataset), **paths})
 
 
 def _run_gate(gate: Gate) -> Outcome:

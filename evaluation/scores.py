@@ -90,18 +90,18 @@ GROUPS = {
         "axis_error_deg": Metric("Heading error, either way round", "deg", 1, LOWER),
     },
     "Jitter": {
-        **_with_truth("rms_jerk", "RMS jerk", "m/s³", 2),
-        **_with_truth("acceleration_variance", "Acceleration variance", "m²/s⁴", 3),
+        **_with_truth("rms_jerk", "RMS jerk", "m/s^3", 2),
+        **_with_truth("acceleration_variance", "Acceleration variance", "m^2/s^4", 3),
         **_with_truth("heading_jitter", "Heading jitter", "deg", 2),
-        "rms_jerk_across_switches": Metric("RMS jerk across switches", "m/s³", 2, LOWER),
+        "rms_jerk_across_switches": Metric("RMS jerk across switches", "m/s^3", 2, LOWER),
         "jitter_coverage": _percent("Jitter coverage"),
     },
     "Jitter at the nominal frame rate": {
-        "rms_jerk_nominal": Metric("RMS jerk", "m/s³", 5, LOWER),
-        "rms_jerk_truth_nominal": Metric("RMS jerk, truth", "m/s³", 5, NEITHER),
-        "acceleration_variance_nominal": Metric("Acceleration variance", "m²/s⁴", 5, LOWER),
+        "rms_jerk_nominal": Metric("RMS jerk", "m/s^3", 5, LOWER),
+        "rms_jerk_truth_nominal": Metric("RMS jerk, truth", "m/s^3", 5, NEITHER),
+        "acceleration_variance_nominal": Metric("Acceleration variance", "m^2/s^4", 5, LOWER),
         "acceleration_variance_truth_nominal": Metric(
-            "Acceleration variance, truth", "m²/s⁴", 5, NEITHER
+            "Acceleration variance, truth", "m^2/s^4", 5, NEITHER
         ),
     },
 }

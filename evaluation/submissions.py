@@ -113,7 +113,7 @@ def _columns(path: Path) -> tuple[str, ...]:
     for columns in (AICITY_2025, MOT, aicity.COLUMNS):
         with suppress(InputError, StopIteration):
             row = next(read_table(path, dict.fromkeys(columns, ()), headerless=True))
-            if sum(bool(cell.strip()) for cell in row.cells) == len(columns):
+            if columns[-1] in row and not "".join(row.cells[len(columns) :]).strip():
                 return columns
     raise InputError(
         f"{path} holds no tracks in a known format: JSON Lines of scene messages, or rows of "

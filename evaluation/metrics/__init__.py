@@ -1,5 +1,6 @@
 """Scores of a tracker's output against a recording's truth."""
 
+import logging
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,8 @@ from evaluation.metrics.table import Table, align, tabulate_truth
 from evaluation.recording import Recording
 from evaluation.scores import METRICS, Scores
 from evaluation.snapshots import Snapshot
+
+log = logging.getLogger(__name__)
 
 BOX_SCORES = ("HOTA_3D", "DetA_3D", "AssA_3D", "LocA_3D")
 MAX_CATEGORIES = 200
@@ -39,14 +42,17 @@ def pair(recording: Recording, truth: Table, outputs: Iterable[Snapshot]) -> Pai
 
 
 def score_pairing(pairing: Pairing, fps: float) -> Scores:
-    names, invented = pairing.truth.category_names(), pairing.tracks.category_names()
+    names, reported = pairing.truth.category_names(), pairing.tracks.category_names()
     if len(names) > MAX_CATEGORIES:
         raise InputError(f"the truth has {len(names)} categories; the limit is {MAX_CATEGORIES}")
+    if reported and not names & reported:
+        log.warning("No scores by category: the truth has %s, the tracks none of these", [*names])
+        names = set()
     pooled = _floor_scores(pairing, fps)
     categories = {}
     for name in sorted(names):
         part = pairing.of_category(name)
-        floor = pooled if len(names | invented) == 1 else _floor_scores(part, fps)
+        floor = pooled if len(names | reported) == 1 else _floor_scores(part, fps)
         categories[name] = floor | _box_scores(part, pairing.tracks)
     boxed = [scores for scores in categories.values() if scores["HOTA_3D"] is not None]
     for name in BOX_SCORES:

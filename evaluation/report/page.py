@@ -14,6 +14,7 @@ from evaluation.report.charts import PALETTE, draw_charts
 from evaluation.run import Evaluation
 
 HEADLINES = ("HOTA", "IDF1", "MOTA", "switches", "error_m", "rms_jerk")
+POWERS = str.maketrans("234", "²³⁴", "^")
 MOST_FLAWLESS_LANES = 300
 MOST_STRETCHES = 50_000  # a browser draws this many in a second or two
 MOST_LISTED_SWITCHES = 500
@@ -51,6 +52,7 @@ def render(evaluation: Evaluation) -> str:
         lstrip_blocks=True,
         finalize=lambda value: scores.printable(value) if type(value) is str else value,
     )
+    environment.filters["typeset"] = lambda unit: unit.translate(POWERS)
     return environment.get_template("page.html").render(
         results=results,
         run=results["run"],

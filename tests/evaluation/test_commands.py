@@ -141,6 +141,7 @@ def test_exported_truth_scores_100(run, form, first_row, box_hota):
         ("9,1,10,10,30,80,1,1,0.9", "no camera number 9"),
         ("1,1,-1,-1,-1,-1,1,0,0,0\n1,1,-1,-1,-1,-1,1,2,0,0", "more than once"),
         ("1,1,-1,-1,-1,-1,1,0,0,0\n2,1,-1,-1,-1,-1,1,nan,0,0", "line 2"),
+        ("1,1,-1,-1,-1,-1,1,,0,0", "line 1: x is empty"),
         ("", "no tracks"),
     ],
 )

@@ -113,6 +113,12 @@ def test_categories_arrive_apart_in_any_order_and_any_case():
     assert scores["missed"] == 0
 
 
+def test_tracks_with_other_labels_get_no_zeros_by_category(caplog):
+    scores = score(recording(), snapshots(categories=["pedestrian"] * 2))
+    assert (scores["HOTA"], scores["categories"]) == (100, {})
+    assert "No scores by category" in caplog.text
+
+
 def test_a_track_of_a_person_outside_the_scored_area_is_not_false():
     scores = score(recording(scored_area=(-1, 9, -1, 3.8)), snapshots(shifted(y=-0.5)))
     assert (scores["matched"], scores["false"], scores["missed"]) == (100, 0, 0)
