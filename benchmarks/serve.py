@@ -1,0 +1,157 @@
+"""`floortrack serve` under real-time load through Mosquitto: python -m benchmarks.serve [ROW...]
+
+Latency is taken outside the service, from sending a step's last message to receiving its
+tracks, so it includes the broker both ways. Run it on an otherwise idle machine.
+"""
+
+import argparse
+import gc
+import json
+import time
+from collections import defaultdict
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from http.client import HTTPConnection
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+import numpy as np
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.mosquitto import Mosquitto
+from calibration.scene import Scene
+from calibration.scene_file import save_scenes
+from evaluation.blackbox import Exchange, running_service
+from evaluation.demo import free_address
+from evaluation.simulator.load import load_recording
+from tracker.service.address import LOOPBACK, Address
+from tracker.service.embedded import EmbeddedBroker
+from tracker.service.mqtt import Connection
+from tracker.service.replay import Message, from_frames, paced, send
+from tracker.wire.limits import MAX_BOXES
+
+FPS = 15
+
+
+@dataclass(frozen=True)
+class Row:
+    people: int  # in each hall of four cameras
+    halls: int = 1
+    scenes: int = 1
+    seconds: float = 20
+    stagger: bool = False
+    flooded_neighbour: bool = False  # one more scene, which gets the worst input allowed
+    embedded: bool = False
+
+
+ROWS = {
+    "300-people": Row(300, seconds=60),
+    "300-people-embedded": Row(300, seconds=60, embedded=True),
+    "1000-people": Row(1000),
+    "100-cameras": Row(40, halls=25),
+    "100-cameras-staggered": Row(40, halls=25, stagger=True),
+    "20-scenes": Row(40, scenes=20),
+    "flooded-neighbour": Row(40, flooded_neighbour=True),
+}
+
+
+def make_load(row: Row, uid: str, seed: int) -> tuple[Scene, list[Message]]:
+    recording = load_recording(
+        people=row.people, halls=row.halls, seconds=row.seconds, stagger=row.stagger, seed=seed
+    )
+    cameras = tuple(replace(c, uid=f"{uid}.{c.uid}") for c in recording.scene.cameras)
+    frames = (msgspec.structs.replace(f, camera=f"{uid}.{f.camera}") for f in recording.frames())
+    if uid == "flooded":  # every box on one spot, once a second
+        frames = (
+            msgspec.structs.replace(f, boxes=np.tile(f.boxes[0], (MAX_BOXES, 1)), scores=None)
+            for f in frames
+            if f.time % 1 < 0.01
+        )
+    return Scene(uid, uid, cameras), list(from_frames(frames))
+
+
+def measure(row: Row, folder: Path) -> dict[str, object]:
+    uids = [f"scene{index}" for index in range(row.scenes)]
+    everything = [*uids, "flooded"] if row.flooded_neighbour else uids
+    loads = [make_load(row, uid, seed) for seed, uid in enumerate(everything)]
+    save_scenes([scene for scene, _ in loads], folder / "scenes.json")
+    messages = sorted((m for _, some in loads for m in some), key=lambda m: m.time or 0)
+    yardstick = parsing_time(messages)
+    exchanges = {uid: Exchange(f"scenescape/data/scene/{uid}/+", {}) for uid in uids}
+
+    def receive(topic: str, payload: bytes, retained: bool) -> None:
+        exchanges[topic.split("/")[3]].receive(topic, payload, retained)
+
+    http = free_address()
+    host: AbstractContextManager[EmbeddedBroker | Mosquitto]
+    host = EmbeddedBroker(Address(LOOPBACK, 0)) if row.embedded else Mosquitto(folder)
+    with (
+        host as server,
+        running_service(folder / "scenes.json", server.broker, {"http": http}),
+        Connection(server.broker) as cameras,
+        Connection(server.broker, [e.topic for e in exchanges.values()], receive),
+    ):
+        gc.freeze()
+        before, started = scrape(http, uids), time.monotonic()
+        for message in paced(messages, 1):
+            if exchange := exchanges.get(message.camera.partition(".")[0]):
+                exchange.note(message)
+            send(cameras, "scenescape", message)
+        after, elapsed = scrape(http, uids), time.monotonic() - started
+        for exchange in exchanges.values():
+            exchange.finish()
+        dropped = scrape(http, uids)["dropped"]
+    cpu = after["cpu"] - before["cpu"]
+    summaries = [exchange.summary() for exchange in exchanges.values()]
+    worst = {key: max(s[key] or 0 for s in summaries) for key in summaries[0] if "latency" in key}
+    return {
+        "cores": round(cpu / elapsed, 2),
+        "yardsticks": round(cpu / yardstick, 1),
+        "dropped": int(dropped),
+        "lost": sum(s["lost_messages"] or 0 for s in summaries),
+        "tracks": int(after["tracks"]),
+        "people": row.people * row.halls * row.scenes,
+        **worst,
+        "p99_in_frame_periods": round(worst["latency_p99_ms"] * FPS / 1000, 2),
+    }
+
+
+def parsing_time(messages: list[Message]) -> float:
+    started = time.process_time()
+    for message in messages:
+        json.loads(message.payload)
+    return time.process_time() - started
+
+
+def scrape(http: Address, scenes: list[str]) -> dict[str, float]:
+    names = {
+        "process_cpu_seconds_total": "cpu",
+        "floortrack_dropped_total": "dropped",
+        "floortrack_outgoing_dropped_total": "dropped",
+        "floortrack_tracks": "tracks",
+    }
+    connection = HTTPConnection(*http)
+    connection.request("GET", "/metrics")
+    totals: dict[str, float] = defaultdict(float)
+    for family in text_string_to_metric_families(connection.getresponse().read().decode()):
+        for sample in family.samples:
+            if sample.name in names and sample.labels.get("scene", "") in ("", *scenes):
+                totals[names[sample.name]] += sample.value
+    return totals
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("--seconds", type=float, help="instead of each row's own length")
+    arguments = parser.parse_args()
+    for name in arguments.rows or ROWS:
+        row = replace(ROWS[name], seconds=arguments.seconds or ROWS[name].seconds)
+        with TemporaryDirectory() as folder:
+            results = measure(row, Path(folder))
+        print(f"{name:<22}", *(f"{key}={value}" for key, value in results.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+# Build from the repository's root: docker build -f docker/Dockerfile -t floortrack .
+FROM python:3.12-slim
+
+# OpenCV needs these two. Tracking does not, but the calibration commands do.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libgl1 libglib2.0-0 \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --create-home floortrack \
+    && install -d -o floortrack /data /var/cache/floortrack
+
+RUN --mount=type=bind,target=/source pip install --no-cache-dir /source
+
+# Numba keys its cache by processor. A generic target keeps it valid on every host.
+ENV NUMBA_CACHE_DIR=/var/cache/floortrack NUMBA_CPU_NAME=generic
+USER 10001
+WORKDIR /data
+
+# One pass of the demo compiles every kernel that the service uses, and tries the whole chain.
+RUN ["floortrack", "demo", "--once", "--speed", "0"]
+
+# Probes come from outside the container. The page and the data then need FLOORTRACK_HTTP_TOKEN.
+ENV FLOORTRACK_HTTP=0.0.0.0
+EXPOSE 8080
+HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+    CMD ["floortrack", "healthcheck", "--ready"]
+ENTRYPOINT ["floortrack"]
+CMD ["serve"]

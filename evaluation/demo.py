@@ -1,0 +1,54 @@
+"""A broker and the service on loopback, and a recording to play to them."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from calibration.errors import InputError
+from calibration.scene_file import save_scenes
+from evaluation.blackbox import BlackboxRun, exercise, running_service
+from evaluation.readers import open_dataset
+from evaluation.recording import Recording, read_recording
+from evaluation.simulator.scenario import shipped
+from evaluation.simulator.simulation import simulate
+from tracker.service.address import LOOPBACK, Address, Broker
+from tracker.service.embedded import EmbeddedBroker
+
+
+@dataclass(frozen=True)
+class Demo:
+    recording: Recording
+    broker: Broker
+    http: Address
+
+    @classmethod
+    @contextmanager
+    def start(cls, dataset: str, http_port: int, mqtt_port: int) -> Iterator[Self]:
+        with ExitStack() as stack:
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+            if dataset in shipped() and not Path(dataset).exists():
+                simulate(dataset).write(folder)  # which also draws its floor plan
+                recording = read_recording(folder)
+            else:
+                recording = open_dataset(dataset)
+                save_scenes([recording.scene], folder / "scene.json")
+            broker = stack.enter_context(EmbeddedBroker(free_address(mqtt_port))).broker
+            http = free_address(http_port)
+            stack.enter_context(running_service(folder / "scene.json", broker, {"http": http}))
+            yield cls(recording, broker, http)
+
+    def play(self, speed: float) -> BlackboxRun:
+        return exercise(self.recording, self.broker, speed)
+
+
+def free_address(port: int = 0) -> Address:
+    """This port on loopback if it is free, and otherwise any that is."""
+    try:
+        listener = Address(LOOPBACK, port).listen("")
+    except InputError:
+        listener = Address(LOOPBACK, 0).listen("")
+    with listener:
+        return Address(LOOPBACK, listener.getsockname()[1])

@@ -1,0 +1,69 @@
+"""An MQTT broker for when there is none: amqtt, in a child process that ends with its parent."""
+
+import asyncio
+import logging
+import socket
+import subprocess
+import sys
+from functools import partial
+from typing import Self
+
+from tracker.service.address import Address, Broker
+
+
+class EmbeddedBroker:
+    """Anonymous and unencrypted. It has its own process so that it never holds up tracking."""
+
+    def __init__(self, address: Address) -> None:
+        self._listener = address.listen(
+            "If a broker runs there, use it with --broker; "
+            "otherwise give another address with --embedded-broker."
+        )
+        self.address = Address(address.host, self._listener.getsockname()[1])
+        self.broker = Broker(self.address.reachable())
+        self._process = self._spawn()
+
+    def revive(self) -> bool:
+        """Start it again if it has died. Returns whether it had."""
+        if dead := self._process.poll() is not None:
+            self._process.communicate()
+            self._process = self._spawn()
+        return dead
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self._listener.close()
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        descriptor = self._listener.fileno()
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(descriptor)],
+            stdin=subprocess.PIPE,
+            pass_fds=[descriptor],
+            start_new_session=True,  # Ctrl-C must not stop it before the service has drained
+        )
+
+
+async def _run(listener: socket.socket) -> None:
+    from amqtt.broker import Broker as Amqtt
+
+    broker = Amqtt(
+        {
+            "listeners": {"default": {"type": "external", "bind": "external"}},
+            "plugins": {"amqtt.plugins.authentication.AnonymousAuthPlugin": {}},
+        }
+    )
+    await broker.start()
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    accept = partial(broker.stream_connected, listener_name="default")
+    await asyncio.start_server(accept, sock=listener, limit=1 << 20)
+    await asyncio.to_thread(sys.stdin.read)  # returns once the parent is gone
+
+
+if __name__ == "__main__":
+    logging.disable()  # amqtt logs a traceback for many an ordinary disconnection
+    asyncio.run(_run(socket.socket(fileno=int(sys.argv[1]))))

@@ -1,0 +1,183 @@
+"""Routes the broker's messages to one worker per scene, and keeps the scenes up to date."""
+
+import gc
+import logging
+from collections import defaultdict
+from contextlib import suppress
+from threading import Event, Thread
+from time import monotonic, sleep
+
+from prometheus_client import Histogram
+
+from calibration.errors import InputError
+from calibration.scene import Scene
+from calibration.scene_file import scene_document
+from tracker.engine.tracker import warm_up
+from tracker.service.address import Broker
+from tracker.service.mqtt import Connection
+from tracker.service.settings import ServiceSettings
+from tracker.service.sources import Manager, SceneFile, Unavailable
+from tracker.service.tally import Tally
+from tracker.service.worker import SceneWorker
+from tracker.wire.decoder import sender
+from tracker.wire.faults import Fault
+from tracker.wire.limits import MAX_PAYLOAD_BYTES
+
+log = logging.getLogger(__name__)
+
+POLL_S = 0.5  # how often the scene file is looked at, and the least time between two reloads
+RETRY_S = 3.0  # while the Manager does not answer
+DRAIN_S, STOP_S = 0.8, 1.4  # on stopping: for the queues, and for everything
+LATENCY_BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.033, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Service:
+    def __init__(self, settings: ServiceSettings, source: SceneFile | Manager, broker: Broker):
+        self.settings = settings
+        self.workers: dict[str, SceneWorker] = {}  # replaced whole, so any thread may read it
+        self.tally = Tally()  # of messages that belong to no scene
+        self.reloads = {"applied": 0, "refused": 0}
+        self.failure: InputError | None = None  # why it could not start
+        self.latency = Histogram(
+            "floortrack_latency_seconds",
+            "From the arrival of a step's last message to its publication",
+            ["scene"],
+            buckets=LATENCY_BUCKETS,
+            registry=None,
+        )
+        self.connection = Connection(
+            broker, receive=self._receive, qos=settings.qos, status_topic=status_topic(settings)
+        )
+        self._source = source
+        self._routes: dict[str, list[SceneWorker]] = {}
+        self._camera_prefix = f"{settings.prefix}/data/camera/"
+        self._notice, self._stopping = Event(), Event()
+        self._started = False
+        self._keeper = Thread(target=self._keep, name="scenes", daemon=True)
+
+    @property
+    def healthy(self) -> bool:
+        """Every thread is at work. If not, only a restart helps."""
+        threads = self._keeper.is_alive() and (self.connection.alive or not self._started)
+        return threads and all(worker.healthy for worker in self.workers.values())
+
+    @property
+    def ready(self) -> bool:
+        """Healthy, with scenes loaded, kernels compiled, and the broker subscribed to."""
+        return self.healthy and self.connection.ready and not self._stopping.is_set()
+
+    def start(self) -> None:
+        self._keeper.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        deadline = monotonic() + STOP_S
+        for worker in self.workers.values():
+            worker.stop(DRAIN_S)
+        for worker in self.workers.values():
+            worker.join(deadline - monotonic())
+        self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.ready else 0)
+
+    def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
+        if self._stopping.is_set():
+            return
+        if topic.startswith(f"{self.settings.prefix}/cmd/"):
+            self._notice.set()
+        elif retained:  # an old frame, which would be taken for the present
+            log.info("ignored a retained message on %.100r", topic)
+        elif len(payload) > MAX_PAYLOAD_BYTES:
+            self.tally(Fault.TOO_LARGE, "", f"{len(payload)} bytes on {topic!r:.100}")
+        elif topic.startswith(self._camera_prefix):
+            self._route(topic.removeprefix(self._camera_prefix), payload)
+        elif (camera := sender(payload)) is None:
+            self.tally(Fault.MISSING_FIELD, "", f"no sensorId on {topic!r:.100}")
+        elif camera in self._routes or self.settings.share[1] == 1:
+            self._route(camera, payload)
+
+    def _route(self, camera: str, payload: bytes) -> None:
+        if not (workers := self._routes.get(camera, [])):
+            self.tally(Fault.UNKNOWN_CAMERA, "", f"{camera!r:.100} is in no scene")
+        for worker in workers:
+            worker.submit(camera, payload)
+
+    def _keep(self) -> None:
+        """Start up, then follow changes. Both can be slow, and must hold up nothing else."""
+        try:
+            scenes = self._first_scenes()
+        except InputError as error:
+            self.failure = error
+            return
+        warm_up()
+        self._apply(scenes)
+        gc.freeze()  # a full collection over Numba's objects would take as long as several steps
+        self.connection.start()
+        self._started = True
+        connections = 1
+        while not self._stopping.wait(POLL_S):
+            missed_notices = self.settings.manager and self.connection.connections > connections
+            connections = max(self.connection.connections, 1)
+            if self._notice.is_set() or missed_notices or self._source.changed():
+                self._notice.clear()
+                self._reload()
+
+    def _first_scenes(self) -> list[Scene]:
+        while True:
+            try:
+                return self._source.load()
+            except Unavailable as error:
+                log.warning("waiting for the Manager: %s", error)
+                sleep(RETRY_S)
+
+    def _reload(self) -> None:
+        try:
+            self._apply(self._source.load())
+            self.reloads["applied"] += 1
+        except Exception as error:
+            unforeseen = not isinstance(error, InputError | OSError)
+            log.error("the scenes stay as they were: %s", error, exc_info=unforeseen)
+            self.reloads["refused"] += 1
+            if isinstance(error, Unavailable):
+                self._notice.set()
+                self._stopping.wait(RETRY_S)
+
+    def _apply(self, scenes: list[Scene]) -> None:
+        workers = {scene.uid: self._worker_for(scene) for scene in scenes}
+        routes = defaultdict(list)
+        for scene in scenes:
+            for camera in scene.cameras:
+                routes[camera.uid].append(workers[scene.uid])
+        gone = [worker for uid, worker in self.workers.items() if uid not in workers]
+        self.workers, self._routes = workers, dict(routes)
+        self.connection.set_topics(self._topics())
+        for worker in gone:
+            log.info("scene %s is no longer served", worker.scene.uid)
+            worker.stop(0)
+            with suppress(KeyError):
+                self.latency.remove(worker.scene.uid)
+        if not workers:
+            log.warning("there is no scene to serve (shard %s)", self.settings.shard)
+
+    def _worker_for(self, scene: Scene) -> SceneWorker:
+        if not (worker := self.workers.get(scene.uid)):
+            log.info("serving scene %s with %d cameras", scene.uid, len(scene.cameras))
+            observe = self.latency.labels(scene.uid).observe
+            return SceneWorker(scene, self.settings, self._publish, observe)
+        if scene_document(scene) != scene_document(worker.scene):
+            log.info("scene %s has changed", scene.uid)
+            worker.set_scene(scene)
+        return worker
+
+    def _publish(self, topic: str, payload: bytes) -> None:
+        self.connection.publish(f"{self.settings.prefix}/{topic}", payload)
+
+    def _topics(self) -> list[str]:
+        """A shard names its cameras, so that the broker sends it nothing else."""
+        prefix, deepstream = self.settings.prefix, self.settings.deepstream_topic
+        cameras = ["+"] if self.settings.share[1] == 1 else self._routes
+        topics = [f"{prefix}/cmd/database", f"{prefix}/cmd/scene/update/+"]
+        topics += [self._camera_prefix + camera for camera in cameras]
+        return [*topics, deepstream] if deepstream else topics
+
+
+def status_topic(settings: ServiceSettings) -> str:
+    return f"{settings.prefix}/status/tracker/{settings.share[0]}"

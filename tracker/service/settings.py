@@ -1,0 +1,221 @@
+"""The service's settings. Flags beat FLOORTRACK_*, which beat TRACKER_*, which beat the file."""
+
+import os
+import re
+import ssl
+from collections.abc import Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+
+from calibration.documents import read_document
+from calibration.errors import InputError
+from tracker.engine.settings import Settings
+from tracker.service.address import LOOPBACK, Address, Broker
+from tracker.service.scenescape_settings import is_scenescapes, translate
+
+Topic = Annotated[str, Field(pattern=r"^[^+#$/\x00-\x1f][^+#\x00-\x1f]*$", max_length=200)]
+CERTIFICATES = ("ca_cert", "client_cert", "client_key")
+FILES = (*CERTIFICATES, "scene_file", "broker_auth", "manager_auth", "manager_ca_cert")
+SECRETS = ("broker", "password", "http_token", "manager")  # or may hold one
+
+
+class ServiceSettings(Settings, coerce_numbers_to_str=True):
+    """docs/service.md explains each."""
+
+    scene_file: Path | None = None
+    manager: str | None = Field(default=None, pattern=r"^https?://[^@\s]+$")
+    manager_auth: Path | None = None
+    manager_ca_cert: Path | None = None
+    shard: str = "0/1"
+
+    broker: SecretStr | None = None
+    embedded_broker: str = f"{LOOPBACK}:1883"
+    user: str | None = None
+    password: SecretStr | None = None
+    broker_auth: Path | None = None
+    ca_cert: Path | None = None
+    client_cert: Path | None = None
+    client_key: Path | None = None
+    verify_server: bool = True
+    prefix: Topic = "scenescape"
+    qos: int = Field(default=1, ge=0, le=2)
+    deepstream_topic: str | None = Field(default=None, pattern=r"^((\+|[^+#/]*)/)*(\+|#|[^+#/]+)$")
+    zones: bool | None = None
+    deadline_s: float = Field(default=0.25, ge=0.25, le=60)
+
+    http: str = LOOPBACK
+    http_port: int = Field(default=8080, ge=0, le=65535)
+    http_token: SecretStr | None = None
+    http_public: bool = False
+    http_hosts: tuple[str, ...] = ()
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    ignored: tuple[str, ...] = ()  # SceneScape's keys and variables that were given in vain
+
+    @field_validator("http", "embedded_broker")
+    @classmethod
+    def _is_address(cls, text: str) -> str:
+        Address.parse(text, 0)
+        return text
+
+    @field_validator("shard")
+    @classmethod
+    def _is_shard(cls, text: str) -> str:
+        if not (found := re.fullmatch(r"(\d+)/(\d+)", text)) or int(found[1]) >= int(found[2]):
+            raise ValueError("write it as I/N, with I from 0 to N - 1")
+        return text
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _usual_level(cls, level: object) -> str:
+        name = str(level).lower()
+        return {"trace": "debug", "warn": "warning"}.get(name, name)
+
+    @field_validator("http_hosts", mode="before")
+    @classmethod
+    def _split(cls, names: object) -> object:
+        return names.replace(",", " ").split() if isinstance(names, str) else names
+
+    @field_validator("prefix")
+    @classmethod
+    def _no_final_slash(cls, prefix: str) -> str:
+        return prefix.rstrip("/")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        url = self.broker.get_secret_value() if self.broker else ""
+        if not url and (self.user or self.password or self.broker_auth):
+            raise ValueError("the embedded broker has no users: give --broker, or no credentials")
+        if not url.lower().startswith("mqtts:") and any(getattr(self, c) for c in CERTIFICATES):
+            raise ValueError("certificates were given, so the broker must be mqtts://HOST:PORT")
+        if self.client_key and not self.client_cert:
+            raise ValueError("client_key needs client_cert")
+        if self.manager and not self.manager_auth:
+            raise ValueError("manager needs manager_auth: a JSON file with user and password")
+        return self
+
+    @property
+    def tracking(self) -> Settings:
+        return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
+
+    @property
+    def http_address(self) -> Address:
+        return Address.parse(self.http, self.http_port)
+
+    @property
+    def share(self) -> tuple[int, int]:
+        """This replica's number, and how many there are."""
+        index, count = self.shard.split("/")
+        return int(index), int(count)
+
+    def endpoint(self) -> Broker:
+        """The broker, with its credentials and certificates loaded."""
+        if not self.broker:
+            raise InputError("give a broker, such as --broker mqtt://127.0.0.1:1883")
+        broker = Broker.parse(self.broker.get_secret_value())
+        user, password = read_credentials(self.broker_auth) if self.broker_auth else (None, None)
+        password = self.password.get_secret_value() if self.password else password
+        user, password = broker.user or self.user or user, broker.password or password
+        if password and not user:
+            raise InputError("the broker's password needs a user")
+        return replace(broker, tls=broker.tls and self._tls(), user=user, password=password)
+
+    def _tls(self) -> ssl.SSLContext:
+        context = trusting(self.ca_cert)
+        if not self.verify_server:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        if self.client_cert:
+            try:
+                context.load_cert_chain(self.client_cert, self.client_key, password="")
+            except OSError as error:
+                raise InputError(
+                    f"cannot use {self.client_cert} with the key in "
+                    f"{self.client_key or 'it'}: {error.strerror}. Give unencrypted PEM files."
+                ) from None
+        return context
+
+
+def trusting(authority: Path | None) -> ssl.SSLContext:
+    """A TLS context that trusts this certificate authority, or else the system's."""
+    try:
+        return ssl.create_default_context(cafile=authority)
+    except OSError as error:
+        raise InputError(f"{authority} is no CA certificate in PEM: {error.strerror}") from None
+
+
+def read_credentials(path: Path) -> tuple[str, str]:
+    found = _read_mapping(path)
+    if not all(isinstance(found.get(key), str) for key in ("user", "password")):
+        raise InputError(f'{path} must hold {{"user": "...", "password": "..."}}')
+    return found["user"], found["password"]
+
+
+def load_settings(
+    flags: Mapping[str, Any],
+    config: Path | None = None,
+    environment: Mapping[str, str] = os.environ,
+) -> ServiceSettings:
+    """Merge all sources. A flag that is None, or a variable that is empty, was not given."""
+    if not config and environment.get("FLOORTRACK_CONFIG"):
+        config = Path(environment["FLOORTRACK_CONFIG"])
+    document = _read_mapping(config) if config else {}
+    folder = config.parent if config else Path()
+    foreign = is_scenescapes(document)
+    theirs, ignored = translate(document if foreign else {}, environment, folder)
+    ours = {} if foreign else {k.replace("-", "_"): v for k, v in document.items() if v is not None}
+    ours |= {name: folder / str(ours[name]) for name in FILES if name in ours}
+    variables = {
+        name: value
+        for name in ServiceSettings.model_fields
+        if (value := environment.get(f"FLOORTRACK_{name.upper()}"))
+    }
+    given = {name: value for name, value in flags.items() if value is not None}
+
+    if not str((ours | theirs | variables | given).get("broker")).lower().startswith("mqtts:"):
+        theirs = {name: value for name, value in theirs.items() if name not in CERTIFICATES}
+    merged: dict[str, Any] = {}
+    for layer in (ours, theirs, variables, given):
+        if "scene_file" in layer and "manager" in layer:
+            raise InputError("give either a scene file or a Manager, not both")
+        if "scene_file" in layer or "manager" in layer:
+            merged |= {"scene_file": None, "manager": None}
+        merged |= layer
+    try:
+        return ServiceSettings.model_validate(merged | {"ignored": ignored})
+    except ValidationError as error:
+        raise InputError("; ".join(map(_explain, error.errors()))) from None
+
+
+def client_settings(url: str | None = None, prefix: str | None = None) -> ServiceSettings:
+    """For commands that only talk to the broker."""
+    return load_settings({"broker": url, "prefix": prefix})
+
+
+def _explain(error: Any) -> str:
+    cause = error["msg"].removeprefix("Value error, ")
+    if not error["loc"]:
+        return cause
+    name = str(error["loc"][0])
+    if error["type"] == "extra_forbidden":
+        near = get_close_matches(name, ServiceSettings.model_fields, 1)
+        return f"there is no setting {name!r}" + (f"; did you mean {near[0]}?" if near else "")
+    if error["type"] == "string_pattern_mismatch":
+        cause = "write https://HOST, without a user" if name == "manager" else "not a usable topic"
+    value = "" if name in SECRETS else f" is {error['input']!r}"
+    return f"setting {name}{value}: {cause}"
+
+
+def _read_mapping(path: Path) -> dict[str, Any]:
+    try:
+        found = read_document(path)
+    except InputError as error:  # YAML's errors go on to quote the file, passwords and all
+        cause, *rest = str(error).splitlines()
+        line = re.search(r"line \d+", " ".join(rest))
+        raise InputError(f"{path}, {line[0]}: not valid YAML" if line else cause) from None
+    if not isinstance(found, dict | None):
+        raise InputError(f"{path} must hold names with their values")
+    return {str(key): value for key, value in (found or {}).items()}

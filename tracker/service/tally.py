@@ -1,0 +1,53 @@
+"""Counts what was dropped or noticed, and logs it without flooding the log."""
+
+import logging
+import time
+from collections import Counter
+from threading import Lock
+
+from tracker.wire.faults import Fault
+
+log = logging.getLogger(__name__)
+
+QUIET_S = 30  # between two lines about the same fault of the same camera
+
+
+class Tally:
+    """A listener for `Faults`, safe on any thread. Cameras are configured uids, or empty."""
+
+    def __init__(self, scene: str = "") -> None:
+        self._scene = scene
+        self._counts: Counter[tuple[Fault, str]] = Counter()
+        self._quiet_until: dict[tuple[Fault, str], float] = {}
+        self._lock = Lock()
+
+    def __call__(self, fault: Fault, camera: str = "", detail: str = "") -> None:
+        key, now = (fault, camera), time.monotonic()
+        with self._lock:
+            self._counts[key] += 1
+            if now < self._quiet_until.get(key, 0):
+                return
+            self._quiet_until[key] = now + QUIET_S
+            count = self._counts[key]
+        fields = {"scene": self._scene, "camera": camera, "reason": fault.value, "count": count}
+        what = f"{fault.cost} dropped, {fault.value}" if fault.cost else fault.value
+        parts = [camera and f"camera {camera}", what, detail]
+        level = logging.WARNING if fault.cost else logging.INFO
+        log.log(level, "%s", ": ".join(filter(None, parts)), extra={"fields": fields})
+
+    def by_reason(self) -> Counter[Fault]:
+        total: Counter[Fault] = Counter()
+        for (fault, _), count in self._snapshot():
+            total[fault] += count
+        return total
+
+    def messages_dropped(self) -> Counter[str]:
+        """By camera."""
+        total: Counter[str] = Counter()
+        for (fault, camera), count in self._snapshot():
+            total[camera] += count if fault.cost == "message" else 0
+        return total
+
+    def _snapshot(self) -> list[tuple[tuple[Fault, str], int]]:
+        with self._lock:
+            return list(self._counts.items())

@@ -1,0 +1,185 @@
+"""One scene's thread: camera messages in, scene messages out. The wall clock is read only here."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable
+from math import inf
+from threading import Thread
+from time import monotonic
+from typing import NamedTuple
+
+from calibration.scene import Scene
+from tracker.pipeline import Pipeline, Step
+from tracker.service.backlog import Backlog
+from tracker.service.cameras import CameraMonitor, CameraStatus, silence_s
+from tracker.service.settings import ServiceSettings
+from tracker.service.tally import Tally
+from tracker.tracks import Tracks
+from tracker.wire.decoder import Decoder
+from tracker.wire.faults import Fault, Faults
+from tracker.wire.scene_messages import SceneEncoder
+from tracker.zones.monitor import ZoneMonitor
+
+log = logging.getLogger(__name__)
+
+INBOX_MESSAGES, INBOX_BYTES, INBOX_S = 10_000, 64 << 20, 10.0
+CHORES_S = 0.2  # how often the camera report is renewed, and a new scene or a stop is noticed
+STUCK_S = 60.0
+MAX_FAILURES = 10  # with no good step between them
+
+
+class Arrival(NamedTuple):
+    camera: str
+    payload: bytes
+    time: float  # monotonic
+
+
+class SceneWorker:
+    """Other threads may read `scene`, `tracks` and `cameras`, which are only ever replaced whole.
+
+    Args:
+        publish: Takes a topic without its prefix, and a payload.
+        observe: Takes the seconds from a step's last message arriving to its publication.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        settings: ServiceSettings,
+        publish: Callable[[str, bytes], object],
+        observe: Callable[[float], object],
+    ) -> None:
+        self.scene = self._next_scene = scene
+        self.tracks: Tracks | None = None  # None while all cameras are silent
+        self.received = self.steps = self.deadlines = self.errors = 0
+        self.tally = Tally(scene.uid)
+        self.inbox: Backlog[Arrival] = Backlog(INBOX_MESSAGES, INBOX_BYTES)
+        self.zones = ZoneMonitor(scene)
+        self.monitor = CameraMonitor(scene)
+        faults = Faults(self.tally)
+        self._decoder = Decoder(scene, faults)
+        self._pipeline = Pipeline(scene, settings.tracking, faults)
+        self._encoder = SceneEncoder(scene)
+        self._publish, self._observe = publish, observe
+        self._publishes_zones = not settings.manager if settings.zones is None else settings.zones
+        self._least_patience = settings.deadline_s
+        self._deadline = self._stop_by = inf
+        self._last_arrival = self._last_step = self._last_chores = monotonic()
+        self._gaps: deque[float] = deque([0.0, 0.0], 2)  # between the latest steps, by the clock
+        self._failures = 0
+        self._report()
+        self._thread = Thread(target=self._run, name=f"scene-{scene.uid}", daemon=True)
+        self._thread.start()
+
+    @property
+    def healthy(self) -> bool:
+        return self._thread.is_alive() and monotonic() - self._last_chores < STUCK_S
+
+    def submit(self, camera: str, payload: bytes) -> None:
+        self.received += 1
+        for lost in self.inbox.put(Arrival(camera, payload, monotonic()), len(payload)):
+            self.tally(Fault.OVERLOAD, lost.camera, "the scene's queue is full")
+
+    def set_scene(self, scene: Scene) -> None:
+        self._next_scene = scene
+
+    def stop(self, drain_s: float) -> None:
+        """Work off the queue for at most `drain_s`, then publish empty lists and end."""
+        self._stop_by = monotonic() + drain_s
+
+    def join(self, timeout: float) -> None:
+        self._thread.join(max(timeout, 0))
+
+    def _run(self) -> None:
+        while self._stop_by == inf or (self.inbox and monotonic() < self._stop_by):
+            try:
+                self._turn()
+            except Exception:
+                log.exception("scene %s: a step failed", self.scene.uid)
+                self.errors += 1
+                self._failures += 1
+                if self._failures >= MAX_FAILURES:
+                    log.critical("scene %s has stopped: it fails again and again", self.scene.uid)
+                    self.tracks = None
+                    return
+        if left := len(self.inbox):
+            log.warning("scene %s stops with %d messages not tracked", self.scene.uid, left)
+        self._emit(self._pipeline.flush())
+        self._fall_silent()
+
+    def _turn(self) -> None:
+        arrival = self.inbox.get(min(self._deadline - monotonic(), CHORES_S))
+        if self._next_scene is not self.scene:
+            self._apply(self._next_scene)
+        if arrival:
+            self._take(arrival)
+        now = monotonic()
+        # While messages are queued, their capture times decide, as they do in a file.
+        if not self.inbox:
+            if now >= self._deadline:
+                self.deadlines += 1
+                self._deadline = inf
+                self._emit(self._pipeline.close_step())
+            elif self._deadline == inf and now - self._last_step > self._silence_s():
+                self._fall_silent()
+        if now - self._last_chores >= CHORES_S:
+            self._last_chores = now
+            self._report()
+
+    def _take(self, arrival: Arrival) -> None:
+        if monotonic() - arrival.time > INBOX_S:
+            self.tally(Fault.OVERLOAD, arrival.camera, f"it was queued for over {INBOX_S:g} s")
+        elif frame := self._decoder.decode(arrival.payload, arrival.camera):
+            self._last_arrival = arrival.time
+            self.monitor.heard(frame.camera, arrival.time)
+            self._emit(self._pipeline.push(frame))
+
+    def _emit(self, steps: list[Step]) -> None:
+        for step in steps:
+            self._send_tracks(self._encoder.encode(step.tracks))
+            now = monotonic()
+            self._observe(now - self._last_arrival)
+            self._gaps.append(now - self._last_step)
+            self._last_step = now
+            self._send_zones(self.zones.update(step.tracks))
+            self.monitor.update(step)
+            self.tracks = step.tracks
+            self.steps += 1
+            self._failures = 0
+        if not self._pipeline.waiting:
+            self._deadline = inf
+        elif steps or self._deadline == inf:
+            self._deadline = monotonic() + max(self._pipeline.patience, self._least_patience)
+
+    def _silence_s(self) -> float:
+        """A slow replay stretches the period; one long outage does not."""
+        return silence_s(max(self._pipeline.period, min(self._gaps)))
+
+    def _fall_silent(self) -> None:
+        if (last := self.tracks) is not None:
+            self.tracks = None
+            # Just after the last step, so that stamps keep rising whenever the cameras resume.
+            self._send_tracks(self._encoder.clear(last.time + 0.001))
+            self._send_zones(self.zones.clear())
+
+    def _send_tracks(self, messages: Iterable[tuple[str, bytes]]) -> None:
+        for category, payload in messages:
+            self._publish(f"data/scene/{self.scene.uid}/{category}", payload)
+
+    def _send_zones(self, events: list[tuple[str, bytes]]) -> None:
+        if self._publishes_zones:
+            for topic, payload in events + self.zones.streams(self._rates):
+                self._publish(topic, payload)
+
+    def _apply(self, scene: Scene) -> None:
+        self.scene = self._encoder.scene = scene
+        self._decoder.set_scene(scene)
+        self._pipeline.set_scene(scene)
+        self.monitor.set_scene(scene)
+        self._send_zones(self.zones.set_scene(scene))
+        self._report()
+
+    def _report(self) -> None:
+        dropped = self.tally.messages_dropped()
+        self.cameras: list[CameraStatus] = self.monitor.report(self._pipeline, dropped, monotonic())
+        self._rates = {camera.uid: round(camera.rate, 1) for camera in self.cameras if camera.rate}
