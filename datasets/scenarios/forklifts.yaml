@@ -16,6 +16,7 @@ obstacles:
 routes:
   - kinds: {forklift: 1}  # a shuttle to each rack
     speed: 2
+    turn_m: 2
     start: [7, 18.8]
     legs:
       - {through: [[7, 14.5], [3.5, 14.5]], reverse: true}
@@ -25,7 +26,7 @@ routes:
     repeat: [[3, 11, 0]]
   - kinds: {forklift: 1}  # a circuit round the pallets
     speed: 2.5
-    turn_m: 2
+    turn_m: 3
     start: [12, 3.2]
     legs:
       - {through: [[30, 3.2], [30, 10.2], [20, 10.2]], wait_s: 3}

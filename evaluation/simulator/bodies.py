@@ -79,7 +79,7 @@ BODIES = {
 }
 KINDS = list(BODIES)
 
-# The same as flat arrays, for compiled code: kind k has POINTS[FIRST_POINT[k] : FIRST_POINT[k + 1]].
+# The same as flat arrays, for compiled code. The points of kind k start at FIRST_POINT[k].
 POINTS = np.vstack([stroke for body in BODIES.values() for stroke in body.strokes])
 FIRST_POINT = np.cumsum([0, *(sum(map(len, body.strokes)) for body in BODIES.values())])
 SOLIDS = np.array([body.solid for body in BODIES.values()], float)

@@ -42,9 +42,9 @@ class SimulatedDetector:
         self._drift_rates = rng.uniform(0.7, 4, (3, slots, 8))  # rad/s
         self._drift_phases = rng.uniform(0, 2 * np.pi, (3, slots, 8))
         self._tint = _unit(rng.normal(size=self._settings.embedding))
-        kinds = {kind for route in scenario.routes for kind in route.kinds}
-        kinds = sorted(kinds | {"person"} if scenario.crowds else kinds)
-        self._mirages = self._imagine([KINDS.index(kind) for kind in kinds])
+        kinds = {KINDS.index(kind) for route in scenario.routes for kind in route.kinds}
+        kinds |= {KINDS.index("person") for _ in scenario.crowds}
+        self._mirages = self._imagine(sorted(kinds))
 
     def detect(self, times: Floats, poses: Floats) -> list[Frame]:
         """A frame for each time, counted from the start, and its (slots, COLUMNS) poses."""
@@ -109,7 +109,7 @@ class SimulatedDetector:
         return np.clip(boxes + np.where(cut, np.clip(shifts, -1.5, 1.5), shifts), 0, limits)
 
     def _embeddings(self, poses: Floats, frame: Ints, slot: Ints, hidden: Floats) -> Floats:
-        """Who it is, the side that it shows, this camera's tint, and noise that grows as it hides."""
+        """Who it is, the side it shows, this camera's tint, and noise that grows as it hides."""
         size = self._settings.embedding
         if not size or not len(frame):
             return np.zeros((len(frame), size))

@@ -45,7 +45,7 @@ class _Halls:
         self.load, self._seed = load, seed
         rng = np.random.default_rng(seed)
         width = SPACING_M * math.ceil(math.sqrt(load.people)) + 4
-        centres = _grid(load.halls) * 6 * width
+        centres = _grid(load.halls) * 10 * width
         self._homes = centres[:, None] + _grid(load.people) * SPACING_M
         shape = self._homes.shape
         self._phases, self._rates = rng.uniform(0, 2 * np.pi, shape), rng.uniform(0.6, 1.4, shape)

@@ -78,8 +78,12 @@ class People:
             along = np.subtract(crowd.queue.towards, crowd.queue.at)
             along *= QUEUE_SPACING_M / max(float(np.linalg.norm(along)), 1e-9)
             line = [crowd.queue.at + place * along for place in range(QUEUE_PLACES)]
-        goals = ([self._goal(np.array(p)) for p in kind] for kind in (places, crowd.doors, line))
-        return Venue(crowd, *goals)
+        return Venue(
+            crowd,
+            places=[self._goal(np.array(place)) for place in places],
+            doors=[self._goal(np.array(door)) for door in crowd.doors],
+            queue=[self._goal(place) for place in line],
+        )
 
     def _goal(self, point: Floats) -> int:
         if not self._grid.is_open(point):
@@ -99,7 +103,8 @@ class People:
             leave_at = self._now + stay if venue.doors else np.inf
             while self._now < leave_at:
                 yield from self._go(party, rng.choice(venue.places), pace, scatter_m=0.5)
-                yield from self._wait(party, rng.exponential(crowd.pause_s))
+                self._walkers["pace"][party] = 0
+                yield from self._wait(rng.exponential(crowd.pause_s))
                 if crowd.queue and not venue.doors and rng.random() < 0.2:
                     yield from self._queue(party, venue, crowd.queue, pace)
             if crowd.queue:
@@ -107,7 +112,7 @@ class People:
             exits = [other for other in venue.doors if other != door] or venue.doors
             yield from self._go(party, rng.choice(exits), pace, scatter_m=0.5)
             self._walkers["present"][party] = False
-            yield from self._wait(party, rng.exponential(crowd.away_s))
+            yield from self._wait(rng.exponential(crowd.away_s))
             door, stay = rng.choice(venue.doors), crowd.stay_s * rng.uniform(0.5, 1.5)
             spot = self._goals[door]
             while self._is_taken(spot):
@@ -142,8 +147,7 @@ class People:
             near_enough += 0.1 * (distance < 2.5)  # the very spot may be taken
             yield
 
-    def _wait(self, party: range, seconds: float) -> Script:
-        self._walkers["pace"][party] = 0
+    def _wait(self, seconds: float) -> Script:
         until = self._now + seconds
         yield
         while self._now < until:
@@ -152,13 +156,15 @@ class People:
     def _queue(self, party: range, venue: Venue, queue: Queue, pace: float) -> Script:
         if self._rng.random() >= queue.share:
             return
-        yield from self._go(party, venue.queue[min(len(venue.waiting), QUEUE_PLACES - 1)], pace, 0)
-        if len(venue.waiting) == QUEUE_PLACES:
-            return
+        reached = None
+        while reached != len(venue.waiting):  # the line may grow while they walk to its end
+            if (reached := len(venue.waiting)) == QUEUE_PLACES:
+                return
+            yield from self._go(party, venue.queue[reached], pace, 0)
         venue.waiting.append(party)
         while place := venue.waiting.index(party):
             self._head_for(party, venue.queue[place], pace / 2, 0)
             yield
         yield from self._go(party, venue.queue[0], pace / 2, 0)
-        yield from self._wait(party, queue.service_s * self._rng.uniform(0.5, 1.5))
+        yield from self._wait(queue.service_s * self._rng.uniform(0.5, 1.5))
         venue.waiting.remove(party)

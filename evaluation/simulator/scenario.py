@@ -109,21 +109,21 @@ class Route(Repeated):
 
 
 class Detector(Part):
-    noise: float = Field(0.025, ge=0, le=0.5)
+    noise: float = Field(default=0.025, ge=0, le=0.5)
     misses: Share = 0.02
-    false_boxes: float = Field(0.02, ge=0, le=100)
+    false_boxes: float = Field(default=0.02, ge=0, le=100)
     confusion: Share = 0
     occlusion: bool = True
-    embedding: int = Field(0, ge=0, le=4096)
+    embedding: int = Field(default=0, ge=0, le=4096)
 
 
 class Faults(Part):
     """Standard deviations of what the scene file and the cameras' clocks get wrong."""
 
-    rotation_deg: float = Field(0.1, ge=0, le=20)
-    position_m: float = Field(0.02, ge=0, le=2)
-    focal: float = Field(0.002, ge=0, le=0.2)
-    clock_s: float = Field(0, ge=0, le=100)
+    rotation_deg: float = Field(default=0.1, ge=0, le=20)
+    position_m: float = Field(default=0.02, ge=0, le=2)
+    focal: float = Field(default=0.002, ge=0, le=0.2)
+    clock_s: float = Field(default=0, ge=0, le=100)
     stagger: bool = True
 
 

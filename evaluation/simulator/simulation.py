@@ -1,4 +1,4 @@
-"""A scenario played out with one seed. Every pass over it gives the same data, in constant memory."""
+"""A scenario played out with one seed. Every pass gives the same data, in constant memory."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping

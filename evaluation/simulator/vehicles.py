@@ -11,6 +11,7 @@ from evaluation.simulator.poses import COLUMNS, COS, HEIGHT, KIND, LENGTH, LIFE,
 from evaluation.simulator.scenario import Leg, Route
 
 RAMP_S = 3.0  # to reach full speed, or to stop
+CORNERING = 1.0  # m/s^2 sideways, at most
 CLEAR_S = 0.8  # the least gap behind a vehicle in a stream
 WEAVE_M = 0.25  # how far drivers in a stream stray from the line
 
@@ -82,16 +83,20 @@ def journey(route: Route) -> Floats:
 def _drive(route: Route, start: tuple[float, ...], leg: Leg) -> Floats:
     """(ticks, 4) x, y, z, heading. A leg of a loop starts and ends at rest."""
     line = _rounded(np.array([(*place, 0)[:3] for place in (start, *leg.through)]), route.turn_m)
-    along = _distances(line)
     tangent = np.gradient(line, axis=0) * (-1 if leg.reverse else 1)
     heading = np.unwrap(np.arctan2(tangent[:, 1], tangent[:, 0]))
-    speed = route.speed / 2 if leg.reverse else route.speed
-    speeds = np.ones(math.ceil(along[-1] / speed / TICK_S))
+    steps = np.diff(_distances(line))
+    bend = np.abs(np.diff(heading)) / steps if route.heading_deg is None else 0
+    # Seconds per metre: a soft maximum of the pace on the straight and what the bend allows.
+    straight = (2 if leg.reverse else 1) / route.speed
+    pace = (straight**8 + (bend / CORNERING) ** 4) ** (1 / 8)
+    due = np.concatenate([[0], np.cumsum(steps * pace)])
+    effort = np.ones(math.ceil(due[-1] / TICK_S))
     if not route.every_s:
-        speeds = np.convolve(speeds, np.hanning(round(RAMP_S / TICK_S)))
-        speeds = np.pad(speeds, (0, round(leg.wait_s / TICK_S)))
-    covered = np.cumsum(speeds) / speeds.sum() * along[-1]
-    return np.column_stack([np.interp(covered, along, column) for column in (*line.T, heading)])
+        effort = np.convolve(effort, np.hanning(round(RAMP_S / TICK_S)))
+        effort = np.pad(effort, (0, round(leg.wait_s / TICK_S)))
+    reached = np.cumsum(effort) / effort.sum() * due[-1]
+    return np.column_stack([np.interp(reached, due, column) for column in (*line.T, heading)])
 
 
 def _rounded(corners: Floats, turn_m: float) -> Floats:

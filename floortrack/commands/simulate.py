@@ -1,5 +1,6 @@
 """`floortrack simulate`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,11 +37,22 @@ def simulate(
     overrides = _overrides(changes or []) | ({} if seconds is None else {"seconds": seconds})
     if "seed" in overrides:
         raise InputError("give the seed as --seed")
+    _refuse_real_data(output)
     if scenario == "load":
         write_recording(load_recording(seed=seed, **overrides), output)
     else:
         Simulation(load_scenario(scenario, **overrides), seed).write(output)
     print(f"Wrote {output}. Track and score it with: floortrack evaluate {output}")
+
+
+def _refuse_real_data(folder: Path) -> None:
+    from evaluation.recording import FILES, read_recording
+
+    if found := [name for name in (*FILES, "map.png") if (folder / name).exists()]:
+        with suppress(InputError):
+            if read_recording(folder).boxes == "simulated":
+                return
+        raise InputError(f"{folder / found[0]} is not from a simulation: choose another folder")
 
 
 def _overrides(changes: list[str]) -> dict[str, Any]:
