@@ -1,0 +1,55 @@
+"""Real models. These need the `video` extra and download weights, so they run only when asked."""
+
+import os
+
+import cv2
+import numpy as np
+import pytest
+from matplotlib.cbook import get_sample_data
+
+from calibration.errors import InputError
+from tests.video.films import detect, film, run, scene, scene_file
+from tracker.inputs.messages import read_messages
+from tracker.video.models import Detector, Embedder
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("FLOORTRACK_TEST_MODELS"),
+    reason="set FLOORTRACK_TEST_MODELS=1 to run models",
+)
+
+
+def test_detr_finds_a_person_and_a_backbone_recognises_her(tmp_path):
+    portrait = cv2.resize(cv2.imread(get_sample_data("grace_hopper.jpg", False)), (200, 240))
+    video = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 1, (640, 480))
+    for left in (40, 400):
+        image = np.full((480, 640, 3), 160, np.uint8)
+        image[240:, left : left + 200] = portrait
+        video.write(image)
+    video.release()
+    run(
+        *("detect", f"a={tmp_path / 'a.avi'}", "-o", tmp_path / "found.jsonl"),
+        *("--scene", scene_file(tmp_path, (1280, 960)), "--label", "person"),
+        *("--model", "facebook/detr-resnet-50", "--embeddings", "facebook/dinov2-small"),
+    )
+    first, second = read_messages(tmp_path / "found.jsonl", scene((1280, 960)))
+    assert first.boxes == pytest.approx(np.array([[80, 500, 480, 960]]), abs=30)
+    assert second.boxes == pytest.approx(np.array([[800, 500, 1200, 960]]), abs=30)
+    [wall] = Embedder("facebook/dinov2-small")(image, np.array([[0, 0, 100, 200]]))
+    assert first.embeddings[0] @ second.embeddings[0] > 0.8 > 0.3 > first.embeddings[0] @ wall
+
+
+def test_the_default_architecture_runs_from_a_folder(tmp_path):
+    import transformers
+
+    labels = {0: "Pallet jack"}
+    config = transformers.RTDetrV2Config(id2label=labels, decoder_layers=2, num_queries=5)
+    transformers.RTDetrV2ForObjectDetection(config).save_pretrained(tmp_path)
+    transformers.RTDetrImageProcessor(size={"height": 128, "width": 128}).save_pretrained(tmp_path)
+    a, b = film(tmp_path / "a.avi", 1), film(tmp_path / "b.avi", 1, size=(160, 160))
+    messages = detect(f"a={a}", f"b={b}", "--model", tmp_path, "--threshold", 0)
+    assert [list(message["objects"]) for message in messages] == [["pallet_jack"]] * 2
+
+
+def test_a_folder_without_a_model_is_refused(tmp_path):
+    with pytest.raises(InputError, match="cannot load the model"):
+        Detector(str(tmp_path), 0.5)

@@ -1,0 +1,64 @@
+import cv2
+import numpy as np
+import pytest
+
+from calibration.errors import InputError
+from evaluation.cuboids import image_boxes
+from evaluation.snapshots import Snapshot, encode_snapshot
+from tests.video.films import film, run, scene, scene_file
+from tracker.video.overlay import Timeline, draw
+
+
+def output(time, x, y=0.0, key="one", category="person"):
+    return Snapshot(
+        time, [key], [category], np.array([[x, y, 0]]), np.array([[2, 1, 1.5]]), np.array([0.4])
+    )
+
+
+def test_boxes_move_between_outputs_and_vanish_in_a_gap():
+    timeline = Timeline(
+        [output(10, 0), output(10, 9, key="two", category="car"), output(11, 2), output(20, 5)]
+    )
+
+    def places(time):
+        return {key: box.position[0] for key, box in timeline.at(time).items()}
+
+    assert places(9) == {}
+    assert places(10.25) == {"one": 0.5, "two": 9}
+    assert places(11) == {"one": 2}
+    assert places(15) == {}
+    assert places(20) == {"one": 5}
+    assert places(21) == {}
+
+
+def test_a_box_is_drawn_where_it_projects_in_a_resized_picture():
+    camera, crate = scene((1280, 960)).cameras[0], output(0, 8, 1)
+    image = np.zeros((480, 640, 3), np.uint8)
+    assert draw(image, Timeline([crate, output(0, -5, key="behind")]).at(0), camera) == 1
+    left, top, right, bottom = (
+        image_boxes(camera, crate.positions, crate.sizes, crate.headings)[0] / 2
+    )
+    rows, columns = np.nonzero(image[round(top) :].any(axis=2))
+    assert (columns.min(), columns.max(), rows.max() + top) == pytest.approx(
+        (left, right, bottom), abs=2
+    )
+    assert image[: round(top) - 5].any()  # the label
+
+
+def test_the_command_writes_a_video_and_says_when_nothing_shows(tmp_path):
+    tracks, result = tmp_path / "tracks.jsonl", tmp_path / "out.mp4"
+    tracks.write_bytes(b"\n".join(encode_snapshot(output(50 + t, 8)) for t in (0, 1)))
+    arguments = [
+        "overlay",
+        scene_file(tmp_path),
+        tracks,
+        f"a={film(tmp_path / 'a.avi')}",
+        "-o",
+        result,
+    ]
+    assert "tracks in 6 pictures" in run(*arguments, "--fps", 5).stderr
+    video = cv2.VideoCapture(str(result))
+    assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)) == (10, 5)
+    assert video.read()[1][:, 100:].max() > 150
+    with pytest.raises(InputError, match="no track appears"):
+        run(*arguments, "--overwrite", "--start", "2026-01-01")
