@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from calibration.camera import Camera
-from calibration.camera_entry import camera_document, pose_document
+from calibration.camera_entry import camera_document, lens_document, parse_lens, pose_document
 from calibration.documents import about, read_document, refuse_repeats, write_document
 from calibration.entries import label
 from calibration.errors import InputError
@@ -66,7 +66,7 @@ def save_scenes(scenes: Iterable[Scene], path: Path | str) -> None:
 
 
 def save_cameras(cameras: Iterable[Camera], scene_uid: str, source: Path, output: Path) -> None:
-    """Copy a scene file with new poses and clock offsets for `cameras`, adding those it lacks.
+    """Copy a scene file with `cameras` updated in one scene, or added to it.
 
     Everything else survives: unknown keys, other scenes, the file's form and its units.
     """
@@ -74,7 +74,11 @@ def save_cameras(cameras: Iterable[Camera], scene_uid: str, source: Path, output
     uids = [scene.uid for scene in parse_scenes(data, str(source), source.parent)]
     scene = scene_entries(data)[uids.index(scene_uid)]
     for camera in cameras:
-        _set_pose(_entry_for(camera, scene), camera, metres_per(scene.get("units") or "m"))
+        entry = _entry_for(camera, scene)
+        _set_pose(entry, camera, metres_per(scene.get("units") or "m"))
+        if lens_document(parse_lens(entry | {"uid": camera.uid})) != lens_document(camera):
+            entry.pop("distortion", None)
+            entry.update(lens_document(camera))
     for entry in scene_entries(data):
         _point_to_map(entry, source.parent, output)
     write_document(data, output)

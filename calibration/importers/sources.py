@@ -8,19 +8,24 @@ from calibration.documents import about, read_document
 from calibration.errors import InputError
 from calibration.importers import nvidia
 from calibration.importers.colmap import read_colmap
-from calibration.importers.opencv import read_opencv, read_storage, storage_files
+from calibration.importers.opencv import SUFFIXES, read_opencv, read_storage, storage_files
 from calibration.importers.projection import Resolution, read_matrices
 from calibration.scene import Scene
 from calibration.scene_entry import scene_document, uid_from
 from calibration.scene_file import parse_scenes, scene_entries
 
+COLMAP_FILES = ("cameras.txt", "images.txt", "points3D.txt")
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".p")
 
 
-def source_files(source: Path) -> list[Path]:
-    """Every file that an import of `source` may read."""
-    folder = source.parent if source.name in ("cameras.txt", "images.txt") else source
-    return sorted(folder.rglob("*")) if folder.is_dir() else [source]
+def inputs_among(source: Path, output: Path) -> list[Path]:
+    """The inputs that `output` could be. An earlier import into the source's folder is none."""
+    folder = source.parent if source.name in COLMAP_FILES else source
+    if not folder.is_dir():
+        return [source]
+    inside = output.is_file() and output.resolve().is_relative_to(folder.resolve())
+    earlier = inside and output.suffix.lower() in SUFFIXES and _kind(output) == "scene"
+    return [output] if inside and not (earlier and list(_by_kind(folder)) != ["scene"]) else []
 
 
 def holds_only_a_lens(source: Path) -> bool:
@@ -38,7 +43,7 @@ def import_scenes(
 ) -> list[Scene]:
     if not source.exists():
         raise InputError(f"{source} does not exist")
-    if source.name in ("cameras.txt", "images.txt"):
+    if source.name in COLMAP_FILES:
         source = source.parent
     kinds = _by_kind(source)
     if "colmap" not in kinds and alignment is not None:
@@ -60,10 +65,12 @@ def _by_kind(source: Path) -> dict[str, list[Path]]:
     for path in storage_files(source):
         if path.name != "ground_truth.json":  # gigabytes, beside SmartSpaces' calibration
             kinds.setdefault(_kind(path), []).append(path)
-    if len(kinds) > 1:
-        kinds.pop("matrices", None)  # the kind of any file that is not recognised
-    if len(kinds) > 1:
-        kinds.pop("scene", None)  # an earlier import
+    if texts := [path for path in sorted(source.glob("*")) if path.suffix.lower() in TEXT_SUFFIXES]:
+        kinds["matrices"] = texts
+    # A scene beside other calibrations is an earlier import, and any stray file counts as matrices.
+    for weaker in ("scene", "matrices") if texts else ("matrices", "scene"):
+        if len(kinds) > 1:
+            kinds.pop(weaker, None)
     return kinds
 
 
@@ -107,8 +114,7 @@ def _cameras(
     if kind == "deepstream":
         return nvidia.read_deepstream(paths, units, resolution)
     if kind == "matrices":
-        texts = [p for p in source_files(source) if p.suffix.lower() in TEXT_SUFFIXES]
-        if not (paths := texts or paths) and source.is_dir():
+        if not paths and source.is_dir():
             raise InputError("no calibration files were found; export a COLMAP model as text first")
         return read_matrices(paths or [source], units, resolution)
     if units not in (None, "m") or resolution not in (None, nvidia.DATASET_RESOLUTION):

@@ -1,0 +1,1 @@
+"""Feeds the calibration solvers with the people that the tracker follows."""
