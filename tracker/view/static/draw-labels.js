@@ -1,4 +1,4 @@
-// What lies on top of the tracks: cameras, and the zones' names and counts.
+// The cameras, and the zones' names and counts.
 
 import { caption, fill, polygon, shorten, stroke } from "./canvas.js";
 import { wireAnchor } from "./draw-plan.js";
@@ -98,5 +98,5 @@ function drawCamera(context, view, { name, position, aim }, colour, named) {
   stroke(context, colours.floor, 3);
   fill(context, colour);
   context.restore();
-  if (named) caption(context, shorten(name), x, y + (Math.sin(angle) > 0.2 ? -17 : 18), colour);
+  if (named) caption(context, shorten(name), x, y + (Math.sin(angle) > 0.2 ? -18 : 20), colour);
 }

@@ -4,25 +4,43 @@ import { fill, polygon, stroke, trace } from "./canvas.js";
 import { colours } from "./theme.js";
 
 export function drawPlan(context, view, { layout, map, layers, camera }) {
+  const floor = floorOutline(layout, map);
   drawGrid(context, view);
-  if (map) drawMap(context, view, map, layout.map_scale);
+  if (map) drawMap(context, view, map, floor[2]);
   if (layout.area.length) {
     polygon(context, layout.area.map(view.toScreen));
     if (!map) fill(context, colours.surface, 0.7);
     stroke(context, colours.muted, 1, 0.5);
   }
-  for (const each of layout.cameras) {
-    if (each.id === camera) drawCoverage(context, view, each, 0.22, 0.9);
-    else if (layers.coverage)
-      drawCoverage(context, view, each, camera ? 0.03 : 0.09, camera ? 0.1 : 0.3);
+  context.save();
+  if (floor.length) {
+    polygon(context, floor.map(view.toScreen));
+    context.clip();
   }
+  for (const each of layout.cameras) {
+    if (each.id === camera) drawCoverage(context, view, each, 0.2, 0.9);
+    else if (layers.coverage && !camera) drawCoverage(context, view, each, 0.045, 0.35);
+  }
+  context.restore();
   context.lineJoin = context.lineCap = "round";
   for (const region of layout.regions) {
     polygon(context, region.points.map(view.toScreen));
-    fill(context, colours.region, 0.1);
+    fill(context, colours.region, 0.08);
     stroke(context, colours.region, 1.5, 0.8);
   }
   for (const wire of layout.tripwires) drawWire(context, wire.points.map(view.toScreen));
+}
+
+// The edge of the map, or else of the tracked area. Empty if the scene has neither.
+export function floorOutline({ area, map_scale }, map) {
+  if (!map) return area;
+  const [width, height] = [map.naturalWidth / map_scale, map.naturalHeight / map_scale];
+  return [
+    [0, 0],
+    [width, 0],
+    [width, height],
+    [0, height],
+  ];
 }
 
 // The middle of a wire's longest piece, and the screen angle of a forward crossing there.
@@ -47,10 +65,9 @@ function drawGrid(context, view) {
   fill(context, colours.line, 0.55);
 }
 
-function drawMap(context, view, map, pixelsPerMetre) {
-  const [width, height] = [map.naturalWidth / pixelsPerMetre, map.naturalHeight / pixelsPerMetre];
+function drawMap(context, view, map, [width, height]) {
   context.save();
-  if (colours.dark) context.filter = "invert(0.92) hue-rotate(180deg)"; // plans are drawn on white
+  if (colours.dark) context.filter = "invert(0.96) hue-rotate(180deg) saturate(0.6)"; // plans are drawn on white
   context.globalAlpha = 0.9;
   context.drawImage(map, view.x(0), view.y(height), width * view.scale, height * view.scale);
   context.restore();

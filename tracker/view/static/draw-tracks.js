@@ -73,7 +73,7 @@ export function drawTracks(context, view, { crowd, layers, track: selected }) {
 function place(track, view) {
   track.px = view.x(track.shown[0]);
   track.py = view.y(track.shown[1]);
-  track.radius = Math.min(Math.max(0.18 * view.scale, 2.5), 9);
+  track.radius = Math.min(2 + 0.075 * view.scale, 9);
   const margin = 20 + track.length * view.scale;
   return (
     track.px > -margin &&

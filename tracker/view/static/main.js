@@ -5,14 +5,13 @@ import { follow, get } from "./connection.js";
 import { Crowd } from "./crowd.js";
 import { drawCameraView } from "./draw-camera.js";
 import { drawLabels } from "./draw-labels.js";
-import { drawPlan } from "./draw-plan.js";
+import { drawPlan, floorOutline } from "./draw-plan.js";
 import { drawTracks } from "./draw-tracks.js";
 import { HeatMap } from "./heat.js";
 import { $, showPanel, showScenes, showState } from "./panel.js";
 import { watchTheme } from "./theme.js";
 import { Viewport, boundsOf } from "./viewport.js";
 
-const PANEL_MS = 250; // numbers that change faster cannot be read
 const PICK_PIXELS = 18;
 const MAX_HEAT_STEP_S = 2; // a longer gap is a pause, not time that people spent where they now are
 
@@ -36,7 +35,6 @@ export const state = {
 };
 const stale = { plan: true, camera: true };
 let frame = null;
-let panelShown = 0;
 
 export const view = new Viewport($("#floor"), {
   onChange: () => redraw("plan"),
@@ -79,11 +77,8 @@ async function receive({ floor, camera }) {
   if (rearranged) selectCamera(state.camera);
   const heard = floor.cameras.some(([, { status }]) => status !== "waiting");
   showState(floor.tracks ? "live" : heard ? "silent" : "waiting");
-  if (now - panelShown > PANEL_MS) {
-    showScenes(floor.scenes, state.scene);
-    showPanel(state);
-    panelShown = now;
-  }
+  showScenes(floor.scenes, state.scene);
+  showPanel(state);
   redraw("camera");
 }
 
@@ -93,7 +88,7 @@ async function loadLayout({ scene, layout_version }) {
   const map = layout.map_scale
     ? await loadImage(`view/map?${new URLSearchParams({ scene, layout_version })}`)
     : null;
-  const bounds = extent(layout, map);
+  const bounds = extent(layout, floorOutline(layout, map));
   if (scene !== state.layout?.id) view.atHome = true;
   if (scene !== state.layout?.id || `${bounds}` !== `${view.home}`) {
     Object.assign(state, { crowd: new Crowd(), heat: new HeatMap(bounds) });
@@ -113,13 +108,7 @@ function loadImage(src) {
 }
 
 // The part of the floor that the whole view shows.
-function extent({ area, cameras, regions, tripwires, map_scale }, map) {
-  const known = map
-    ? [
-        [0, 0],
-        [map.naturalWidth / map_scale, map.naturalHeight / map_scale],
-      ]
-    : area;
+function extent({ cameras, regions, tripwires }, known) {
   const watched = ({ position: [x, y], aim, coverage }) => {
     const range = 1.3 * Math.hypot(aim[0] - x, aim[1] - y);
     return range < 2
@@ -160,7 +149,6 @@ async function selectCamera(wanted) {
   const camera = layout.cameras.some(({ id }) => id === wanted) ? wanted : "";
   Object.assign(state, { camera, backdrop: null, seen: null });
   history.replaceState(null, "", `?${new URLSearchParams(camera ? { scene, camera } : { scene })}`);
-  showScenes(state.floor.scenes, scene);
   showPanel(state);
   redraw("plan", "camera");
   if (!camera) return;
