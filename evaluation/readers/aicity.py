@@ -8,7 +8,7 @@ import numpy as np
 from calibration.importers import nvidia
 from calibration.scene import Scene
 from evaluation.number_tables import read_numbers
-from evaluation.readers.annotations import annotated, by_frame, frame_time, shuffled
+from evaluation.readers.annotations import annotated, annotated_recording, by_frame, frame_time
 from evaluation.recording import Recording, require_files
 from evaluation.snapshots import Snapshot
 from tracker.frame import Frame
@@ -42,15 +42,7 @@ def read_aicity(folder: Path) -> Recording:
 
     name = folder.resolve().name
     videos = {uid: folder / uid / "video.mp4" for uid in uids.values()}
-    return Recording(
-        name,
-        Scene(name, name, tuple(cameras)),
-        FPS,
-        lambda: shuffled(frames()),
-        truth,
-        "annotated",
-        videos={uid: path for uid, path in videos.items() if path.is_file()},
-    )
+    return annotated_recording(Scene(name, name, tuple(cameras)), FPS, frames, truth, videos)
 
 
 def people(time: float, rows: np.ndarray) -> Snapshot:

@@ -1,6 +1,7 @@
 """What the readers of annotated datasets share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -9,6 +10,9 @@ from numpy.typing import ArrayLike
 
 from calibration.arrays import Floats, Ints
 from calibration.errors import InputError
+from calibration.scene import Scene
+from evaluation.recording import Recording
+from evaluation.snapshots import Snapshot
 from tracker.frame import Frame
 
 EPOCH = 1_704_067_200.0  # 2024-01-01T00:00:00Z, for datasets that only number their frames
@@ -27,7 +31,21 @@ def annotated(camera: str, time: float, boxes: ArrayLike, categories: list[str] 
     return Frame(camera, time, corners, np.ones(len(corners)), categories)
 
 
-def shuffled(frames: Iterable[Frame]) -> Iterator[Frame]:
+def annotated_recording(
+    scene: Scene,
+    fps: float,
+    frames: Callable[[], Iterator[Frame]],
+    truth: Callable[[], Iterator[Snapshot]],
+    videos: dict[str, Path],
+) -> Recording:
+    """With the boxes shuffled, and those of the videos that were downloaded."""
+    present = {uid: path for uid, path in videos.items() if path.exists()}
+    return Recording(
+        scene.uid, scene, fps, lambda: _shuffled(frames()), truth, "annotated", videos=present
+    )
+
+
+def _shuffled(frames: Iterable[Frame]) -> Iterator[Frame]:
     """Annotators keep objects in order, which would give their identities away.
 
     Boxes without an area, which annotations have at the image's border, are left out.

@@ -13,7 +13,7 @@ from calibration.importers import i24
 from calibration.scene import Scene
 from calibration.tables import Row, read_table
 from evaluation.cuboids import corners, outlines
-from evaluation.readers.annotations import MAX_FRAMES, annotated, by_frame, shuffled
+from evaluation.readers.annotations import MAX_FRAMES, annotated, annotated_recording, by_frame
 from evaluation.recording import Recording, require_files
 from evaluation.snapshots import Snapshot
 from tracker.frame import Frame
@@ -52,13 +52,9 @@ def read_i24(path: Path) -> Recording:
         raise InputError(f"{folder / files[0]} has no rows")
     used = {uid: views[uid] for uid in sorted({sighting.camera for sighting in sightings})}
     cameras = tuple(replace(view.camera, uid=uid) for uid, view in used.items())
-    return Recording(
-        f"i24-{name}",
-        Scene(f"i24-{name}", f"I-24 {name}", cameras),
-        FPS,
-        lambda: shuffled(_frames(sightings, used, stamps)),
-        lambda: _truth(sightings),
-        "annotated",
+    scene = Scene(f"i24-{name}", f"I-24 {name}", cameras)
+    return annotated_recording(
+        scene, FPS, lambda: _frames(sightings, used, stamps), lambda: _truth(sightings), {}
     )
 
 

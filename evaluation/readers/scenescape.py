@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.errors import InputError
 from calibration.scene_file import load_scene
-from evaluation.readers.annotations import shuffled
+from evaluation.readers.annotations import annotated_recording
 from evaluation.recording import Recording, read_frames, require_files
 from evaluation.snapshots import Snapshot, read_snapshots
 from tracker.frame import Frame
@@ -26,7 +26,7 @@ def read_scenescape(folder: Path) -> Recording:
 
     def frames() -> Iterator[Frame]:
         streams = [read_frames(folder / f"{uid}.json", scene) for uid in uids]
-        return shuffled(merge_frames(streams, scene))
+        return merge_frames(streams, scene)
 
     def truth() -> Iterator[Snapshot]:
         for snapshot in read_snapshots(folder / "gtLoc.json"):
@@ -38,12 +38,5 @@ def read_scenescape(folder: Path) -> Recording:
         raise InputError(f"{folder / 'gtLoc.json'} needs two timestamps or more")
     fps = float(1 / np.median(periods))  # stamps are whole milliseconds: 33 ms stands for 30 fps
     videos = {uid: folder / f"{uid}.mp4" for uid in uids}
-    return Recording(
-        folder.resolve().name,
-        scene,
-        round(fps) if abs(round(fps) / fps - 1) < 0.02 else fps,
-        frames,
-        truth,
-        "annotated",
-        videos={uid: path for uid, path in videos.items() if path.is_file()},
-    )
+    nominal = round(fps) if abs(round(fps) / fps - 1) < 0.02 else fps
+    return annotated_recording(scene, nominal, frames, truth, videos)

@@ -10,7 +10,13 @@ from calibration.arrays import Floats
 from calibration.errors import InputError
 from calibration.importers import nvidia
 from calibration.scene import Scene
-from evaluation.readers.annotations import MAX_FRAMES, annotated, decode, frame_time, shuffled
+from evaluation.readers.annotations import (
+    MAX_FRAMES,
+    annotated,
+    annotated_recording,
+    decode,
+    frame_time,
+)
 from evaluation.recording import Recording, require_files
 from evaluation.snapshots import Snapshot
 from tracker.frame import Frame
@@ -66,15 +72,7 @@ def read_smartspaces(folder: Path) -> Recording:
 
     name = folder.resolve().name
     videos = {uid: folder / "videos" / f"{uid}.mp4" for uid in uids}
-    return Recording(
-        name,
-        Scene(name, name, tuple(cameras)),
-        FPS,
-        lambda: shuffled(frames()),
-        truth,
-        "annotated",
-        videos={uid: video for uid, video in videos.items() if video.is_file()},
-    )
+    return annotated_recording(Scene(name, name, tuple(cameras)), FPS, frames, truth, videos)
 
 
 def _annotations(path: Path) -> Iterator[tuple[float, list[_Object]]]:

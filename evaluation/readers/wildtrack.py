@@ -10,7 +10,7 @@ import numpy as np
 from calibration.errors import InputError
 from calibration.importers.opencv import read_opencv
 from calibration.scene import Scene
-from evaluation.readers.annotations import annotated, decode, frame_time, shuffled
+from evaluation.readers.annotations import annotated, annotated_recording, decode, frame_time
 from evaluation.recording import Recording, require_files
 from evaluation.snapshots import Snapshot
 from tracker.frame import Frame
@@ -63,12 +63,6 @@ def read_wildtrack(folder: Path) -> Recording:
             yield Snapshot(time, [p.id for p in people], ["person"] * len(people), positions)
 
     images = {uid: folder / "Image_subsets" / f"C{n}" for n, uid in enumerate(CAMERAS, 1)}
-    return Recording(
-        "wildtrack",
-        Scene("wildtrack", "Wildtrack", tuple(cameras)),
-        2,
-        lambda: shuffled(frames()),
-        truth,
-        "annotated",
-        videos={uid: path for uid, path in images.items() if path.is_dir()},
+    return annotated_recording(
+        Scene("wildtrack", "Wildtrack", tuple(cameras)), 2, frames, truth, images
     )

@@ -45,6 +45,7 @@ def render(evaluation: Evaluation) -> str:
     times = pairing.truth.times
     edges = np.append(times - times[0], times[-1] - times[0] + 1 / evaluation.recording.fps)
     lanes = _lanes(pairing, edges.tolist())
+    ticks = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(0, edges[-1])
     environment = Environment(
         loader=PackageLoader("evaluation.report", ""),
         autoescape=True,
@@ -62,7 +63,7 @@ def render(evaluation: Evaluation) -> str:
         measured=[t for t, keys in scores.GROUPS.items() if {*map(results.get, keys)} != {None}],
         charts=draw_charts(evaluation.recording, pairing),
         duration=edges[-1],
-        ticks=[t for t in MaxNLocator(10).tick_values(0, edges[-1]) if t < 0.98 * edges[-1]],
+        ticks=[tick for tick in ticks if tick < 0.96 * edges[-1]],
         lanes=_shown(lanes),
         lane_count=len(lanes),
         switches=_switches(pairing)[:MOST_LISTED_SWITCHES],

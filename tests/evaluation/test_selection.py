@@ -54,6 +54,16 @@ def test_embeddings_are_dropped_or_made_useless():
     assert abs(np.corrcoef(next(with_embeddings(whole, "random").frames()).embeddings)[0, 1]) < 0.5
 
 
+def test_the_detector_is_asked_for_the_chosen_pictures_only(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr("tracker.video.cache.cached_detections", lambda *given: asked.extend(given))
+    write(write_aicity(tmp_path) / "camera_0012/video.mp4", "")
+    _, part = Part(dataset=str(tmp_path), cameras="*12", frames="3:", fps=3, detector="m").open()
+    part.frames()
+    assert asked[0] == {"camera_0012": tmp_path / "camera_0012/video.mp4"}
+    assert asked[1] == {"camera_0012": dict(zip((3, 13, 23), truth_times(part), strict=True))}
+
+
 def test_det_files_stand_in_for_the_annotations(tmp_path):
     rows = "".join(f"{n},-1,{100 + n},50,30,80,0.8,-1,-1,-1\n" for n in range(1, 11))
     write(tmp_path / "det/camera_0007/det/det.txt", rows)
