@@ -190,7 +190,7 @@ def test_metadata_that_could_not_be_published_is_left_out(metadata):
 @pytest.mark.parametrize("name", ["a/b", "+", "#", "", "a\n", "a\0", "=1", "$SYS", "x" * 65])
 def test_a_category_cannot_reach_into_topics(name):
     frame, faults = decode(message(objects={name: [box()], "traffic light": [box()]}))
-    assert (list(frame.categories), faults) == (["traffic_light"], {"bad_category": 1})
+    assert (frame.categories, faults) == ("traffic_light", {"bad_category": 1})
 
 
 def test_endless_categories_do_not_shut_out_the_scenes_own():
@@ -198,8 +198,8 @@ def test_endless_categories_do_not_shut_out_the_scenes_own():
     flood = decoder.decode(message(objects={f"c{i}": [box()] for i in range(5000)}))
     assert len(flood.boxes) + decoder.faults.counts["too_many_categories"] == 5000
     assert len(flood.boxes) < limits.MAX_CATEGORIES
-    frame = decoder.decode(message(objects={"tug": [box()], "person": [box()], "new": [box()]}))
-    assert frame.categories == ["tug", "person"]
+    frame = decoder.decode(message(objects={"tug": [box()], "car": [box()], "new": [box()]}))
+    assert frame.categories == ["tug", "car"]
 
 
 def test_a_senders_text_reaches_no_label_and_no_log_unquoted():

@@ -67,10 +67,10 @@ def test_a_wild_frame_number_does_not_make_endless_empty_frames(read):
 
 
 def test_cameras_and_categories_from_columns(read):
-    text = "camera,frame,label,x,y,w,h\nb,2,car,1,1,5,5\na,1,dog,1,1,5,5\nb,1,,1,1,5,5\n"
+    text = "camera,frame,label,x,y,w,h\nb,2,CAR,1,1,5,5\na,1,Do\u0308g,1,1,5,5\nb,1,,1,1,5,5\n"
     frames = read(text, camera=None, category="cat")
     found = sorted((f.time, f.camera, f.categories) for f in frames)
-    assert found == [(0, "a", ["dog"]), (0, "b", ["cat"]), (0.1, "b", ["car"])]
+    assert found == [(0, "a", ["D\u00f6g"]), (0, "b", ["cat"]), (0.1, "b", ["car"])]
 
 
 def test_bad_rows_are_skipped_with_their_line_numbers(read):

@@ -172,13 +172,9 @@ def test_a_steadily_wrong_clock_is_put_right(fps, wrong, clock, since):
         for uid in "abc"
     ]
     result = run(arrivals(*streams))
-    exact = since > 0 or clock % 900 == 0
-    if exact:
-        assert result.times == pytest.approx(every(fps, until=15), abs=0.002)
-    assert 15 * fps <= len(result.times) <= 15 * fps + 2
+    assert result.times == pytest.approx(every(fps, until=15), abs=0.002)
     assert result.faults["clock_offset"] == 1
-    offset = result.pipeline.cameras()[wrong].offset
-    assert offset == pytest.approx(clock, abs=0.002 if exact else 1 / fps + 0.002)
+    assert result.pipeline.cameras()[wrong].offset == pytest.approx(clock, abs=0.002)
     assert result.tracked[wrong] >= 14 * fps - 3
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from calibration.arrays import Floats
 from calibration.errors import InputError
 from calibration.tables import Row, read_table
+from tracker.engine.classes import BUILT_IN
 from tracker.frame import Frame
 from tracker.inputs.merge import merge_frames
 from tracker.wire.detections import pixel_detection
@@ -149,7 +150,8 @@ def _camera(row: Row, camera: str | None, known: Collection[str] | None) -> str:
 
 
 def _label(row: Row) -> str:
-    return next((row.text(name) for name in ("category", "class") if name in row), "")
+    label = next((row.text(name) for name in ("category", "class") if name in row), "")
+    return label.lower() if label.lower() in BUILT_IN else label
 
 
 def _time(row: Row, start: float) -> float:

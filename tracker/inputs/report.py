@@ -31,6 +31,8 @@ class Report:
             yield frame
         if not self.frames or (not self.boxes and any(f.cost == "box" for f in self.faults.counts)):
             why = " ".join(self.summary()) or "It is empty."
+            if Fault.BAD_JSON in self.faults.counts:
+                why += " Each line must be one whole JSON message."
             raise InputError(f"nothing in the input can be tracked. {why}")
 
     def summary(self) -> list[str]:

@@ -10,6 +10,7 @@ from tracker.wire.faults import Fault
 CONFIRMING_FRAMES = 3
 MAX_HELD = 128  # for each camera
 
+_ZONE_S = 900  # time zones differ by quarters of an hour
 _START_S = 1.0  # how long the first frames wait for cameras that have yet to report
 _SHORT_PROOF_S = 0.5
 _LONG_PROOF_S = 4.0  # for what a backlog, or messages sent twice, would also look like
@@ -52,15 +53,19 @@ def keeps_pace(clock: Clock, now: float, stride: float) -> bool:
     return abs((held[-1].time - since.time) - (now - since.now)) <= MAX_LEAD_S + stride
 
 
-def likely_offset(clock: Clock, now: float, stride: float) -> float:
+def likely_offset(clock: Clock, now: float, stride: float, began: float) -> float:
     """Arrival only shows that the newest held frame belongs between the last step and the next.
 
-    Within that, prefer no break in the camera's own rhythm, then a time zone, then whole seconds.
+    Within that range, take the likeliest story. `began` is the scene's time after its last jump.
     """
-    gap, slack = clock.held[-1].time - now, 2e-3
-    likely = [round(clock.held[0].time - clock.last - clock.period, 3)]
-    likely += [unit * math.floor((gap + slack) / unit) for unit in (900, 1)]
-    return next((offset for offset in likely if -slack <= gap - offset <= stride + slack), gap)
+    first, gap, slack = clock.held[0].time, clock.held[-1].time - now, 2e-3
+    stories = [
+        round(first - clock.last - clock.period, 3),  # the clock jumped between two frames
+        _ZONE_S * math.floor((gap + slack) / _ZONE_S),  # it keeps local time
+        round(first - began, 3),  # the camera started with the others
+        math.floor(gap + slack),  # it was set to the second
+    ]
+    return next((offset for offset in stories if -slack <= gap - offset <= stride + slack), gap)
 
 
 def nobody_carries_on(clock: Clock, clocks: Iterable[Clock], now: float) -> bool:

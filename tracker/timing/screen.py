@@ -27,6 +27,7 @@ class Screen:
         self._faults = faults
         self._now = -math.inf  # the newest time let through
         self._stride = 0.0  # by which it last advanced
+        self._began = -math.inf  # where it last jumped to
         self._settled = True  # a frame has passed since the scene's time last jumped
         self._holding: dict[str, Clock] = {}
         self._queue: deque[Frame] = deque()
@@ -138,7 +139,7 @@ class Screen:
             self._follow(self._agreed_time())
 
     def _adopt_offset(self, clock: Clock) -> None:
-        clock.learned_offset += evidence.likely_offset(clock, self._now, self._stride)
+        clock.learned_offset += evidence.likely_offset(clock, self._now, self._stride, self._began)
         *earlier, newest = self._release(clock)
         for held in earlier:
             self._drop(clock, held.time, held.frame)
@@ -162,7 +163,7 @@ class Screen:
             self._faults.add(Fault.NEW_TIMELINE, "", detail)
             for clock in self.clocks.values():
                 clock.restart()
-        self._now, self._settled = time, False
+        self._now, self._began, self._settled = time, time, False
         self._queue.extendleft(held.frame for held in reversed(frames))
 
     def _release(self, clock: Clock) -> list[Held]:

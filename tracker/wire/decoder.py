@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from calibration.camera import Camera
 from calibration.scene import Scene
+from tracker.engine.classes import BUILT_IN
 from tracker.frame import Frame
 from tracker.wire.deepstream import DeepStreamMessage, read_object
 from tracker.wire.detections import Detection, to_detection
@@ -43,7 +45,7 @@ class Decoder:
 
     def __init__(self, scene: Scene, faults: Faults | None = None) -> None:
         self.faults = faults or Faults()
-        self._categories = Categories()
+        self._categories = Categories(BUILT_IN)
         self.set_scene(scene)
 
     def set_scene(self, scene: Scene) -> None:
@@ -92,23 +94,18 @@ class Decoder:
         return groups
 
 
-class _Sender(msgspec.Struct, gc=False):
-    id: Any = None
-    sensor: Any = msgspec.field(name="sensorId", default=None)
+class _Envelope(msgspec.Struct, gc=False):
+    id: str
+    timestamp: str
 
 
 def sender(payload: bytes) -> str | None:
     """The camera that a payload names, or None if it cannot be read."""
-    try:
-        _limit_size(payload)
-        try:
-            message: _Sender | _Message = msgspec.json.decode(payload, type=_Sender)
-        except (ValueError, RecursionError):
-            return _parse(payload).id
-    except Refused:
-        return None
-    uid = getattr(message, "sensor", None) or message.id
-    return uid if isinstance(uid, str) else None
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(payload, type=_Envelope).id
+    with suppress(Refused):
+        return _parse(payload).id
+    return None
 
 
 def _parse(payload: bytes) -> _Message:

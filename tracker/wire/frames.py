@@ -1,7 +1,7 @@
 """Checked detections to the engine's arrays."""
 
 import math
-from struct import pack
+from struct import Struct
 
 import numpy as np
 
@@ -19,6 +19,7 @@ Groups = dict[str, list[Detection]]  # by the detector's label
 
 _NO_BOX = Box(math.nan, math.nan, math.nan, math.nan)
 _NO_CUBOID = (math.nan,) * 10
+_pack_row = Struct("4d").pack
 
 
 def build_frame(
@@ -45,29 +46,25 @@ def build_frame(
         camera.uid,
         time,
         _boxes(detections),
-        _scores(detections),
-        labels if len(groups) > 1 and labels else labels[0] if labels else DEFAULT_CATEGORY,
+        np.array([d.confidence for d in detections], float),  # None becomes NaN
+        _fewest(labels),
         None if plain else read_embeddings(detections, report),
         None if plain else _cuboids(detections),
         None if plain else read_metadata(detections, report),
     )
 
 
-def _floats(values: list[float]) -> Floats:
-    """Three times as fast as `np.array`, which has to find out what the list holds."""
-    return np.frombuffer(bytearray(pack(f"{len(values)}d", *values)))
+def _fewest(labels: list[str]) -> str | list[str]:
+    """One label for all where that will do, which spares the engine a look-up for each box."""
+    first = labels[0] if labels else DEFAULT_CATEGORY
+    return first if labels.count(first) == len(labels) else labels
 
 
 def _boxes(detections: list[Detection]) -> Floats:
-    edges: list[float] = []
-    for detection in detections:
-        box = detection.bounding_box_px or _NO_BOX
-        edges += (box.x, box.y, box.x + box.width, box.y + box.height)
-    return _floats(edges).reshape(-1, 4)
-
-
-def _scores(detections: list[Detection]) -> Floats:
-    return _floats([math.nan if d.confidence is None else d.confidence for d in detections])
+    """Packing bytes is three times as fast as `np.array`, which must find out what a list holds."""
+    boxes = [detection.bounding_box_px or _NO_BOX for detection in detections]
+    rows = [_pack_row(box.x, box.y, box.x + box.width, box.y + box.height) for box in boxes]
+    return np.frombuffer(bytearray().join(rows)).reshape(-1, 4)
 
 
 def _located(group: list[Detection], camera: Camera, report: Report) -> list[Detection]:
@@ -92,7 +89,7 @@ def _distort(detections: list[Detection], camera: Camera) -> None:
     for detection in detections:
         box = detection.bounding_box or _NO_BOX
         rays += (box.x, box.y, 1.0, box.x + box.width, box.y + box.height, 1.0)
-    corners = to_pixels(camera.lens, _floats(rays).reshape(-1, 3)).reshape(-1, 4)
+    corners = to_pixels(camera.lens, np.array(rays).reshape(-1, 3)).reshape(-1, 4)
     for detection, (left, top, right, bottom) in zip(detections, corners.tolist(), strict=True):
         if (
             -MAX_COORDINATE <= left <= right - MIN_EXTENT <= MAX_COORDINATE
@@ -110,7 +107,7 @@ def _cuboids(detections: list[Detection]) -> Floats | None:
             values += (*d.translation, *d.size, *_unit(d.rotation or (0, 0, 0, 0)))
         else:
             values += _NO_CUBOID
-    return _floats(values).reshape(-1, 10)
+    return np.array(values).reshape(-1, 10)
 
 
 def _unit(quaternion: tuple[float, float, float, float]) -> list[float]:

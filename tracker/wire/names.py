@@ -1,6 +1,7 @@
 """Category names, which become topic levels and metric labels."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from tracker.wire.faults import Fault, Refused, quote
@@ -24,7 +25,8 @@ class Categories(dict[str, str]):
         self.update((name, name) for name in names if _SAFE.fullmatch(name))
 
     def __missing__(self, label: str) -> str:
-        name = label.replace(" ", "_")  # as in COCO's "traffic light"
+        name = unicodedata.normalize("NFKC", label[: 16 * MAX_NAME_LENGTH])
+        name = name.replace(" ", "_")  # as in COCO's "traffic light"
         if not _SAFE.fullmatch(name):
             rule = f"up to {MAX_NAME_LENGTH} letters, digits, spaces, '_', '-' and '.'"
             raise Refused(Fault.BAD_CATEGORY, f"category {quote(label)} must be {rule}")
