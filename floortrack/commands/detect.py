@@ -19,7 +19,7 @@ app = typer.Typer()
 
 Fps = Annotated[float | None, Option(min=0.01, help="Use at most this many pictures a second.")]
 Seconds = Annotated[float | None, Option(min=0.01, help="Stop after this much video.")]
-ImageFps = Annotated[float | None, Option(min=0.01, help="The rate at which images were taken.")]
+SourceFps = Annotated[float | None, Option(min=0.01, help="Of images, or of video without times.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing file.")]
 
 
@@ -53,7 +53,7 @@ def detect(
         str | None,
         Option(metavar="TIME", help="When the files begin.  [default: 1970; now for a broker]"),
     ] = None,
-    image_fps: ImageFps = None,
+    source_fps: SourceFps = None,
     batch: Annotated[
         int, Option(min=1, max=256, help="Pictures of files detected at once.")
     ] = BATCH,
@@ -76,7 +76,7 @@ def detect(
     site = None
     if scene:
         site = Scene("", "", tuple(c for one in load_scenes(scene) for c in one.cameras))
-    feed = Feed(parse_sources(arguments), site, image_fps)
+    feed = Feed(parse_sources(arguments), site, source_fps)
     if start and feed.streams:
         raise InputError("--start is for files: live pictures are stamped as they arrive")
     first = _start_time(start) if start else time.time() if broker else 0.0
@@ -109,9 +109,10 @@ def overlay(
         str | None,
         Option(metavar="TIME", help="When the video begins.  [default: with the tracks]"),
     ] = None,
+    scene_id: Annotated[str | None, Option(help="Which scene, if the file has several.")] = None,
     fps: Fps = None,
     seconds: Seconds = None,
-    image_fps: ImageFps = None,
+    source_fps: SourceFps = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Draw the tracks' 3D boxes and IDs on one camera's video."""
@@ -121,8 +122,8 @@ def overlay(
     from tracker.video.overlay import Timeline, write_overlay
     from tracker.video.sources import camera_of, parse_sources
 
-    site = load_scene(scene)
-    feed = Feed(parse_sources([source]), site, image_fps)
+    site = load_scene(scene, scene_id)
+    feed = Feed(parse_sources([source]), site, source_fps)
     if feed.streams:
         raise InputError("overlay draws on recordings; for live tracks, open the page of serve")
     _check_output(output, [scene, tracks, *feed.files], overwrite)

@@ -1,10 +1,13 @@
 import sys
+from queue import SimpleQueue
 
 import cv2
 import pytest
 
+from benchmarks.mosquitto import PROGRAM, Mosquitto
 from calibration.errors import InputError
 from tests.video.films import detect, film, picture, run, scene, scene_file, squares
+from tracker.service.mqtt import Connection
 from tracker.video.cache import cached_detections
 from tracker.video.models import Detector
 
@@ -39,11 +42,11 @@ def test_images_are_in_number_order_and_a_bad_one_costs_only_itself(tmp_path, ca
     for number in (8, 9, 11):
         cv2.imwrite(str(tmp_path / f"é {number}.PNG"), picture(number))
     (tmp_path / "é 10.PNG").write_text("not an image")
-    messages = detect(f"a={tmp_path}", "--image-fps", 1)
+    messages = detect(f"a={tmp_path}", "--source-fps", 1)
     assert [m["timestamp"][17:19] for m in messages] == ["00", "01", "03"]
     assert [box[0] / 4 for box in squares(messages)] == [8, 9, 11]
     assert "10.PNG cannot be read" in caplog.text
-    with pytest.raises(InputError, match="give --image-fps"):
+    with pytest.raises(InputError, match="give --source-fps"):
         detect(f"a={tmp_path}")
 
 
@@ -110,3 +113,25 @@ def test_the_cache_detects_each_picture_once_until_something_changes(tmp_path, b
     assert lefts([2, 5], "another") == (expected, 3)
     film(paths["a"], 10)
     assert lefts([2, 5]) == (expected, 2)
+
+
+@pytest.mark.skipif(not PROGRAM, reason="mosquitto is not installed")
+def test_the_broker_gets_what_the_file_gets(tmp_path):
+    received, output = SimpleQueue(), tmp_path / "out.jsonl"
+    with (
+        Mosquitto(tmp_path) as server,
+        Connection(server.broker, ["#"], lambda topic, payload, _: received.put((topic, payload))),
+    ):
+        run("detect", f"a={film(tmp_path / 'a.avi', 3)}", "--broker", server.broker, "-o", output)
+        assert [received.get(timeout=60) for _ in range(3)] == [
+            ("scenescape/data/camera/a", line) for line in output.read_bytes().splitlines()
+        ]
+
+
+def test_a_bare_stream_is_not_given_a_made_up_rate(tmp_path):
+    video = tmp_path / "a.mjpeg"
+    video.write_bytes(b"".join(cv2.imencode(".jpg", picture(k))[1].tobytes() for k in range(3)))
+    with pytest.raises(InputError, match="give --source-fps"):
+        detect(f"a={video}")
+    messages = detect(f"a={video}", "--source-fps", 0.5)
+    assert [m["timestamp"][17:19] for m in messages] == ["00", "02", "04"]

@@ -32,7 +32,7 @@ def cached_detections(
 
     The model is loaded only if some picture is new to it. Footage that ends early just ends.
     """
-    footage = {uid: Footage(path, image_fps=1) for uid, path in paths.items()}
+    footage = {uid: Footage(path, source_fps=1) for uid, path in paths.items()}
     for uid, pictures in footage.items():
         calibrated_scale(camera_of(scene, uid), pictures.size)  # refuse before the long part
     maker = cache(lambda: FrameMaker(model))

@@ -18,11 +18,11 @@ class Feed:
     """Making one checks whatever can be checked before a model is loaded."""
 
     def __init__(
-        self, sources: Mapping[str, Source], scene: Scene | None, image_fps: float | None
+        self, sources: Mapping[str, Source], scene: Scene | None, source_fps: float | None
     ) -> None:
         self.streams = {uid: s for uid, s in sources.items() if not isinstance(s, Path)}
         self.footage = {
-            uid: Footage(s, image_fps) for uid, s in sources.items() if isinstance(s, Path)
+            uid: Footage(s, source_fps) for uid, s in sources.items() if isinstance(s, Path)
         }
         self.files = [file for footage in self.footage.values() for file in footage.files]
         if self.streams and self.footage:

@@ -29,19 +29,15 @@ class Shot(NamedTuple):
 
 
 class Footage:
-    """Opening it checks that it has pictures. Only images need to be told their `image_fps`."""
+    """Opening it checks that it has pictures. `source_fps` is for those that carry no times."""
 
-    def __init__(self, path: Path, image_fps: float | None) -> None:
+    def __init__(self, path: Path, source_fps: float | None) -> None:
         self.path = path
         self.files = _images_in(path) if path.is_dir() else [path]
-        if path.is_dir():
-            if not image_fps:
-                raise InputError(f"{path} holds images, which carry no times: give --image-fps")
-            self.fps, self._count = image_fps, len(self.files)
-        else:
-            video = _open(path)
-            self.fps = video.get(cv2.CAP_PROP_FPS)
-            self._count = max(0, int(video.get(cv2.CAP_PROP_FRAME_COUNT)))  # 0 if it does not say
+        self._count, own_fps = (len(self.files), None) if path.is_dir() else _probe(path)
+        self._timed, self.fps = own_fps is not None, own_fps or source_fps or 0.0
+        if not self.fps:
+            raise InputError(f"the pictures in {path} carry no times: give --source-fps")
         self.seconds = self._count / self.fps
         first = next((image for shot in self if (image := shot.load()) is not None), None)
         if first is None:
@@ -61,13 +57,12 @@ class Footage:
                 continue
             if failures:
                 log.warning("%s is damaged after %.1f s; carrying on", self.path, max(seconds, 0))
-            stamp = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            seconds = stamp if stamp > seconds else seconds + 1 / self.fps  # raw H.264 has none
+            stamp = video.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._timed else -math.inf
+            seconds = stamp if stamp > seconds else seconds + (1 + failures) / self.fps
             number, failures = number + 1 + failures, 0
             yield Shot(number, seconds, lambda: video.retrieve()[1])
-        if number >= 0 and seconds < self._count / self.fps - 1:
-            stated = self._count / self.fps
-            log.warning("%s breaks off at %.1f s of its %.1f s", self.path, seconds, stated)
+        if number >= 0 and seconds < self.seconds - 1:
+            log.warning("%s breaks off at %.1f s of its %.1f s", self.path, seconds, self.seconds)
 
 
 def recorded_pictures(
@@ -87,6 +82,15 @@ def recorded_pictures(
                 yield Picture(camera, start + shot.seconds, image)
 
     return heapq.merge(*map(pictures, footage), key=attrgetter("time"))
+
+
+def _probe(path: Path) -> tuple[int, float | None]:
+    """A video's number of frames, or 0 if it does not say, and its rate if it has timestamps."""
+    video = _open(path)
+    count, fps = max(0, int(video.get(cv2.CAP_PROP_FRAME_COUNT))), video.get(cv2.CAP_PROP_FPS)
+    # For a bare stream with no container, such as a recorder's .h264, OpenCV makes up 25 fps.
+    bare = video.grab() and video.grab() and not video.get(cv2.CAP_PROP_POS_MSEC)
+    return count, None if bare or path.suffix.lower() in (".mjpeg", ".mjpg") else fps
 
 
 def _open(path: Path) -> cv2.VideoCapture:

@@ -19,6 +19,8 @@ Source = Path | str | int  # a video or a folder of images; a stream's address; 
 # OpenCV's and FFmpeg's own complaints quote a stream's address, password and all.
 os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+# Otherwise OpenCV opens one stream at a time, and a dead camera holds up the others.
+os.environ["OPENCV_FFMPEG_IS_THREAD_SAFE"] = "true"
 
 
 class Picture(NamedTuple):

@@ -51,7 +51,7 @@ class Streams:
                 self._arrived.wait_for(lambda: self._newest, timeout=0.2)
                 pictures, self._newest = list(self._newest.values()), {}
             if pictures:
-                due = max(due + 1 / fps, time.monotonic()) if fps else due
+                due = max(due + 1 / fps, time.monotonic() + 0.5 / fps) if fps else due
                 yield sorted(pictures, key=attrgetter("time"))
 
     def _follow(self, camera: str, source: str | int) -> None:
@@ -89,5 +89,11 @@ def _connect(source: str | int) -> cv2.VideoCapture:
         cv2.CAP_PROP_READ_TIMEOUT_MSEC,
         TIMEOUT_MS,
     ]
-    # Each further decoding thread would hold back one more picture.
-    return cv2.VideoCapture(source, cv2.CAP_FFMPEG, [*timeouts, cv2.CAP_PROP_N_THREADS, 1])
+    began = time.monotonic()
+    # Few decoding threads, since each holds back one picture.
+    capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, [*timeouts, cv2.CAP_PROP_N_THREADS, 2])
+    # Pictures pile up for seconds while FFmpeg studies the stream, and would be stamped as new.
+    drained = time.monotonic() + (time.monotonic() - began) / 2
+    while time.monotonic() < drained and capture.grab():
+        pass
+    return capture
