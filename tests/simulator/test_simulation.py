@@ -1,7 +1,9 @@
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
@@ -146,3 +148,9 @@ def test_each_hall_of_the_load_is_seen_whole_by_four_cameras(people):
     views = [camera.sees(truths[0].positions) for camera in load.scene.cameras]
     assert np.array(views)[:4, :people].all() and np.array(views)[4:, people:].all()
     assert not np.array(views)[:4, people:].any() and not np.array(views)[4:, :people].any()
+
+
+def test_the_manuals_example_plays():
+    manual = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text(encoding="utf-8")
+    example = yaml.safe_load(manual.split("```yaml")[1].split("```")[0])
+    assert len({key for truth in simulate(example).truth() for key in truth.ids}) > 8
