@@ -41,7 +41,7 @@ def floortrack(*arguments, **variables):
         env=environment(**variables),
         capture_output=True,
         text=True,
-        timeout=900,
+        timeout=600,
     )
 
 

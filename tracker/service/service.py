@@ -37,7 +37,7 @@ class Service:
         self.workers: dict[str, SceneWorker] = {}  # replaced whole, so any thread may read it
         self.tally = Tally()  # of messages that belong to no scene
         self.reloads = {"applied": 0, "refused": 0}
-        self.failure: InputError | None = None  # why it could not start
+        self.failure: Exception | None = None  # why it could not start
         self.latency = Histogram(
             "floortrack_latency_seconds",
             "From the arrival of a step's last message to its publication",
@@ -104,11 +104,11 @@ class Service:
         """Start up, then follow changes. Both can be slow, and must hold up nothing else."""
         try:
             scenes = self._first_scenes()
-        except InputError as error:
+            warm_up()
+            self._apply(scenes)
+        except Exception as error:
             self.failure = error
             return
-        warm_up()
-        self._apply(scenes)
         gc.freeze()  # a full collection over Numba's objects would take as long as several steps
         self.connection.start()
         self._started = True

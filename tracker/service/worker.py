@@ -17,7 +17,7 @@ from tracker.service.tally import Tally
 from tracker.tracks import Tracks
 from tracker.wire.decoder import Decoder
 from tracker.wire.faults import Fault, Faults
-from tracker.wire.scene_messages import SceneEncoder
+from tracker.wire.scene_messages import SceneEncoder, track_objects
 from tracker.zones.monitor import ZoneMonitor
 
 log = logging.getLogger(__name__)
@@ -136,12 +136,13 @@ class SceneWorker:
 
     def _emit(self, steps: list[Step]) -> None:
         for step in steps:
-            self._send_tracks(self._encoder.encode(step.tracks))
+            objects = track_objects(step.tracks)
+            self._send_tracks(self._encoder.encode(step.tracks, objects))
             now = monotonic()
             self._observe(now - self._last_arrival)
             self._gaps.append(now - self._last_step)
             self._last_step = now
-            self._send_zones(self.zones.update(step.tracks))
+            self._send_zones(self.zones.update(step.tracks, objects))
             self.monitor.update(step)
             self.tracks = step.tracks
             self.steps += 1
