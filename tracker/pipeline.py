@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from calibration.scene import Scene
 from tracker.engine.settings import Settings
-from tracker.engine.tracker import Tracker
+from tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
 from tracker.frame import Frame
+from tracker.timing.pace import Pacer
 from tracker.timing.screen import Screen
 from tracker.timing.steps import Stepper
 from tracker.tracks import Tracks
@@ -39,11 +40,11 @@ class Pipeline:
     """
 
     def __init__(
-        self, scene: Scene, settings: Settings | None = None, faults: Faults | None = None
+        self, scene: Scene, settings: Settings = DEFAULT_SETTINGS, faults: Faults | None = None
     ) -> None:
         self.scene = scene
         self.faults = faults or Faults()
-        self._settings = settings or Settings()
+        self._settings = settings
         self._screen = Screen(scene.cameras, self.faults)
         self._begin_timeline()
 
@@ -53,7 +54,7 @@ class Pipeline:
 
     def flush(self) -> list[Step]:
         """The last steps, at the end of the input."""
-        return self._gather(self._screen.finish()) + self._track(self._stepper.flush())
+        return self._gather(self._screen.finish()) + self._end_timeline()
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Step]:
         for frame in frames:
@@ -83,6 +84,7 @@ class Pipeline:
         self.scene = scene
         self.tracker.set_scene(self._tracked_scene())
         self._screen.set_cameras(scene.cameras)
+        self._pacer.keep(self._screen.clocks)
         self._stepper.keep(self._screen.clocks)
 
     def cameras(self) -> dict[str, CameraTiming]:
@@ -100,8 +102,12 @@ class Pipeline:
     def _begin_timeline(self) -> None:
         self._timeline = self._screen.timeline
         self._published_ms = -math.inf
+        self._pacer = Pacer()
         self._stepper = Stepper(self._screen.clocks, self.faults)
         self.tracker = Tracker(self._tracked_scene(), self._settings)
+
+    def _end_timeline(self) -> list[Step]:
+        return self._step(self._pacer.flush()) + self._track(self._stepper.flush())
 
     def _tracked_scene(self) -> Scene:
         """IDs derive from the scene's uid and the time, so a repeated time needs a new uid."""
@@ -113,8 +119,14 @@ class Pipeline:
         steps: list[Step] = []
         for frame in frames:
             if self._screen.timeline != self._timeline:
-                steps += self._track(self._stepper.flush())
+                steps += self._end_timeline()
                 self._begin_timeline()
+            steps += self._step(self._pacer.push(frame, self._screen.clocks.values()))
+        return steps
+
+    def _step(self, frames: list[Frame]) -> list[Step]:
+        steps: list[Step] = []
+        for frame in frames:
             if batches := self._stepper.push(frame, self._screen.clocks[frame.camera].period):
                 steps += self._track(batches)
         return steps

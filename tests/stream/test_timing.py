@@ -128,6 +128,15 @@ def test_a_steadily_late_camera_is_used_and_not_waited_for(fps):
     assert set(result.faults) == {"late"}
 
 
+@pytest.mark.parametrize("fps", [2, 30])
+@pytest.mark.parametrize("early", "ac")
+def test_one_early_camera_waits_for_the_rest_and_does_not_make_them_late(fps, early):
+    result = run(arrivals(*(stream(uid, fps, delay=0 if uid == early else 1) for uid in "abc")))
+    assert result.tracked == dict.fromkeys("abc", 10 * fps)
+    assert result.times[-6 * fps :] == every(fps, since=4)
+    assert all(len({frame.time for frame in s.frames}) == 1 for s in result.steps[-6 * fps :])
+
+
 def test_a_camera_stops_and_returns():
     result = run(arrivals(stream("a"), stream("b"), stream("c", until=2), stream("c", since=7)))
     assert result.times == every(10)
@@ -162,7 +171,7 @@ def test_a_lone_jump_costs_one_frame(index, jump):
 
 @pytest.mark.parametrize("fps", [1, 2, 30])
 @pytest.mark.parametrize("wrong", "ac")
-@pytest.mark.parametrize("clock", [3600, -3600, 17.25, -86400 * 365])
+@pytest.mark.parametrize("clock", [3600, -3600, 17.25, 2.4, -86400 * 365])
 @pytest.mark.parametrize("since", [0, 5])
 def test_a_steadily_wrong_clock_is_put_right(fps, wrong, clock, since):
     streams = [

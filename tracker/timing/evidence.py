@@ -35,7 +35,7 @@ def is_straggler(clock: Clock, time: float) -> bool:
 
 def was_short_pause(clock: Clock, now: float) -> bool:
     held = clock.held
-    return len(held) > 1 and held[-2].time > now and held[0].time - now <= clock.max_delay
+    return len(held) > 1 and held[-2].time > now and held[0].time - held[0].now <= clock.max_delay
 
 
 def keeps_pace(clock: Clock, now: float, stride: float) -> bool:
