@@ -1,39 +1,23 @@
-"""Bundle adjustment of camera poses and clocks, with the people eliminated.
-
-People fix the cameras only relative to each other. A heavy-tailed prior on each camera's
-correction supplies the rest: the world's frame and scale stay with the cameras that agree, and
-whatever the people say nothing about stays as it was.
-"""
+"""The normal equations of a bundle adjustment of poses and clocks, with the people eliminated."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import bsr_array, csr_array
 
-from calibration.arrays import Bools, Floats, Ints
-from calibration.walkers.sightings import (
-    BODY,
-    BODY_SPREAD,
-    CLOCK,
-    OUTLINE_SPREAD,
-    SHIFT,
-    TURN,
-    Planes,
-    Views,
-    sum_by,
-)
+from calibration.arrays import Floats, Ints
+from calibration.walkers.sightings import BODY_SPREAD, CLOCK, SHIFT, TURN, Planes, Views, sum_by
 
-TYPICAL = np.array([*[np.radians(1)] * 3, *[0.1] * 3, 0.05])  # size of a correction's parts
-SLOPE_SPREAD = np.radians(0.5)  # of the real floor against the calibration's
-COMMON_SPREAD = np.r_[OUTLINE_SPREAD, 0.3, 0.1]  # the outline, the mean height, the mean radius
-COMMON = len(COMMON_SPREAD)
+COMMON = 4  # unknowns that all cameras share: `Views.outline`, then `Views.body`
 INDEPENDENT = 150  # boxes per camera; more share their errors, so they add no certainty
 
 
 @dataclass(frozen=True)
-class Fit:
-    own: Floats  # (cameras, 7) the corrections, less the slope of the floor that all share
-    covariances: Floats  # (cameras, 7, 7) of those
+class Equations:
+    """The unknowns are each camera's seven, then the common ones."""
+
+    matrix: Floats
+    gradient: Floats
     shared: Ints  # the sightings of people that several cameras saw
     middles: Floats  # (len(shared), 3) where those people were
 
@@ -48,56 +32,16 @@ class _Linearised:
     middles: Floats
 
 
-def adjust(views: Views, free: Bools) -> Fit:
-    """One Gauss-Newton step on the corrections of the cameras marked in `free`."""
-    cameras = len(views.cameras)
+def normal_equations(views: Views) -> Equations:
     shared = np.flatnonzero(np.bincount(views.group)[views.group] > 1)
-    size, middles = 7 * cameras + COMMON, np.zeros((0, 3))
-    matrix, gradient = np.zeros((size, size)), np.zeros(size)
-    if views.usable[shared].any():
-        _, group = np.unique(views.group[shared], return_inverse=True)
-        boxes = _linearise(views, shared, group)
-        matrix, gradient = _without_people(boxes, views.sightings.camera[shared], group, cameras)
-        middles = boxes.middles
-    now = np.r_[views.correction.ravel(), views.outline, views.body - BODY]
-
-    # The unknowns: the free cameras' own corrections, the common ones, and the floor's slope.
-    active = np.flatnonzero(np.r_[np.repeat(free, 7), [True] * COMMON])
-    basis = csr_array(np.column_stack([np.eye(size)[:, active], _slope_columns(views)]))
-    vector, matrix = basis.T @ (matrix @ now - gradient), basis.T @ matrix @ basis
-    views.system = vector, matrix
-    own, spreads = np.zeros((cameras, 7)), np.tile(TYPICAL, (cameras, 1))
-    for _ in range(8):
-        prior = np.r_[spreads[free].ravel(), COMMON_SPREAD, SLOPE_SPREAD, SLOPE_SPREAD]
-        posterior = matrix + np.diag(prior**-2)
-        solution = np.linalg.solve(posterior, vector)
-        own[free] = solution[: -COMMON - 2].reshape(-1, 7)
-        spreads = _spreads(own)
-    now = basis @ solution
-    views.correction = now[:-COMMON].reshape(-1, 7)
-    views.outline, views.body = now[-COMMON:-2], BODY + now[-2:]
-    covariances, count = np.zeros((cameras, 7, 7)), int(free.sum())
-    covariance = np.linalg.inv(posterior)[: 7 * count, : 7 * count]
-    covariances[free] = np.einsum("cicj->cij", covariance.reshape(count, 7, count, 7))
-    return Fit(own, covariances, shared[: len(middles)], middles)
-
-
-def _slope_columns(views: Views) -> Floats:
-    """(unknowns, 2) corrections that tip all cameras together about the x and the y axis."""
-    centres = np.array([camera.position for camera in views.cameras])
-    centres[:, :2] -= centres[:, :2].mean(axis=0)
-    columns = np.zeros((2, len(centres), 7))
-    for axis, column in zip(np.eye(3), columns, strict=False):
-        column[:, TURN], column[:, SHIFT] = axis, np.cross(axis, centres)
-    return np.vstack([columns.reshape(2, -1).T, np.zeros((COMMON, 2))])
-
-
-def _spreads(correction: Floats) -> Floats:
-    """Student's t as a reweighted normal: a part that has changed much may change more."""
-    squares = (correction / TYPICAL) ** 2
-    for part in (TURN, SHIFT):
-        squares[:, part] = squares[:, part].mean(axis=1, keepdims=True)
-    return TYPICAL * np.sqrt(0.1 + squares)
+    if not views.usable[shared].any():
+        size = 7 * len(views.cameras) + COMMON
+        return Equations(np.zeros((size, size)), np.zeros(size), shared[:0], np.zeros((0, 3)))
+    _, group = np.unique(views.group[shared], return_inverse=True)
+    boxes, camera = _linearise(views, shared, group), views.sightings.camera[shared]
+    return Equations(
+        *_without_people(boxes, camera, group, len(views.cameras)), shared, boxes.middles
+    )
 
 
 def _robust_people(

@@ -34,7 +34,7 @@ class Matcher:
         self.views = views
         self.weights = views.usable / (views.noise**2 + HIDDEN_FEET**2)
         self.information = views.information(views.planes(), self.weights)
-        # Box i alone is group count + i. Its next group is its own again only if that is empty.
+        # Room for every box to be a group of its own.
         self.count = int(views.group.max(initial=0)) + 1 + len(views.group)
         self.sums = sum_by(views.group, self.information, self.count)
         self.members = np.bincount(views.group, minlength=self.count)

@@ -18,9 +18,6 @@ from calibration.camera import Camera
 
 BODY = np.array([1.72, 0.27])  # a person's height and radius, metres
 BODY_SPREAD = np.array([0.12, 0.07])
-# Detectors differ in where they draw a box, which passes for a degree of error in a near camera
-# unless it is learnt: the height of the feet, and roundness from 0 (cylinder) to 1 (ellipsoid).
-OUTLINE_SPREAD = np.array([0.05, 0.7])
 EDGE_NOISE = np.array([0.06, 0.05, 0.06, 0.06])  # metres: left, top, right, bottom
 PIXEL_NOISE = 1.5
 VELOCITY_NOISE = 0.3  # m/s
@@ -63,7 +60,9 @@ class Views:
     def __init__(self, cameras: Sequence[Camera], sightings: Sightings) -> None:
         self.cameras, self.sightings = cameras, sightings
         self.correction = np.zeros((len(cameras), 7))
-        self.outline = np.zeros(len(OUTLINE_SPREAD))
+        # Detectors differ in how they draw a box, which passes for a degree of error in a near
+        # camera unless it is learnt: the feet's height, and roundness from cylinder 0 to ellipsoid 1.
+        self.outline = np.zeros(2)
         self.body = BODY.copy()  # the mean height and radius of its boxes
         self.of_camera = [np.flatnonzero(sightings.camera == c) for c in range(len(cameras))]
         count = len(sightings.camera)

@@ -3,23 +3,27 @@
 from collections.abc import Generator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from calibration.walkers.bundle import Fit, adjust
+from calibration.walkers.adjustment import Fit, adjust
 from calibration.walkers.matching import Matcher, share_velocities
 from calibration.walkers.sightings import Views
 
-ALLOWANCES = (0.2, 0.1, 0.05, 0.05)
+ALLOWANCES = (0.2, 0.1, 0.05, 0.05)  # metres of calibration error to expect in each round
+EVIDENCE = 8.5  # just above what the well-calibrated real recordings give
 
 
-def survey(views: Views) -> Generator[None, None, Fit]:
-    free = np.ones(len(views.cameras), bool)
+def survey(
+    views: Views, evidence: ArrayLike = EVIDENCE, slack: float = 1.0
+) -> Generator[None, None, Fit]:
+    """Correct `views` in place, yielding between slices of work so that a live caller can pause."""
     for stage, allowance in enumerate(ALLOWANCES):
         matcher = Matcher(views)
         for camera in range(len(views.cameras)):
             matcher.rematch(camera, allowance, search=stage == 0)
             yield
         share_velocities(views)
-        fit = adjust(views, free)
+        fit = adjust(views, np.full(len(views.cameras), evidence), slack)
         yield
     return fit
 
@@ -27,3 +31,12 @@ def survey(views: Views) -> Generator[None, None, Fit]:
 def slices(cameras: int) -> int:
     """How many times a survey yields."""
     return len(ALLOWANCES) * (cameras + 1)
+
+
+def survey_now(views: Views, slack: float = 1.0) -> Fit:
+    work = survey(views, slack=slack)
+    try:
+        while True:
+            next(work)
+    except StopIteration as finished:
+        return finished.value

@@ -1,35 +1,116 @@
-"""Which cameras disagree with the rest by more than a good calibration does.
+"""What a survey says of each camera, in figures and in words."""
 
-Every real camera is a little off, so significance alone would accuse them all. The fit is first
-made with each camera allowed an ordinary error. A camera is named when allowing it a large turn,
-shift or clock offset explains the boxes far better, and then the question is asked again.
-"""
-
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
-from calibration.walkers.bundle import Fit
+from calibration.arrays import Floats, Ints
+from calibration.walkers.adjustment import Fit
 from calibration.walkers.sightings import CLOCK, SHIFT, TURN, Views
 
-ORDINARY = np.array([*[np.radians(0.3)] * 3, *[0.04] * 3, 0.02])  # standard deviations
-KNOCKED = np.array([*[np.radians(2)] * 3, *[0.3] * 3, 0.15])
-PARTS = (TURN, SHIFT, slice(CLOCK, CLOCK + 1))
-EVIDENCE = 9.0  # the fall in chi-squared that names a camera
-FEWEST_BOXES = 20
+FEWEST_BOXES = 20  # shared with other cameras, for a verdict
+CLOSE_CALL = 4.0  # evidence within which two cameras alone cannot be told apart
+LEAST_CLOCK_S = 0.01
 
 Status = Literal["ok", "moved", "clock", "unknown"]
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """Figures are relative to the other cameras; each `sd` is a standard deviation."""
+
     camera: str
     status: Status
-    boxes: int  # of people that another camera saw too
-    residual_m: float | None  # how far its rays pass from where the others put those people
     detail: str
+    boxes: int = 0
+    shared_boxes: int = 0  # of people that another camera saw too
+    residual_m: float | None = None  # how far its rays pass from where those people are
+    turn_deg: float | None = None
+    turn_sd_deg: float | None = None
+    shift_m: float | None = None
+    shift_sd_m: float | None = None
+    clock_s: float | None = None  # by which its stamps run ahead; None if no offset shows
+    clock_sd_s: float | None = None
 
 
-def judge(views: Views, fit: Fit, evidence: float = EVIDENCE) -> list[Verdict]:
-    return []
+def judge(views: Views, fit: Fit, limit_m: float = np.inf) -> list[Verdict]:
+    """A camera has moved if the fit names it, or if its residual is over `limit_m`."""
+    cameras = views.sightings.camera[fit.shared]
+    known = np.bincount(cameras, minlength=len(views.cameras)) >= FEWEST_BOXES
+    islands = _islands(views, fit)
+    return [
+        _verdict(views, fit, index, np.flatnonzero(known & (islands == islands[index])), limit_m)
+        for index in range(len(views.cameras))
+    ]
+
+
+def _islands(views: Views, fit: Fit) -> Ints:
+    """A label for each camera, the same for those that a chain of shared people joins."""
+    where = views.sightings.camera[fit.shared], views.group[fit.shared]
+    shape = len(views.cameras), int(views.group.max(initial=0)) + 1
+    seen = csr_array((np.ones(len(fit.shared)), where), shape=shape)
+    return connected_components((seen @ seen.T).toarray() >= FEWEST_BOXES / 2)[1]
+
+
+def _verdict(views: Views, fit: Fit, index: int, island: Ints, limit_m: float) -> Verdict:
+    camera, own = views.cameras[index], fit.own[index]
+    middles = fit.middles[views.sightings.camera[fit.shared] == index]
+    boxes, shared = len(views.of_camera[index]), len(middles)
+    if index not in island or len(island) < 2:
+        detail = f"no verdict: {shared} of its {boxes} boxes of people match another camera's"
+        if boxes >= 5 * FEWEST_BOXES:
+            detail += ", so either its view is its own or its pose is far off"
+        return Verdict(camera.uid, "unknown", detail, boxes, shared)
+    variances = np.diag(fit.covariance[index, :, index])
+    clock, clock_sd = _clock(fit, index, island)
+    residual = _residual(middles - camera.position, own)
+    verdict = Verdict(
+        camera.uid,
+        "moved" if index in fit.named or residual > limit_m else "ok",
+        "",
+        boxes,
+        shared,
+        residual_m=residual,
+        turn_deg=float(np.degrees(np.linalg.norm(own[TURN]))),
+        turn_sd_deg=float(np.degrees(np.sqrt(variances[TURN].mean()))),
+        shift_m=float(np.linalg.norm(own[SHIFT])),
+        shift_sd_m=float(np.sqrt(variances[SHIFT].mean())),
+        clock_s=clock if abs(clock) > max(3 * clock_sd, LEAST_CLOCK_S) else None,
+        clock_sd_s=clock_sd,
+    )
+    if len(island) == 2 and fit.named & set(island) and np.ptp(fit.evidence[island]) < CLOSE_CALL:
+        other = views.cameras[island.sum() - index].uid
+        detail = f"it or {other} has moved; a third view of their floor would tell which"
+        return replace(verdict, status="moved", detail=detail)
+    return replace(verdict, detail=_describe(verdict))
+
+
+def _residual(arms: Floats, correction: Floats) -> float:
+    """The median distance by which a correction moves the rays, at the people's range."""
+    moves = np.cross(correction[TURN], arms) + correction[SHIFT]
+    across = np.linalg.norm(np.cross(moves, arms), axis=1) / np.linalg.norm(arms, axis=1)
+    return float(np.median(across))
+
+
+def _clock(fit: Fit, index: int, island: Ints) -> tuple[float, float]:
+    """Only differences between clocks show, so the island's median clock is taken as right."""
+    contrast = (island == index) - 1 / len(island)
+    variance = contrast @ fit.covariance[:, CLOCK, :, CLOCK][np.ix_(island, island)] @ contrast
+    return float(fit.own[index, CLOCK] - np.median(fit.own[island, CLOCK])), float(variance**0.5)
+
+
+def _describe(verdict: Verdict) -> str:
+    if verdict.status == "moved":
+        text = (
+            f"it has turned by {verdict.turn_deg:.1f} degrees and shifted by {verdict.shift_m:.2f} "
+            f"m, which puts people {verdict.residual_m:.2f} m from where the others see them"
+        )
+    else:
+        text = f"its pose agrees with the others to {verdict.residual_m:.2f} m"
+    if verdict.clock_s is None:
+        return text
+    side = "ahead" if verdict.clock_s > 0 else "behind"
+    return f"{text}; its clock is {abs(verdict.clock_s) * 1000:.0f} ms {side}"

@@ -31,11 +31,11 @@ class _Look:
 
 
 class Sampler:
-    def __init__(self, scene: Scene, interval_s: float = INTERVAL_S) -> None:
+    def __init__(self, scene: Scene) -> None:
         self._cameras = {camera.uid: index for index, camera in enumerate(scene.cameras)}
         classes = [*BUILT_IN.items(), *scene.classes.items()]
         self._people = {name.casefold() for name, known in classes if known.family == "person"}
-        self._interval = self._wait = interval_s
+        self._wait = INTERVAL_S
         self._looks: dict[str, _Look] = {}
         self._recent: deque[Tracks] = deque(maxlen=4)
         self._open: tuple[list[_Look], Tracks] | None = None
@@ -68,7 +68,7 @@ class Sampler:
         velocities = _velocities(before, after)
         instant = Sightings.join([self._sightings(v, time, numbers, velocities) for v in looks])
         load = len(instant.boxes) / len(looks) / BOXES_PER_SECOND
-        self._wait = max(self._interval, min(load, LONGEST_INTERVAL_S))
+        self._wait = max(INTERVAL_S, min(load, LONGEST_INTERVAL_S))
         self._count = (self._count + 1) % 2**24
         return instant
 

@@ -4,10 +4,12 @@ import math
 from collections import deque
 from collections.abc import Generator, Sequence
 
+import numpy as np
+
 from calibration.scene import Scene
 from calibration.walkers.sightings import Sightings, Views
 from calibration.walkers.survey import slices, survey
-from calibration.walkers.verdict import Verdict, judge
+from calibration.walkers.verdict import FEWEST_BOXES, Verdict, judge
 from tracker.frame import Frame
 from tracker.survey.sampler import Sampler
 from tracker.tracks import Tracks
@@ -15,7 +17,8 @@ from tracker.tracks import Tracks
 WINDOW_S = 16.0
 PERIOD_S = 5.0  # between the starts of surveys
 SPREAD_S = 2.0  # over which a survey's work is spread, so that no step waits for all of it
-EVIDENCE = 25.0  # more than `check` asks, since a short window is asked again and again
+EVIDENCE = 14.0  # more than `check` asks, since short windows are asked again and again
+EVIDENCE_TO_STAY = 7.0  # so that a camera near the limit does not flicker
 
 CameraHealth = Verdict
 
@@ -37,9 +40,9 @@ class CameraWatch:
             c.uid: (c.lens.tobytes(), c.rotation.tolist(), c.position.tolist(), c.clock_offset)
             for c in scene.cameras
         }
-        if geometry != self._geometry:
+        if list(geometry.items()) != list(self._geometry.items()):
             waiting = "no verdict yet: it needs people that another camera sees too"
-            self._health = {uid: Verdict(uid, "unknown", 0, None, waiting) for uid in geometry}
+            self._health = {uid: Verdict(uid, "unknown", waiting) for uid in geometry}
         self._scene, self._geometry = scene, geometry
         self._restart(-math.inf)
 
@@ -80,16 +83,16 @@ class CameraWatch:
         if len(set(sightings.camera.tolist())) < 2:
             return []
         views = Views(self._scene.cameras, sightings)
-        fit = yield from survey(views)
-        return judge(views, fit, EVIDENCE)
+        moved = np.array([health.status == "moved" for health in self._health.values()])
+        fit = yield from survey(views, np.where(moved, EVIDENCE_TO_STAY, EVIDENCE))
+        return judge(views, fit)
 
     def _accept(self, verdict: Verdict) -> bool:
         """Whether the verdict changes the camera's status."""
-        if verdict.status == "unknown":
+        uid, status, standing = verdict.camera, verdict.status, self._health[verdict.camera].status
+        if status == "unknown" and (standing == "moved" or verdict.boxes < FEWEST_BOXES):
             return False
-        uid, status = verdict.camera, verdict.status
         previous, self._previous[uid] = self._previous.get(uid), status
-        standing = self._health[uid].status
         if status in (standing, previous) or (standing, status) == ("unknown", "ok"):
             self._health[uid] = verdict
         return self._health[uid].status != standing

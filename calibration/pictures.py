@@ -1,0 +1,109 @@
+"""Pictures for judging a calibration by eye: a plan of the floor, and a grid on a camera image."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from PIL import Image
+
+from calibration.camera import Camera
+from calibration.coverage import FARTHEST, Coverage
+from calibration.errors import InputError
+from calibration.scene import Scene
+
+COVERS = {"blind": "#d9d9d9", "one camera": "#f6c667", "two or more": "#6bb5a2"}
+ALARM = "#d1242f"
+ERROR_TICKS = [0.03, 0.1, 0.3, 1.0]
+
+
+def draw_plan(scene: Scene, coverage: Coverage, suspects: Collection[str], path: Path) -> None:
+    figure = Figure(figsize=(13, 6.5), layout="constrained")
+    left, right = figure.subplots(1, 2, sharex=True, sharey=True)
+    views = np.ma.array(np.minimum(coverage.views, 2), mask=~coverage.floor)
+    errors = np.ma.array(coverage.errors, mask=~coverage.floor)
+    layout = {"extent": coverage.extent, "origin": "lower", "alpha": 0.85, "zorder": 1}
+    left.imshow(views, ListedColormap(list(COVERS.values())), vmin=0, vmax=2, **layout)
+    shades = right.imshow(errors, "viridis_r", LogNorm(ERROR_TICKS[0], ERROR_TICKS[-1]), **layout)
+    bar = figure.colorbar(shades, ax=right, shrink=0.7, label="metres", extend="max")
+    bar.set_ticks(ERROR_TICKS, labels=[f"{tick:g}" for tick in ERROR_TICKS])
+    key = [Patch(color=colour, label=name) for name, colour in COVERS.items()]
+    figure.legend(handles=key, loc="outside lower left", ncols=3, frameon=False)
+    left.set_title("Cameras that see a person")
+    right.set_title("Expected position error from one frame")
+    for axes in (left, right):
+        _draw_site(axes, scene, suspects, np.sqrt(coverage.cell_area) * 10)
+    figure.suptitle(scene.name, parse_math=False)
+    figure.savefig(path, dpi=110)
+
+
+def _draw_site(axes: Axes, scene: Scene, suspects: Collection[str], arrow: float) -> None:
+    limits = np.array([axes.get_xlim(), axes.get_ylim()]).T
+    if scene.map_image and scene.map_scale:
+        with Image.open(scene.map_image) as image:
+            width, height = np.array(image.size) / scene.map_scale
+            axes.imshow(np.asarray(image.convert("RGB")), extent=(0, width, 0, height), zorder=0)
+    halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
+    for camera in scene.cameras:
+        colour, (x, y, _) = ALARM if camera.uid in suspects else "black", camera.position
+        ahead = camera.position[:2] + arrow * camera.rotation[:2, 2]
+        axes.plot([x, ahead[0]], [y, ahead[1]], color=colour, marker="o", markevery=[0])
+        axes.annotate(
+            camera.uid,
+            (x, y),
+            xytext=(5, 5),
+            textcoords="offset points",
+            color=colour,
+            fontsize=9 if len(scene.cameras) < 30 else 5,
+            parse_math=False,
+            path_effects=halo,
+        )
+    points = np.vstack([limits, [camera.position[:2] for camera in scene.cameras]])
+    xlim, ylim = np.array([points.min(axis=0) - arrow, points.max(axis=0) + arrow]).T
+    axes.set(xlim=xlim, ylim=ylim, xlabel="x (m)", ylabel="y (m)")
+
+
+def draw_grid(camera: Camera, image_path: Path, path: Path) -> None:
+    """Draw the floor's whole metres on a camera image, with the x axis red and y green."""
+    with Image.open(image_path) as file:
+        image = np.asarray(file.convert("RGB"))
+    (width, height), (rows, columns, _) = camera.resolution, image.shape
+    if abs(columns / rows * height / width - 1) > 0.01:
+        raise InputError(
+            f"{image_path} is {columns}x{rows}, but camera {camera.uid!r} is calibrated at "
+            f"{width}x{height}: give an image of that shape"
+        )
+    figure = Figure(figsize=(width / 100, height / 100))
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.imshow(image, extent=(-0.5, width - 0.5, height - 0.5, -0.5))
+    axes.set_autoscale_on(False)
+    axes.set_axis_off()
+    reach = int(max(FARTHEST, min(3 * camera.position[2], 60)))
+    centre, offsets = camera.position.round() * [1, 1, 0], np.arange(-reach, reach + 1)
+    along = np.linspace(-reach, reach, 20 * reach + 1)
+    for axis, zero_colour in enumerate(("#ff3030", "#30ff30")):
+        for offset in offsets:
+            line = np.tile(centre, (len(along), 1))
+            line[:, axis] += along
+            line[:, 1 - axis] += offset
+            on_axis = line[0, 1 - axis] == 0
+            colour = zero_colour if on_axis else "yellow"
+            axes.plot(*camera.project(line).T, color=colour, lw=1.8 if on_axis else 0.6)
+    _label_crossings(axes, camera, centre + [[x, y, 0] for x in offsets for y in offsets])
+    figure.savefig(path, dpi=100)
+
+
+def _label_crossings(axes: Axes, camera: Camera, points: np.ndarray) -> None:
+    """Nearest first, and only where there is room."""
+    points = points[camera.sees(points)]
+    points = points[np.argsort(np.linalg.norm(points - camera.position, axis=1))]
+    halo, taken = [patheffects.withStroke(linewidth=2, foreground="black")], np.zeros((0, 2))
+    for (x, y, _), pixel in zip(points + 0.0, camera.project(points), strict=True):
+        if np.all(np.linalg.norm(taken - pixel, axis=1) > camera.resolution[0] / 8):
+            taken = np.vstack([taken, pixel])
+            axes.plot(*pixel, "o", color="white", markersize=3)
+            axes.text(pixel[0] + 4, pixel[1] - 4, f"{x:.0f}, {y:.0f}", color="w", path_effects=halo)

@@ -1,0 +1,80 @@
+"""Judging a scene's cameras by a recording of people walking through it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calibration.errors import InputError
+from calibration.scene import Scene
+from calibration.walkers.adjustment import Fit
+from calibration.walkers.sightings import Sightings, Views
+from calibration.walkers.survey import survey_now
+from calibration.walkers.verdict import Verdict, judge
+from tracker.frame import Frame
+from tracker.pipeline import Pipeline
+from tracker.survey.sampler import Sampler
+
+BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned evenly
+CLOCK_ALARM_S, CLOCK_ALARM_FRAMES = 0.05, 0.75  # less passes for unsynchronised shutters
+LOOSE_M = 0.09  # median residual past which the calibration is poor as a whole
+LOOSE_SLACK = 2.0
+
+
+@dataclass(frozen=True)
+class Findings:
+    verdicts: list[Verdict]  # in the order of the scene's cameras
+    loose: bool  # most cameras are off, so none can serve as the reference
+    mistimed: frozenset[str]
+    views: Views
+    fit: Fit
+
+
+def check(scene: Scene, frames: Iterable[Frame], tracked_with: Scene | None = None) -> Findings:
+    """Judge each camera against the people that the others see.
+
+    `tracked_with` is a better calibration to follow the people with, if one is known.
+    """
+    pipeline = Pipeline(tracked_with or scene)
+    views = Views(scene.cameras, _sample(pipeline, frames))
+    fit = survey_now(views)
+    verdicts = judge(views, fit)
+    residuals = [verdict.residual_m for verdict in verdicts if verdict.residual_m is not None]
+    # The lower median, so that one bad camera of two does not condemn both.
+    loose = bool(residuals) and np.quantile(residuals, 0.5, method="lower") > LOOSE_M
+    if loose:
+        fit = survey_now(views, LOOSE_SLACK)
+        verdicts = judge(views, fit, LOOSE_M)
+    periods = {uid: timing.period or 0 for uid, timing in pipeline.cameras().items()}
+    mistimed = frozenset(
+        verdict.camera
+        for verdict in verdicts
+        if abs(verdict.clock_s or 0)
+        > max(CLOCK_ALARM_S, CLOCK_ALARM_FRAMES * periods[verdict.camera])
+    )
+    verdicts = [
+        replace(v, status="clock") if v.status == "ok" and v.camera in mistimed else v
+        for v in verdicts
+    ]
+    return Findings(verdicts, bool(loose), mistimed, views, fit)
+
+
+def _sample(pipeline: Pipeline, frames: Iterable[Frame]) -> Sightings:
+    sampler, limit = Sampler(pipeline.scene), BOXES_PER_CAMERA * len(pipeline.scene.cameras)
+    kept: list[Sightings] = []
+    count, stride, boxes = 0, 1, 0
+    for step in pipeline.run(frames):
+        if (instant := sampler.add(step.frames, step.tracks)) and len(instant.boxes):
+            if count % stride == 0:
+                kept.append(instant)
+                boxes += len(instant.boxes)
+            count += 1
+            if boxes > min(limit, MOST_BOXES) and len(kept) > 1:
+                kept, stride = kept[::2], 2 * stride
+                boxes = sum(len(instant.boxes) for instant in kept)
+    if not kept:
+        raise InputError(
+            "the detections hold no people, and cameras are judged by people alone: record some "
+            "walking through, or give their category the family 'person' in the scene's classes"
+        )
+    return Sightings.join(kept)
