@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from tracker.engine.compiled import routine
+from tracker.engine.compiled import allocating, routine
 
 MAX_RIVALS = 10  # pairs kept for one row, which bounds the work however boxes pile up
 
 
-@routine
+@allocating
 def assign(starts: Ints, columns: Ints, gains: Floats, rows: int, column_count: int) -> Ints:
     """For each row its chosen pair, or -1, so that the total gain is greatest.
 
@@ -83,7 +83,7 @@ def keep_nearest(
     return last
 
 
-@routine
+@allocating
 def near_pairs(rows: Floats, columns: Floats) -> tuple[Ints, Ints, Floats]:
     """The pairs of (n, 3) circles x, y, radius that overlap: starts, columns, squared distances."""
     xs, widest = np.full(len(columns), 0.0), 0.0

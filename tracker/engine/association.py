@@ -3,7 +3,7 @@
 import numpy as np
 
 from calibration.arrays import Floats
-from tracker.engine.compiled import kernel, routine
+from tracker.engine.compiled import allocating, kernel, routine
 from tracker.engine.matching import Pairs, give_back, make_pairs, match_frame, uncertainty
 from tracker.engine.measurement import largest_extent
 from tracker.engine.records import ACTIVE, DIMS, HEIGHT, NEWBORN, VX, VY, X, Y, Z
@@ -22,7 +22,7 @@ def _enclose(step: Step, t: int, oldest: float, spheres: Floats) -> None:
     spheres[t, 3] -= oldest * (state.x[VX] ** 2 + state.x[VY] ** 2) ** 0.5
 
 
-@routine
+@allocating
 def _sweep(step: Step, everyone: bool, pairs: Pairs) -> None:
     """Match each frame in turn, with all tracks or with only the contested ones."""
     tracks, oldest = step.tracks, 0.0
@@ -64,7 +64,8 @@ def associate(step: Step, dt: float) -> None:
         contested |= step.tracks[t].contested
     if not contested:
         return
-    _sweep(step, False, pairs)
+    for _ in range(int(step.models[0].sweeps)):
+        _sweep(step, False, pairs)
     for _ in range(int(step.models[0].rounds)):
         regroup(step, step.counts[SLOTS_USED], dt)
         _sweep(step, False, pairs)

@@ -112,4 +112,5 @@ def begin(track: Record, kind: int, odds: float) -> None:
     track.born = track.last_seen = track.next_recall = track.next_refit = -math.inf
     for slot in range(RECENT_LOOKS):
         track.look_cameras[slot], track.look_times[slot] = -1, -math.inf
+    track.refits, track.first_yaw, track.heading = 0, track.prior.x[YAW], track.prior.x[YAW]
     copy(track.state, track.prior, DIMS)

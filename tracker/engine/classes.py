@@ -39,7 +39,7 @@ _LABELS = {
 }
 BUILT_IN = {label: known for labels, known in _LABELS.items() for label in labels.split()}
 UNKNOWN = ObjectClass(shape="upright", speed=2, agility=0.8, on_floor=True)
-PERSON_TAPER = 0.4
+TAPERS = {"person": 0.4, "car": 0.35, "van": 0.15, "forklift": 0.2}
 
 
 def _plain(label: str) -> str:
@@ -80,6 +80,16 @@ class Kinds:
         family = self._families.setdefault((known["family"], dims, oriented), len(self._families))
         size = known["size"] or (1.0, 1.0, 1.0)
         spread = known["size_spread"] or tuple(0.15 * extent for extent in size)
-        taper = PERSON_TAPER if BUILT_IN.get(name) is PERSON else 0.0
+        taper = next((t for like, t in TAPERS.items() if BUILT_IN[like] is BUILT_IN.get(name)), 0)
         motion = known["speed"], known["agility"]
-        return family, dims, oriented, known["size"] is not None, size, spread, *motion, taper
+        return (
+            family,
+            dims,
+            oriented,
+            known["size"] is not None,
+            size,
+            spread,
+            *motion,
+            taper,
+            0,
+        )

@@ -13,12 +13,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from ((?:tracker|calibration)\.[\w.]+) import", re.MULTILINE)
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _MATH = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
 
 
 def routine(function: Function) -> Function:
-    """Compile a function that only compiled code calls."""
-    return njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_MATH)(function)
+    """Compile a function that only compiled code calls, and that makes no arrays.
+
+    It then needs no reference counting, which would otherwise cost more than the arithmetic.
+    """
+    return njit(_nrt=False, **_INTERNAL, **_MATH)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A `routine` so hot that it is compiled into its callers, for their constant arguments."""
+    return njit(_nrt=False, forceinline=True, **_INTERNAL, **_MATH)(function)
+
+
+def allocating(function: Function) -> Function:
+    """Compile a function that only compiled code calls, and that makes arrays."""
+    return njit(_nrt=True, **_INTERNAL, **_MATH)(function)
 
 
 def kernel(function: Function) -> Function:

@@ -89,7 +89,7 @@ def _describe_box(
 
 
 @routine
-def _overlaps(rects: Floats, i: int, frame: Record, covered: Floats) -> float:
+def _overlaps(detections: Table, rects: Floats, i: int, frame: Record, covered: Floats) -> float:
     """The largest share of box i inside another. Fills in how far each edge lies in a nearer one."""
     left, top, right, bottom = rects[i, 0], rects[i, 1], rects[i, 2], rects[i, 3]
     width, height, largest = right - left, bottom - top, 0.0
@@ -102,7 +102,8 @@ def _overlaps(rects: Floats, i: int, frame: Record, covered: Floats) -> float:
             across = min(right, rects[j, 2]) - max(left, rects[j, 0])
             down = min(bottom, rects[j, 3]) - max(top, rects[j, 1])
             if across > 0 and down > -0.1 * height:
-                largest = max(largest, across * down / (width * height))
+                if detections[j].family == detections[i].family:
+                    largest = max(largest, across * down / (width * height))
                 if rects[j, 3] > bottom:
                     covered[3] = min(covered[3] + 1.5 * across / width, 1.0)
                     for side in (0, 2):
@@ -191,6 +192,11 @@ def describe(
                 min(max(scores[row], 0.0), 1.0) if scores[row] == scores[row] else model.usual_score
             )
             detection.odds = model.score_slope * (score - model.usual_score)
+            detection.noise, detection.doubt, detection.crowding = (
+                1 + model.score_noise * (1 - score),
+                0.0,
+                0.0,
+            )
             detection.can_start, detection.has_look = score >= model.start_score, False
             detection.is_cuboid, detection.overlap = keys[i] > 1e8, 0.0
             if detection.is_cuboid:
@@ -203,6 +209,8 @@ def describe(
             count += 1
         frame.last = count
         for i in range(frame.first, frame.cuboids):
-            detections[i].overlap = _overlaps(rects, i, frame, covered)
+            detections[i].overlap = _overlaps(detections, rects, i, frame, covered)
+            detections[i].noise *= 1 + model.overlap_noise * detections[i].overlap ** 2
+            detections[i].crowding = model.overlap_clutter * detections[i].overlap ** 2
             _describe_box(detections[i], rects[i], covered, camera, lenses[frame.camera], model)
     return len(boxes) - count

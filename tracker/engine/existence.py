@@ -50,6 +50,13 @@ def _is_sound(track: Record) -> bool:
     return math.isfinite(x[X] + x[Y]) and P[X, X] > 0 and P[X, X] * P[Y, Y] > P[X, Y] ** 2
 
 
+@routine
+def _implausibility(track: Record, kind: Record, model: Record) -> float:
+    """Boxes of different objects can meet in a giant or a dwarf, which other cameras then miss."""
+    sigmas = (track.state.x[HEIGHT] - kind.size[2]) / kind.size_spread[2]
+    return model.odd_size * min(max(abs(sigmas) - model.odd_from, 0.0), 3.0) * kind.size_known
+
+
 @kernel
 def weigh_existence(step: Step, now: float) -> None:
     model = step.models[0]
@@ -58,7 +65,8 @@ def weigh_existence(step: Step, now: float) -> None:
             track.status = FREE
         if track.status not in (ACTIVE, NEWBORN):
             continue
-        track.odds = min(track.odds + evidence_for(step.views, track, -1), MAX_ODDS)
+        doubt = 1 + _implausibility(track, step.kinds[track.kind], model)
+        track.odds = min(track.odds + evidence_for(step.views, track, -1, model, doubt), MAX_ODDS)
         strong = track.hits > 0 and _note_detections(step, track, now)
         if track.status == NEWBORN:
             track.status = ACTIVE if strong else FREE

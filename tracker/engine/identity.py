@@ -7,7 +7,7 @@ import numpy as np
 from calibration.arrays import Ints
 from tracker.engine.appearance import recognition
 from tracker.engine.assignment import MAX_RIVALS, assign, keep_nearest, near_pairs
-from tracker.engine.compiled import kernel, routine
+from tracker.engine.compiled import allocating, kernel, routine
 from tracker.engine.records import (
     ACTIVE,
     DIMS,
@@ -59,6 +59,23 @@ def _coincide(a: Record, b: Record, kind: Record, share: float) -> bool:
 
 
 @routine
+def _repel(step: Step, a: Record, b: Record) -> None:
+    """Move two overlapping bodies apart, each as far as it is uncertain."""
+    model, p, q = step.models[0], a.state, b.state
+    dx, dy = q.x[X] - p.x[X], q.x[Y] - p.x[Y]
+    apart = math.hypot(dx, dy) + 1e-9
+    overlap = model.repel * (p.x[WIDTH] + q.x[WIDTH]) / 2 - apart
+    if overlap <= 0:
+        return
+    dx, dy, S = dx / apart, dy / apart, model.repel_noise**2
+    for P in (p.P, q.P):
+        S += dx * dx * P[X, X] + 2 * dx * dy * P[X, Y] + dy * dy * P[Y, Y]
+    for i in (X, Y, VX, VY):
+        p.x[i] -= (p.P[i, X] * dx + p.P[i, Y] * dy) * overlap / S / 2
+        q.x[i] += (q.P[i, X] * dx + q.P[i, Y] * dy) * overlap / S / 2
+
+
+@routine
 def _senior(a: Record, b: Record) -> bool:
     if (a.serial == 0) != (b.serial == 0):
         return b.serial == 0
@@ -71,7 +88,7 @@ def _inherit(heir: Record, old: Record) -> None:
     old.status, old.shown = FREE, False
 
 
-@routine
+@allocating
 def _merge_duplicates(step: Step) -> None:
     tracks, model = step.tracks, step.models[0]
     slots, circles, count = np.full(len(tracks), 0), np.empty((len(tracks), 3), np.float64), 0
@@ -82,7 +99,7 @@ def _merge_duplicates(step: Step) -> None:
             x = track.state.x
             extent = x[LENGTH if step.kinds[track.kind].oriented else WIDTH]
             slots[count], circles[count, 0], circles[count, 1] = t, x[X], x[Y]
-            circles[count, 2] = model.merge_distance * extent / 2
+            circles[count, 2] = max(model.merge_distance, model.repel) * extent / 2
             if track.contested or track.hits == 0:
                 doubts[doubt_count] = t
                 for k in range(3):
@@ -102,9 +119,15 @@ def _merge_duplicates(step: Step) -> None:
                 continue
             if kind.family != step.kinds[young.kind].family:
                 continue
+            if old.shown and young.shown and not kind.oriented and kind.dims < DIMS:
+                _repel(step, old, young)
             if not _coincide(old, young, kind, model.merge_distance):
                 continue
-            if young.serial and (_seen_apart(step, old, young) or not (old.hits and young.hits)):
+            if young.serial and (
+                young.last_seen - young.born > model.merge_age
+                or _seen_apart(step, old, young)
+                or not (old.hits and young.hits)
+            ):
                 continue
             if young.hits > old.hits and young.serial:
                 young.shown |= old.shown
@@ -129,14 +152,14 @@ def _return_odds(step: Step, y: int, o: int) -> float:
         return -math.inf
     # It stayed where it was, kept its course, or went anywhere within reach.
     stayed = _blob(dx, dy, blur + 0.005 * gap)
-    drift = (0.25 * kind.agility * gap) ** 2 * (1 + gap / 2)
+    drift = (model.return_drift * kind.agility * gap) ** 2 * (1 + gap / 2)
     kept_on = _blob(dx - last[2] * gap, dy - last[3] * gap, blur + drift)
     x, P = young.state.x, young.state.P
     turn = (P[VX, VX] + P[VY, VY]) / 2 + kind.agility**2 * (0.2 + gap / 3)
     usual = (P[VX, VX] + P[VY, VY]) / 2 + (0.7 * kind.speed) ** 2
     kept_on *= _blob(x[VX] - last[2], x[VY] - last[3], turn) / _blob(x[VX], x[VY], usual)
     wandered = _blob(dx, dy, blur + (0.7 * kind.speed * gap) ** 2)
-    density = old.still * stayed + (1 - old.still) * kept_on + 0.2 * wandered
+    density = old.still * stayed + (1 - old.still) * kept_on + model.return_wander * wandered
     odds = math.log(model.return_odds * density / model.birth_density + 1e-300)
 
     if kind.size_known:
@@ -150,7 +173,7 @@ def _return_odds(step: Step, y: int, o: int) -> float:
     return odds
 
 
-@routine
+@allocating
 def _recall(step: Step, now: float) -> None:
     """Match tracks that have just appeared with those that vanished before."""
     tracks, model = step.tracks, step.models[0]
@@ -176,7 +199,11 @@ def _recall(step: Step, now: float) -> None:
         for column in range(old_count):
             gone = tracks[old[column]]
             same_family = step.kinds[gone.kind].family == step.kinds[track.kind].family
-            if same_family and gone.first_seen < track.born and gone.last_seen < track.born + 0.3:
+            if (
+                same_family
+                and gone.first_seen < track.born
+                and gone.last_seen < track.born + model.recall_gap
+            ):
                 odds = _return_odds(step, young[row], old[column])
                 if odds > 0:
                     last = keep_nearest(columns, costs, starts[row], last, column, -odds)
@@ -188,7 +215,7 @@ def _recall(step: Step, now: float) -> None:
             _inherit(tracks[young[row]], tracks[old[columns[pair]]])
 
 
-@routine
+@allocating
 def _forget_oldest(step: Step) -> None:
     times, count = np.full(len(step.tracks), math.inf), 0
     for t, track in enumerate(step.tracks):

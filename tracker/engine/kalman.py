@@ -1,7 +1,7 @@
 """The Kalman filter, one scalar measurement at a time, on the first n elements of a state."""
 
 from calibration.arrays import Floats
-from tracker.engine.compiled import routine
+from tracker.engine.compiled import inlined, routine
 from tracker.engine.records import Record
 
 
@@ -34,6 +34,17 @@ def advance(state: Record, n: int, position: int, velocity: int, dt: float) -> N
 
 
 @routine
+def relax(state: Record, n: int, i: int, mean: float, spread: float, share: float) -> None:
+    """Let element i go a `share` of the way back to its prior, as an Ornstein-Uhlenbeck process."""
+    keep = 1 - share
+    state.x[i] += share * (mean - state.x[i])
+    for j in range(n):
+        state.P[i, j] *= keep
+        state.P[j, i] *= keep
+    state.P[i, i] += (1 - keep * keep) * spread * spread
+
+
+@routine
 def add_acceleration(state: Record, a: int, va: int, b: int, vb: int, q: float, dt: float) -> None:
     """P += Q for white acceleration of density q (m^2/s^3) between axes a and b."""
     state.P[a, b] += q * dt**3 / 3
@@ -42,7 +53,7 @@ def add_acceleration(state: Record, a: int, va: int, b: int, vb: int, q: float, 
     state.P[va, vb] += q * dt
 
 
-@routine
+@inlined
 def innovate(state: Record, n: int, row: Record, PH: Floats) -> tuple[float, float]:
     """The innovation (target - H x) and H P H'. Leaves P H' in PH, for `correct`."""
     innovation, spread = row.target, 0.0
@@ -56,7 +67,7 @@ def innovate(state: Record, n: int, row: Record, PH: Floats) -> tuple[float, flo
     return innovation, spread
 
 
-@routine
+@inlined
 def correct(state: Record, n: int, PH: Floats, innovation: float, S: float) -> None:
     """x += K y and P -= K S K', with K = P H' / S and S = H P H' + R.
 

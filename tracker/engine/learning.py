@@ -7,11 +7,22 @@ from tracker.engine.compiled import kernel, routine
 from tracker.engine.kalman import innovate
 from tracker.engine.measurement import edge_variance, noise_scale
 from tracker.engine.motion import probability
-from tracker.engine.records import ACTIVE, NEWBORN, OTHER_SIDE, SIDE, Record, X, Y
+from tracker.engine.records import (
+    ACTIVE,
+    HEIGHT,
+    NEWBORN,
+    OTHER_SIDE,
+    SIDE,
+    WIDTH,
+    Record,
+    X,
+    Y,
+)
 from tracker.engine.step import Step
 from tracker.engine.visibility import cover_factor, place_factor
 
 NOISE_SAMPLES_A_FRAME = 12
+KIND_PRIOR_S, KIND_MEMORY_S = 30.0, 600.0  # of one object's time
 COVER_MEMORY_S, PLACE_MEMORY_S = 300.0, 30.0
 
 
@@ -27,7 +38,10 @@ def _learn_noise(step: Step, i: int, track: Record, camera: Record) -> None:
         row = step.rows[i, role]
         if row.variance == math.inf or step.detections[i].on_border[role]:
             continue
-        R = edge_variance(role, noise_scale(track.state, kind), distance, camera, model)
+        R = (
+            edge_variance(role, noise_scale(track.state, kind), distance, camera, model)
+            * step.detections[i].noise
+        )
         residual, spread = innovate(track.state, kind.dims, row, step.scratch)
         excess = min(residual**2 / row.variance, 9.0) - (1 - spread / row.variance) * min(
             R / row.variance * 1.15, 1.0
@@ -65,7 +79,12 @@ def learn_cameras(step: Step, now: float) -> None:
         ):
             t = step.detections[i].owner
             # A lone view agrees with itself, however wrong it is.
-            if t >= 0 and step.tracks[t].shown and step.tracks[t].hits > 1:
+            if (
+                t >= 0
+                and step.tracks[t].shown
+                and step.tracks[t].hits > 1
+                and step.kinds[step.tracks[t].kind].size_known
+            ):
                 _learn_noise(step, i, step.tracks[t], camera)
 
     for track in step.tracks:
@@ -80,3 +99,19 @@ def learn_cameras(step: Step, now: float) -> None:
             if vouched and view.inside > 0.9:
                 _learn_sight(view, belief * min(camera.learned.period, 0.5), camera, model)
             v = view.next
+
+
+@kernel
+def learn_kinds(step: Step, now: float, dt: float) -> None:
+    """Follow how large each category is on this site: a school is not a station."""
+    model = step.models[0]
+    for track in step.tracks:
+        kind, after = step.kinds[track.kind], track.state
+        if not track.shown or track.hits < 2 or kind.oriented or now - track.born < 1:
+            continue
+        seconds = min(dt, 0.5)
+        kind.samples = min(kind.samples + seconds, KIND_MEMORY_S)
+        share = seconds / (kind.samples + KIND_PRIOR_S)
+        for i, element in ((1, WIDTH), (2, HEIGHT)):
+            kind.size[i] += model.size_learning * share * (after.x[element] - kind.size[i])
+        kind.size[0] = kind.size[1]

@@ -8,11 +8,11 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from tracker.engine.assignment import MAX_RIVALS, assign, keep_nearest
 from tracker.engine.births import begin, guess_prior
-from tracker.engine.compiled import routine
+from tracker.engine.compiled import allocating, routine
 from tracker.engine.kalman import copy
-from tracker.engine.measurement import IMPOSSIBLE, largest_extent, noise_scale, unfuse
+from tracker.engine.measurement import IMPOSSIBLE, largest_extent, unfuse
 from tracker.engine.motion import probability
-from tracker.engine.records import DIMS, NEWBORN, SIDE, VX, VY, Record, X, Y, Z
+from tracker.engine.records import DIMS, NEWBORN, VX, VY, Record, X, Y, Z
 from tracker.engine.step import (
     VIEWS_USED,
     Step,
@@ -25,17 +25,19 @@ from tracker.engine.step import (
     release_slot,
 )
 from tracker.engine.visibility import (
+    Blur,
     Rect,
     cover_bin,
     detectability,
     left_clear,
     outline,
+    outline_blur,
     place_of,
     share_inside,
 )
 
 LEAST_DETECTABLE = 0.1  # a detection that fits is taken even where none was expected
-CLEAR_MARGIN = 6.0  # log odds by which a match must lead, to need no second thought
+CUT_MISMATCH = 5.0
 
 
 class Pairs(NamedTuple):
@@ -49,7 +51,7 @@ class Pairs(NamedTuple):
     covers: Ints  # the track's cover bin, were this detection its own
 
 
-@routine
+@allocating
 def make_pairs(rows: int) -> Pairs:
     most = rows * MAX_RIVALS
     return Pairs(
@@ -77,12 +79,19 @@ def _is_open(step: Step, i: int, family: int) -> bool:
 
 
 @routine
+def _mismatch(outward: float, sigma: float) -> float:
+    """Squared standard deviations, capped for a box edge that falls short: it may be cut off."""
+    squared = (outward / sigma) ** 2
+    return squared if outward > 0 else min(squared, CUT_MISMATCH)
+
+
+@routine
 def _scan_boxes(
-    step: Step, frame: Record, family: int, rect: Rect, margin: float, pairs: Pairs, first: int
+    step: Step, frame: Record, family: int, rect: Rect, blur: Blur, pairs: Pairs, first: int
 ) -> tuple[int, float]:
-    """List the open boxes centred within `margin` pixels of `rect`; also, how much of it is clear."""
-    rects, last, clear = step.rects, first, 1.0
-    reach = max(margin, frame.widest / 2)
+    """List the open boxes that are roughly `rect`, and return also how much of it is in sight."""
+    rects, last, clear, gate = step.rects, first, 1.0, step.models[0].gate
+    reach = max(3 * blur[0], frame.widest / 2)
     low, high = frame.first, frame.cuboids
     while low < high:
         middle = (low + high) // 2
@@ -91,30 +100,34 @@ def _scan_boxes(
         else:
             high = middle
     for i in range(low, frame.cuboids):
-        u, v = (rects[i, 0] + rects[i, 2]) / 2, (rects[i, 1] + rects[i, 3]) / 2
-        if u > rect[2] + reach:
+        left, top, right, bottom = rects[i, 0], rects[i, 1], rects[i, 2], rects[i, 3]
+        if left + right > 2 * (rect[2] + reach):
             break
-        if rects[i, 1] > rect[3] + margin or rects[i, 3] < rect[1] - margin:
+        if min(bottom, rect[3]) - max(top, rect[1]) < -2 * blur[1]:
+            continue
+        if min(right, rect[2]) - max(left, rect[0]) < -3 * blur[0]:
             continue
         clear *= left_clear(rect, rects, i)
-        near = rect[0] - margin < u < rect[2] + margin and rect[1] - margin < v < rect[3] + margin
-        if near and _is_open(step, i, family):
-            apart = abs(2 * u - rect[0] - rect[2]) + abs(rects[i, 1] - rect[1])
-            last = keep_nearest(pairs.columns, pairs.gains, first, last, i - frame.first, apart)
+        # Both sides move with the body, so together they count as one.
+        cost = (_mismatch(rect[0] - left, blur[0]) + _mismatch(right - rect[2], blur[0])) * 0.7
+        cost += _mismatch(rect[1] - top, blur[1]) + _mismatch(bottom - rect[3], blur[1])
+        if cost < gate and _is_open(step, i, family):
+            last = keep_nearest(pairs.columns, pairs.gains, first, last, i - frame.first, cost)
     return last, clear
 
 
 @routine
 def _scan_cuboids(
-    step: Step, frame: Record, track: Record, reach: float, pairs: Pairs, first: int, last: int
+    step: Step, frame: Record, track: Record, pairs: Pairs, first: int, last: int
 ) -> int:
-    x = track.state.x
+    state, kind = track.state, step.kinds[track.kind]
+    x, y = state.x[X] + frame.lead * state.x[VX], state.x[Y] + frame.lead * state.x[VY]
+    blur = uncertainty(state, kind, frame.lead) + largest_extent(state, kind) / 4
     for i in range(frame.cuboids, frame.last):
         cuboid = step.detections[i].cuboid
-        dx, dy = x[X] + frame.lead * x[VX] - cuboid[0], x[Y] + frame.lead * x[VY] - cuboid[1]
-        apart = dx * dx + dy * dy
-        if apart < reach * reach and _is_open(step, i, step.kinds[track.kind].family):
-            last = keep_nearest(pairs.columns, pairs.gains, first, last, i - frame.first, apart)
+        cost = ((x - cuboid[0]) ** 2 + (y - cuboid[1]) ** 2) / blur**2
+        if cost < step.models[0].gate and _is_open(step, i, kind.family):
+            last = keep_nearest(pairs.columns, pairs.gains, first, last, i - frame.first, cost)
     return last
 
 
@@ -129,16 +142,16 @@ def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
     track, frame, model = step.tracks[t], step.frames[f], step.models[0]
     kind, camera, state = step.kinds[track.kind], step.cameras[frame.camera], track.state
     rect, zoom, distance = outline(state, kind, frame.lead, camera, step.lenses[frame.camera])
-    noise = camera.learned.noise[SIDE] * noise_scale(state, kind) * model.side_noise**2
-    reach = model.gate * math.sqrt(uncertainty(state, kind, frame.lead) ** 2 + noise / 4)
     first = last = pairs.starts[row]
-    clear, inside = 1.0, 0.0
+    clear, inside, closest = 1.0, 0.0, math.inf
     if rect[0] < rect[2]:
-        last, clear = _scan_boxes(step, frame, kind.family, rect, reach * zoom, pairs, first)
+        blur = outline_blur(state, kind, frame.lead, camera, model, rect, zoom)
+        last, clear = _scan_boxes(step, frame, kind.family, rect, blur, pairs, first)
         inside = share_inside(rect, 0.0, 0.0, camera.width, camera.height)
-    last = _scan_cuboids(
-        step, frame, track, reach + largest_extent(state, kind), pairs, first, last
-    )
+    if frame.last > frame.cuboids:
+        last = _scan_cuboids(step, frame, track, pairs, first, last)
+    for pair in range(first, last):
+        closest = min(closest, pairs.gains[pair])
     v = find_view(step.views, track, f)
     if v < 0:
         if (inside == 0 and last == first) or step.counts[VIEWS_USED] == len(step.views):
@@ -152,8 +165,10 @@ def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
         view.detectable = 0.0
     view.evidence = model.miss * _weight(track, frame) * math.log(1 - view.detectable)
 
-    exists, kept = probability(track.odds + evidence_for(step.views, track, f)), first
+    exists, kept = probability(track.odds + evidence_for(step.views, track, f, model, 1.0)), first
     for pair in range(first, last):
+        if pairs.gains[pair] > closest + model.shortlist:
+            continue
         i, cover = frame.first + pairs.columns[pair], view.cover_bin
         if i < frame.cuboids:  # a box does not hide its own object
             cover = cover_bin(clear / left_clear(rect, step.rects, i), model)
@@ -220,7 +235,7 @@ def birth_odds(frame: Record, model: Record) -> float:
 def _start(step: Step, f: int, i: int) -> int:
     """Make a detection that nobody took a candidate for a new track. Returns its slot, or -1."""
     detection, frame, model = step.detections[i], step.frames[f], step.models[0]
-    t = free_slot(step)
+    t, detection.doubt = free_slot(step), 0.0
     track, kind = step.tracks[t], step.kinds[detection.kind]
     guess_prior(track.prior, kind, detection, step.cameras[frame.camera])
     begin(track, detection.kind, birth_odds(frame, model))
@@ -234,6 +249,43 @@ def _start(step: Step, f: int, i: int) -> int:
 
 
 @routine
+def _gain(pairs: Pairs, row: int, column: int) -> float:
+    for pair in range(pairs.starts[row], pairs.starts[row + 1]):
+        if pairs.columns[pair] == column:
+            return pairs.gains[pair]
+    return 0.0
+
+
+@routine
+def _weigh_alternatives(
+    step: Step, frame: Record, pairs: Pairs, chosen: Ints, holders: Ints
+) -> None:
+    """Doubt each match by the trades that would do nearly as well, and contest their tracks."""
+    model = step.models[0]
+    for row, pair in enumerate(chosen):
+        if pair >= 0:
+            holders[pairs.columns[pair]] = row
+            step.detections[frame.first + pairs.columns[pair]].doubt = 0.0
+    for row, own in enumerate(chosen):
+        for pair in range(pairs.starts[row], pairs.starts[row + 1]):
+            rival = holders[pairs.columns[pair]] if pair != own else -1
+            loss = (pairs.gains[own] if own >= 0 else 0.0) - (pair != own) * pairs.gains[pair]
+            if rival >= 0:
+                loss += pairs.gains[chosen[rival]]
+                loss -= _gain(pairs, rival, pairs.columns[own]) if own >= 0 else 0.0
+            if loss > model.margin:
+                continue
+            for party in (row, rival):
+                if party >= 0:
+                    step.tracks[pairs.tracks[party]].contested = True
+                if party >= 0 and chosen[party] >= 0:
+                    detection = step.detections[frame.first + pairs.columns[chosen[party]]]
+                    detection.doubt = max(
+                        detection.doubt, model.doubt * math.exp(-loss / model.temperature)
+                    )
+
+
+@allocating
 def match_frame(step: Step, f: int, candidates: Ints, count: int, pairs: Pairs) -> int:
     """Assign frame f's open detections to the first `count` candidate tracks, or to new ones.
 
@@ -243,24 +295,14 @@ def match_frame(step: Step, f: int, candidates: Ints, count: int, pairs: Pairs) 
     for k in range(count):
         rows += _add_row(step, candidates[k], f, pairs, rows)
     chosen = assign(pairs.starts, pairs.columns, pairs.gains, rows, frame.last - frame.first)
+    _weigh_alternatives(step, frame, pairs, chosen, np.full(frame.last - frame.first, -1))
     for row in range(rows):
+        view = step.views[pairs.views[row]]
         if chosen[row] >= 0:
-            view = step.views[pairs.views[row]]
             view.cover_bin = pairs.covers[chosen[row]]
             _take(step, pairs.tracks[row], view, frame.first + pairs.columns[chosen[row]])
-    for row in range(rows):
-        track = step.tracks[pairs.tracks[row]]
-        best = pairs.gains[chosen[row]] if chosen[row] >= 0 else 0.0
-        if chosen[row] < 0 and step.views[pairs.views[row]].detectable > 0.5:
-            track.contested = True
-        for pair in range(pairs.starts[row], pairs.starts[row + 1]):
-            if pair != chosen[row] and pairs.gains[pair] > best - CLEAR_MARGIN:
-                rival = step.detections[frame.first + pairs.columns[pair]].owner
-                track.contested = True
-                if rival >= 0:
-                    step.tracks[rival].contested = True
-        if chosen[row] >= 0 and best < CLEAR_MARGIN / 2:
-            track.contested = True
+        elif view.detectable > 0.5:
+            step.tracks[pairs.tracks[row]].contested = True
 
     started = 0
     for i in range(frame.first, frame.last):

@@ -11,7 +11,7 @@ each edge is one row of a Kalman filter, with its residual in metres.
 import math
 
 from calibration.arrays import Floats
-from tracker.engine.compiled import routine
+from tracker.engine.compiled import inlined, routine
 from tracker.engine.kalman import correct, innovate
 from tracker.engine.records import (
     DIMS,
@@ -20,6 +20,7 @@ from tracker.engine.records import (
     HEIGHT,
     LENGTH,
     MAX_ROWS,
+    SIDE,
     UPRIGHT_DIMS,
     VX,
     VY,
@@ -35,6 +36,7 @@ from tracker.engine.records import (
 
 ADULT_M = 1.72
 HIP, SHOULDER = 0.3, 0.8  # the heights, as shares, between which a tapered body is widest
+SILL, BELT = 0.15, 0.6  # the same for a vehicle
 TAIL = 7.0  # degrees of freedom of the Student's t noise; `_density` has its powers written out
 CUBOID_YAW_NOISE = 0.1
 IMPOSSIBLE = -1e9
@@ -52,7 +54,7 @@ def noise_scale(state: Record, kind: Record) -> float:
     return ratio * math.sqrt(ratio) if kind.size_known else ratio * ratio
 
 
-@routine
+@inlined
 def _position_row(row: Record, nx: float, ny: float, nz: float, lead: float) -> None:
     """H for n . base, `lead` seconds after the state's time."""
     H = row.H
@@ -61,45 +63,54 @@ def _position_row(row: Record, nx: float, ny: float, nz: float, lead: float) -> 
     H[HEIGHT] = H[WIDTH] = H[LENGTH] = H[YAW] = 0.0
 
 
-@routine
+@inlined
 def _edge_row(
     row: Record, plane: Floats, lead: float, state: Record, kind: Record, taper: float
 ) -> float:
     """Fill in an edge's H and target, and return the body's extent along its normal."""
     nx, ny, nz, H = plane[0], plane[1], plane[2], row.H
     _position_row(row, nx, ny, nz, lead)
-    H[HEIGHT], row.target = min(nz, 0.0), -plane[3]
+    row.target = -plane[3]
     if kind.oriented:
         cos, sin = math.cos(state.x[YAW]), math.sin(state.x[YAW])
         along, across = nx * cos + ny * sin, ny * cos - nx * sin
-        H[LENGTH], H[WIDTH] = -abs(along) / 2, -abs(across) / 2
+        low, high = SILL, BELT
+    else:
+        along, across, low, high = 0.0, math.sqrt(nx * nx + ny * ny), HIP, SHOULDER
+    # A tapered body touches the plane either at its narrow end or where it is widest.
+    widest, end = (low, 0.0) if nz > 0 else (high, 1.0)
+    footprint = abs(along) * kind.size[0] + abs(across) * kind.size[1]
+    if abs(nz * (end - widest)) * kind.size[2] < taper * footprint / 2:
+        H[HEIGHT], half = nz * widest, 0.5
+    else:
+        H[HEIGHT], half = nz * end, (1 - taper) / 2
+    H[WIDTH], extent = -half * abs(across), abs(nz) * state.x[HEIGHT] + abs(across) * state.x[WIDTH]
+    if kind.oriented:
         # The slope in yaw jumps where a face is seen edge-on; round it off by yaw's uncertainty.
         blur = (nx * nx + ny * ny) * state.P[YAW, YAW] + 1e-9
+        H[LENGTH] = -half * abs(along)
         H[YAW] = (
-            along * across / math.sqrt(across * across + blur) * state.x[WIDTH]
-            - along * across / math.sqrt(along * along + blur) * state.x[LENGTH]
-        ) / 2
-        row.target += H[YAW] * state.x[YAW]
-        return abs(nz) * state.x[HEIGHT] - 2 * (
-            H[LENGTH] * state.x[LENGTH] + H[WIDTH] * state.x[WIDTH]
+            half
+            * along
+            * across
+            * (
+                state.x[WIDTH] / math.sqrt(across * across + blur)
+                - state.x[LENGTH] / math.sqrt(along * along + blur)
+            )
         )
-    level = math.sqrt(nx * nx + ny * ny)
-    shortfall = HIP if nz > 0 else 1 - SHOULDER
-    if abs(nz) * shortfall * kind.size[2] < taper * level * kind.size[1] / 2:
-        H[HEIGHT], H[WIDTH] = nz * (HIP if nz > 0 else SHOULDER), -level / 2
-    else:
-        H[WIDTH] = -(1 - taper) * level / 2
-    return abs(nz) * state.x[HEIGHT] + level * state.x[WIDTH]
+        row.target += H[YAW] * state.x[YAW]
+        extent += abs(along) * state.x[LENGTH]
+    return extent
 
 
-@routine
+@inlined
 def _density(innovation: float, S: float) -> tuple[float, float]:
     """Student's t density, and the factor by which so large an innovation inflates the noise."""
     surprise = 1 + innovation * innovation / (S * TAIL)
     return 0.385 / (math.sqrt(S) * (surprise * surprise) ** 2), surprise * TAIL / (TAIL + 1)
 
 
-@routine
+@inlined
 def edge_variance(role: int, scale: float, distance: float, camera: Record, model: Record) -> float:
     """Of an edge at `distance` metres, on a body of this `noise_scale`."""
     noise = (
@@ -109,12 +120,13 @@ def edge_variance(role: int, scale: float, distance: float, camera: Record, mode
     return camera.learned.noise[role] * (scale * noise * noise + angle * distance * distance)
 
 
-@routine
+@inlined
 def _fuse_box(
     state: Record,
     n: int,
     kind: Record,
     detection: Record,
+    doubt: float,
     lead: float,
     camera: Record,
     model: Record,
@@ -126,11 +138,26 @@ def _fuse_box(
     distance = math.sqrt(dx * dx + dy * dy + dz * dz)
     scale, size = noise_scale(state, kind), distance * detection.angle
     stale = kind.agility**2 * abs(lead) ** 3 / 3
-    likelihood = 1.0
+    likelihood, hidden, taper = 1.0, 0.0, kind.taper * model.taper
     for role in range(4):
-        row = rows[role]
-        extent = _edge_row(row, detection.planes[role], lead, state, kind, kind.taper * model.taper)
-        R = edge_variance(role, scale, distance, camera, model) + stale
+        row, plane = rows[role], detection.planes[role]
+        if role == SIDE and not kind.oriented:
+            extent = _edge_row(row, detection.planes[FOOT], lead, state, kind, taper)
+            innovation, spread = innovate(state, n, row, PH)
+            hidden = min(
+                max((innovation - 2 * math.sqrt(spread) - 0.1 * extent) / extent, 0.0), SHOULDER
+            )
+        extent = _edge_row(row, plane, lead, state, kind, taper)
+        R = edge_variance(role, scale, distance, camera, model) * detection.noise + stale
+        if not kind.size_known:  # its shape is a guess, which no camera's precision mends
+            R = max(R, scale * (model.shape_noise * model.side_noise) ** 2)
+        if hidden > 0 and role != FOOT:  # the sides touch only what is in sight
+            row.H[HEIGHT] = (
+                max(row.H[HEIGHT], model.cut_sides * plane[2] * hidden)
+                if plane[2] > 0
+                else row.H[HEIGHT]
+            )
+            R *= 1 + model.cut_side_noise * hidden
         innovation, spread = innovate(state, n, row, PH)
         # A positive innovation is a body that goes on beyond the edge, as when it is cut off.
         row.variance = math.inf
@@ -149,7 +176,9 @@ def _fuse_box(
             likelihood *= (whole + cut) * size
         if whole > 0.03 * cut:
             # The more likely a cut, the less the edge counts.
-            row.variance = R * inflation + cut / whole * min(spread + R, extent * extent + R)
+            row.variance = R * inflation + (cut / whole + doubt) * min(
+                spread + R, extent * extent + R
+            )
             correct(state, n, PH, innovation, spread + row.variance)
     for role in range(4, MAX_ROWS):
         rows[role].variance = math.inf
@@ -193,6 +222,7 @@ def fuse(
     state: Record,
     kind: Record,
     detection: Record,
+    doubt: float,
     lead: float,
     camera: Record,
     model: Record,
@@ -206,10 +236,10 @@ def fuse(
     if detection.is_cuboid:
         fit = _fuse_cuboid(state, kind, detection.cuboid, lead, model, rows, PH)
     elif kind.dims == UPRIGHT_DIMS:  # a constant size lets the compiler unroll the usual case
-        fit = _fuse_box(state, UPRIGHT_DIMS, kind, detection, lead, camera, model, rows, PH)
+        fit = _fuse_box(state, UPRIGHT_DIMS, kind, detection, doubt, lead, camera, model, rows, PH)
     else:
-        fit = _fuse_box(state, kind.dims, kind, detection, lead, camera, model, rows, PH)
-    return fit + detection.odds - model.clutter
+        fit = _fuse_box(state, kind.dims, kind, detection, doubt, lead, camera, model, rows, PH)
+    return fit + detection.odds - detection.crowding - model.clutter
 
 
 @routine

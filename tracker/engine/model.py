@@ -47,16 +47,16 @@ class Model:
 
     # Motion.
     agility: float = 1.0
-    swerve: float = 0.05  # probability of a sharp change of course in one step
-    swerve_gain: float = 8.0  # its variance, against the usual
     still_agility: float = 0.6
     still_speed: float = 0.2
-    height_drift: float = 0.02  # share per root second
-    width_drift: float = 0.05
+    height_memory: float = 30.0  # seconds in which a measured size fades into the class's
+    width_memory: float = 10.0
 
     # Association.
-    rounds: float = 2
-    gate: float = 3.5
+    rounds: float = 1
+    gate: float = 22.0
+    shortlist: float = 10.0
+    group_gate: float = 12.0
 
     # Learning.
     noise_rate: float = 0.003
@@ -71,6 +71,34 @@ class Model:
     recall_window: float = 2.0
     appearance: float = 1.0
 
+    sway: float = 0.25
+    miss_seen: float = 0.5
+    size_learning: float = 1.0
+    cut_sides: float = 1.0
+    cut_side_noise: float = 1.0
+    shape_noise: float = 2.0
+    overlap_noise: float = 1.0
+    score_noise: float = 1.0
+    overlap_clutter: float = 1.0
+    doubt: float = 1.0
+    temperature: float = 1.0
+    margin: float = 5.0
+    repel: float = 0.8
+    repel_noise: float = 0.1
+    merge_age: float = 1000.0
+    recall_gap: float = 0.3
+    return_wander: float = 0.2
+    return_drift: float = 0.25
+    sweeps: float = 1
+    odd_size: float = 0.7
+    odd_from: float = 1.5
+    error_lag: float = 0.25
+    bias_share: float = 0.3
+    bias_angle: float = 0.002
+    strayed: float = 2.5
+    young_smoothing: float = 4.0
+    still_smoothing: float = 8.0
+    unseen_share: float = 1.0
     # Published uncertainty that no number of frames averages away.
     bias: float = 0.03
 

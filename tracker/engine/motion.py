@@ -3,7 +3,7 @@
 import math
 
 from tracker.engine.compiled import kernel, routine
-from tracker.engine.kalman import add_acceleration, advance, copy
+from tracker.engine.kalman import add_acceleration, advance, copy, relax
 from tracker.engine.records import (
     ACTIVE,
     DIMS,
@@ -22,7 +22,7 @@ from tracker.engine.records import (
 )
 
 TURN_PER_ROOT_METRE = 0.25  # radians, for something 2 m long; longer things turn more slowly
-RIGID = 0.1  # drift of a box's size, against a person's
+RIGID_MEMORY_S = 300.0
 
 
 @routine
@@ -42,6 +42,20 @@ def add_floor_acceleration(state: Record, q: float, dt: float) -> None:
     add_acceleration(state, Y, VY, Y, VY, q, dt)
 
 
+@routine
+def _loosen_size(state: Record, kind: Record, model: Record, dt: float) -> None:
+    """People bend and swing their arms, and no size should be trusted for ever."""
+    for i, element in enumerate((LENGTH, WIDTH, HEIGHT)):
+        if element == LENGTH and not kind.oriented:
+            continue
+        memory = model.width_memory if element == WIDTH else model.height_memory
+        share = min(dt / (RIGID_MEMORY_S if kind.oriented else memory), 1.0)
+        if kind.size_known:
+            relax(state, kind.dims, element, kind.size[i], kind.size_spread[i], share)
+        else:
+            relax(state, kind.dims, element, state.x[element], 0.1 * state.x[element], share)
+
+
 @kernel
 def predict(tracks: Table, kinds: Table, models: Table, dt: float) -> None:
     """Move every active track on by dt seconds, and make that its prior for this step."""
@@ -56,14 +70,16 @@ def predict(tracks: Table, kinds: Table, models: Table, dt: float) -> None:
         advance(state, kind.dims, X, VX, dt)
         advance(state, kind.dims, Y, VY, dt)
         add_floor_acceleration(state, q, dt)
+        sway = (model.sway * dt * (not kind.oriented)) ** 2 * (
+            1 - track.still * (1 - model.still_agility)
+        )
+        state.P[X, X] += sway
+        state.P[Y, Y] += sway
         if kind.dims == DIMS:
             advance(state, DIMS, Z, VZ, dt)
             add_acceleration(state, Z, VZ, Z, VZ, q / 4, dt)
-        drift = dt * (RIGID if kind.oriented else 1.0)
-        state.P[HEIGHT, HEIGHT] += (model.height_drift * state.x[HEIGHT]) ** 2 * drift
-        state.P[WIDTH, WIDTH] += (model.width_drift * state.x[WIDTH]) ** 2 * drift
+        _loosen_size(state, kind, model, dt)
         if kind.oriented:
-            state.P[LENGTH, LENGTH] += (model.height_drift * state.x[LENGTH]) ** 2 * drift
             speed = math.sqrt(state.x[VX] ** 2 + state.x[VY] ** 2)
             # At speed, grip limits turning more than the wheelbase does.
             turning = min(speed * (2 / state.x[LENGTH]) ** 2, 4 / (speed + 1e-3) ** 2)

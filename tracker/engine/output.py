@@ -9,12 +9,12 @@ import math
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from tracker.engine.compiled import kernel, routine
-from tracker.engine.measurement import noise_scale
+from tracker.engine.compiled import allocating, kernel, routine
 from tracker.engine.motion import probability
 from tracker.engine.records import (
     ACTIVE,
     DIMS,
+    HEAD,
     HEIGHT,
     LENGTH,
     VX,
@@ -35,7 +35,7 @@ from tracker.engine.visibility import outline, share_inside, within_cone
 POSITION, VELOCITY, SIZE, HEADING, CONFIDENCE, COVARIANCE, FIRST_SEEN, UNSEEN, COLUMNS = (
     0, 3, 6, 9, 10, 11, 15, 16, 17,
 )  # fmt: skip
-STILL_SMOOTHING = 8.0  # how much longer the time constant is at rest
+MOST_BIAS_M = 0.5
 SETTLE_S = 0.5  # to believe that something has stopped
 
 
@@ -53,7 +53,7 @@ def _judge_stillness(track: Record, model: Record, dt: float) -> None:
     strayed = (P[Y, Y] * dx * dx - 2 * P[X, Y] * dx * dy + P[X, X] * dy * dy) / (
         P[X, X] * P[Y, Y] - P[X, Y] ** 2
     )
-    moving = min(max(speed / model.still_speed - 1, math.sqrt(strayed) - 2.5, 0.0), 1.0)
+    moving = min(max(speed / model.still_speed - 1, math.sqrt(strayed) - model.strayed, 0.0), 1.0)
     track.still += _share(dt, SETTLE_S if 1 - moving > track.still else 0.1) * (
         1 - moving - track.still
     )
@@ -63,20 +63,26 @@ def _judge_stillness(track: Record, model: Record, dt: float) -> None:
 def _follow(track: Record, kind: Record, model: Record, now: float, dt: float) -> None:
     x, age = track.state.x, now - track.born
     # A young track's velocity is still converging, and smoothing it would leave the track behind.
-    time_constant = min(model.smoothing_s, age / 4) if dt > 0 else 0.0
+    time_constant = min(model.smoothing_s, age / model.young_smoothing) if dt > 0 else 0.0
     quick, axes = _share(dt, time_constant), 3 if kind.dims == DIMS else 2
     if age <= 0 or axes == 2:
         track.position[2] = track.velocity[2] = 0.0
     for axis in range(axes):
         velocity = x[(VX, VY, VZ)[axis]]
         if quick == 1:
-            track.position[axis], track.velocity[axis] = x[(X, Y, Z)[axis]], velocity
+            track.position[axis], track.velocity[axis], track.lag[axis] = (
+                x[(X, Y, Z)[axis]],
+                velocity,
+                0.0,
+            )
         track.velocity[axis] += quick * (velocity - track.velocity[axis])
     _judge_stillness(track, model, dt)
-    pull = _share(dt, time_constant * (1 + STILL_SMOOTHING * track.still**2))
+    sense = _share(dt, time_constant * model.error_lag)
+    pull = _share(dt, time_constant * (1 + model.still_smoothing * track.still**2))
     for axis in range(axes):
         track.position[axis] += (1 - track.still) * track.velocity[axis] * dt
-        track.position[axis] += pull * (x[(X, Y, Z)[axis]] - track.position[axis])
+        track.lag[axis] += sense * (x[(X, Y, Z)[axis]] - track.position[axis] - track.lag[axis])
+        track.position[axis] += pull * track.lag[axis]
 
     if kind.oriented:
         heading = x[YAW]
@@ -96,6 +102,32 @@ def _wrap(angle: float) -> float:
 
 
 @routine
+def _estimate_bias(step: Step, track: Record, now: float, dt: float) -> None:
+    """Calibration error and a detector's habits last from frame to frame, which the filter ignores.
+
+    They are taken as a share of what this step's edges alone would leave uncertain.
+    """
+    model, x, v = step.models[0], track.state.x, track.views
+    xx, xy, yy = 1 / MOST_BIAS_M**2, 0.0, 1 / MOST_BIAS_M**2
+    while v >= 0:
+        i, v = step.views[v].detection, step.views[v].next
+        if i < 0:
+            continue
+        at = step.cameras[step.frames[step.detections[i].frame].camera].position
+        askew = ((x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + at[2] ** 2) * model.bias_angle**2
+        for role in range(4):
+            row = step.rows[i, role]
+            weight = 1 / (model.bias_share * row.variance + askew + model.bias**2)
+            if role != HEAD or step.detections[i].is_cuboid:  # the head's edge goes into height
+                xx += weight * row.H[X] ** 2
+                xy += weight * row.H[X] * row.H[Y]
+                yy += weight * row.H[Y] ** 2
+    share, scale = _share(dt, min(now - track.born, 1.0)), 1 / (xx * yy - xy * xy)
+    for k, variance in enumerate((yy * scale, -xy * scale, xx * scale)):
+        track.bias[k] += share * (variance - track.bias[k])
+
+
+@routine
 def _write_row(row: Floats, track: Record, kind: Record, model: Record, now: float) -> None:
     x, P = track.state.x, track.state.P
     for axis in range(3):
@@ -103,9 +135,8 @@ def _write_row(row: Floats, track: Record, kind: Record, model: Record, now: flo
         row[VELOCITY + axis] = track.velocity[axis] * (1 - track.still * (model.smoothing_s > 0))
     row[SIZE], row[SIZE + 1] = x[LENGTH if kind.oriented else WIDTH], x[WIDTH]
     row[SIZE + 2], row[HEADING], row[CONFIDENCE] = x[HEIGHT], track.heading, probability(track.odds)
-    bias = model.bias**2 * noise_scale(track.state, kind)
-    row[COVARIANCE], row[COVARIANCE + 3] = P[X, X] + bias, P[Y, Y] + bias
-    row[COVARIANCE + 1] = row[COVARIANCE + 2] = P[X, Y]
+    row[COVARIANCE], row[COVARIANCE + 3] = P[X, X] + track.bias[0], P[Y, Y] + track.bias[2]
+    row[COVARIANCE + 1] = row[COVARIANCE + 2] = P[X, Y] + track.bias[1]
     row[FIRST_SEEN], row[UNSEEN] = track.first_seen, now - track.last_seen
 
 
@@ -120,7 +151,7 @@ def _encloses(polygon: Floats, x: float, y: float) -> bool:
     return inside
 
 
-@routine
+@allocating
 def _mark_cameras(step: Step, slots: Ints, table: Floats, seen_by: np.ndarray) -> None:
     """Set a bit for each camera that has a track in view. Most have just looked."""
     looked = np.full(len(step.cameras), 0)
@@ -166,6 +197,8 @@ def publish(
         if track.status == ACTIVE:
             if dt > 0 or track.born == track.last_seen:
                 _follow(track, step.kinds[track.kind], model, now, dt)
+                if track.hits:
+                    _estimate_bias(step, track, now, dt)
             if track.shown and _encloses(area, track.position[0], track.position[1]):
                 slots[count], rows[t] = t, count
                 count += 1

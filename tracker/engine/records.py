@@ -36,6 +36,7 @@ KIND = _record(  # a category and what is known of it
     speed="f8",
     agility="f8",
     taper="f8",  # share of its width that the body loses at head and foot
+    samples="f8",  # seconds of tracks from which `size` has been adjusted
 )
 
 COVER_BINS, BEARING_BINS, RANGE_BINS = 4, 12, 16
@@ -82,6 +83,9 @@ DETECTION = _record(
     on_border=("u1", 4),
     odds="f8",  # log odds, from its score, that it is an object and not clutter
     overlap="f8",  # largest share of it that one other box covers
+    noise="f8",  # its edges' variance, against a clear and confident box's
+    doubt="f8",  # odds against its being its owner's
+    crowding="f8",
     angle="f8",  # its apparent size
     planes=("f8", (4, 4)),  # per edge: unit normal pointing into the box, and offset
     cut=("f8", 4),  # per edge: prior probability that the object goes on beyond it
@@ -102,6 +106,7 @@ VIEW = _record(  # one track as it should appear in one frame
 
 FREE, NEWBORN, ACTIVE, LOST = range(4)
 LOOK_DIMS, RECENT_LOOKS = 256, 6
+HEADINGS = 12
 
 TRACK = _record(
     status="i8",
@@ -122,9 +127,14 @@ TRACK = _record(
     still="f8",  # 1 when standing, 0 when moving
     travel="f8",  # metres moved along its heading, less those moved against it
     next_refit="f8",
+    refits="i8",
+    first_yaw="f8",
+    heading_odds=("f8", HEADINGS),  # for a half circle of headings from `first_yaw`
     position=("f8", 3),  # as published
     velocity=("f8", 3),
     heading="f8",
+    lag=("f8", 3),  # of `position` behind the estimate, low-passed
+    bias=("f8", 3),  # xx, xy, yy of the error that frames share, and so never average away
     departure=("f8", 5),  # x, y, vx, vy and position variance when last detected
     arrival=("f8", 2),  # x, y when first detected
     looks="f8",  # embeddings in its mean look

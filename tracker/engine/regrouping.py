@@ -11,11 +11,11 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from tracker.engine.assignment import assign, near_pairs
 from tracker.engine.births import begin, fresh_prior
-from tracker.engine.compiled import routine
+from tracker.engine.compiled import allocating, routine
 from tracker.engine.kalman import copy
 from tracker.engine.matching import birth_odds, uncertainty
-from tracker.engine.motion import acceleration_density, add_floor_acceleration, probability
-from tracker.engine.records import ACTIVE, DIMS, GAUSSIAN, NEWBORN, Record, X, Y
+from tracker.engine.motion import acceleration_density, probability
+from tracker.engine.records import ACTIVE, DIMS, GAUSSIAN, NEWBORN, WIDTH, Record, X, Y
 from tracker.engine.step import Step, fit, free_slot, likeness, release_slot
 
 
@@ -52,26 +52,24 @@ def _unseen(step: Step, track: Record) -> float:
 
 
 @routine
-def _swerve(state: Record, track: Record, step: Step, dt: float) -> None:
-    model = step.models[0]
-    q = acceleration_density(track, step.kinds[track.kind], model)
-    add_floor_acceleration(state, q * model.swerve_gain, dt)
+def _could_be(step: Step, group: Record, track: Record, dt: float) -> bool:
+    kind, model = step.kinds[track.kind], step.models[0]
+    a, b = group.state, track.prior
+    slack = acceleration_density(track, kind, model) * dt**3 + (b.x[WIDTH] / 8) ** 2
+    xx, yy = a.P[X, X] + b.P[X, X] + slack, a.P[Y, Y] + b.P[Y, Y] + slack
+    xy, dx, dy = a.P[X, Y] + b.P[X, Y], a.x[X] - b.x[X], a.x[Y] - b.x[Y]
+    apart = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
+    return apart < model.group_gate and kind.family == step.kinds[group.kind].family
 
 
 @routine
-def _as_track(step: Step, group: Record, t: int, dt: float) -> tuple[float, bool]:
-    """Log odds that a group is track t's, and whether the track must have swerved for that."""
-    track, trial, model = step.tracks[t], step.trials[0], step.models[0]
+def _as_track(step: Step, group: Record, t: int) -> float:
+    """Log odds that a group is track t's, against the track's going undetected."""
+    track, trial = step.tracks[t], step.trials[0]
     kind = step.kinds[track.kind]
     copy(trial, track.prior, kind.dims)
-    steady, sharp = fit_group(step, trial, kind, group.views, False), -math.inf
-    moved = (trial.x[X] - track.prior.x[X]) ** 2 + (trial.x[Y] - track.prior.x[Y]) ** 2
-    if moved > 2 * (track.prior.P[X, X] + track.prior.P[Y, Y]):
-        copy(trial, track.prior, kind.dims)
-        _swerve(trial, track, step, dt)
-        sharp = fit_group(step, trial, kind, group.views, False) + math.log(model.swerve)
-    odds = max(steady, sharp) + _group_likeness(step, t, group.views)
-    return odds + math.log(probability(track.odds) / _unseen(step, track)), sharp > steady
+    odds = fit_group(step, trial, kind, group.views, False) + _group_likeness(step, t, group.views)
+    return odds + math.log(probability(track.odds) / _unseen(step, track))
 
 
 @routine
@@ -85,7 +83,7 @@ def _as_newcomer(step: Step, group: Record, prior: Record, dt: float) -> float:
     return fit_group(step, trial, kind, group.views, False) + math.log(expected)
 
 
-@routine
+@allocating
 def _circles(step: Step, slots: Ints, predicted: bool, dt: float) -> Floats:
     circles = np.empty((len(slots), 3), np.float64)
     for k, t in enumerate(slots):
@@ -110,7 +108,7 @@ def _hand_over(step: Step, t: int, views: int) -> None:
         views = step.views[views].next
 
 
-@routine
+@allocating
 def regroup(step: Step, slots: int, dt: float) -> None:
     """Reassign the groups that contested tracks and newborns hold, among the first `slots`."""
     tracks = step.tracks
@@ -124,7 +122,7 @@ def regroup(step: Step, slots: int, dt: float) -> None:
         _circles(step, groups, False, dt), _circles(step, known, True, dt)
     )
 
-    priors, swerved = np.empty(group_count, GAUSSIAN), np.full(len(gains), 0)
+    priors = np.empty(group_count, GAUSSIAN)
     views, kinds = np.full(group_count, 0), np.full(group_count, 0)
     for g in range(group_count):
         group = tracks[groups[g]]
@@ -132,9 +130,8 @@ def regroup(step: Step, slots: int, dt: float) -> None:
         otherwise = max(_as_newcomer(step, group, priors[g], dt), 0.0)  # or else clutter
         for pair in range(starts[g], starts[g + 1]):
             t, gains[pair] = known[columns[pair]], -1.0
-            if step.kinds[tracks[t].kind].family == step.kinds[group.kind].family:
-                odds, swerved[pair] = _as_track(step, group, t, dt)
-                gains[pair] = odds - otherwise
+            if t == groups[g] or _could_be(step, group, tracks[t], dt):
+                gains[pair] = _as_track(step, group, t) - otherwise
     chosen = assign(starts, columns, gains, group_count, known_count)
 
     for g in range(group_count):
@@ -145,8 +142,6 @@ def regroup(step: Step, slots: int, dt: float) -> None:
     for g in range(group_count):
         if chosen[g] >= 0:
             t = known[columns[chosen[g]]]
-            if swerved[chosen[g]]:
-                _swerve(tracks[t].prior, tracks[t], step, dt)
         else:
             t = free_slot(step)
             copy(tracks[t].prior, priors[g], DIMS)

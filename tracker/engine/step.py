@@ -39,7 +39,17 @@ def fit(step: Step, state: Record, kind: Record, i: int, keep: bool) -> float:
     frame = step.frames[step.detections[i].frame]
     rows = step.rows[i if keep else len(step.rows) - 1]
     camera, model = step.cameras[frame.camera], step.models[0]
-    return fuse(state, kind, step.detections[i], frame.lead, camera, model, rows, step.scratch)
+    return fuse(
+        state,
+        kind,
+        step.detections[i],
+        step.detections[i].doubt * keep,
+        frame.lead,
+        camera,
+        model,
+        rows,
+        step.scratch,
+    )
 
 
 @routine
@@ -89,7 +99,9 @@ def add_view(step: Step, track: Record, frame: int) -> int:
 
 
 @routine
-def evidence_for(views: Table, track: Record, without_frame: int) -> float:
+def evidence_for(
+    views: Table, track: Record, without_frame: int, model: Record, doubt: float
+) -> float:
     """Log odds that this step adds to a track's existence.
 
     Misses add in quadrature: whatever hides an object from one camera often hides it from others.
@@ -103,4 +115,6 @@ def evidence_for(views: Table, track: Record, without_frame: int) -> float:
             else:
                 misses += view.evidence**2
         v = view.next
-    return hits - math.sqrt(misses)
+    return hits - doubt * math.sqrt(misses) * (
+        model.miss_seen if hits > 0 and track.serial else 1.0
+    )

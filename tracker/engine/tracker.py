@@ -16,8 +16,9 @@ from tracker.engine.cameras import Rig, time_frames
 from tracker.engine.classes import Kinds
 from tracker.engine.detections import describe
 from tracker.engine.existence import weigh_existence
+from tracker.engine.heading import orient
 from tracker.engine.identity import settle_identities
-from tracker.engine.learning import learn_cameras
+from tracker.engine.learning import learn_cameras, learn_kinds
 from tracker.engine.memory import Memory
 from tracker.engine.model import Model, as_record
 from tracker.engine.motion import predict
@@ -68,7 +69,9 @@ class Tracker:
         associate(step, dt)
         step = step._replace(tracks=step.tracks[: step.counts[SLOTS_USED]])
         learn_cameras(step, now)
+        learn_kinds(step, now, dt)
         weigh_existence(step, now)
+        orient(step, now, dt)
         if batch.embeddings:
             learn_looks(
                 step.tracks,

@@ -5,13 +5,16 @@ import math
 from calibration.arrays import Floats
 from calibration.lens import to_pixel
 from tracker.engine.compiled import routine
+from tracker.engine.measurement import noise_scale
 from tracker.engine.records import (
     BEARING_BINS,
     COVER_BINS,
     DIMS,
+    HEAD,
     HEIGHT,
     LENGTH,
     RANGE_BINS,
+    SIDE,
     VX,
     VY,
     VZ,
@@ -24,6 +27,7 @@ from tracker.engine.records import (
 )
 
 Rect = tuple[float, float, float, float]  # left, top, right, bottom in pixels
+Blur = tuple[float, float]  # standard deviations across and down, in pixels
 DETECTABLE_BY_COVER = (0.9, 0.75, 0.55, 0.3)  # until the camera has shown otherwise
 MOST_DETECTABLE = 0.99
 NEAREST_BIN_M, BIN_RATIO = 2.0, 1.3
@@ -82,6 +86,33 @@ def outline(
                 bottom = max(bottom, v + radius * scale * flat)
                 zoom, nearest = max(zoom, scale), min(nearest, distance)
     return (left, top, right, bottom), zoom, nearest
+
+
+@routine
+def outline_blur(
+    state: Record, kind: Record, lead: float, camera: Record, model: Record, rect: Rect, zoom: float
+) -> Blur:
+    """Roughly how far a detection's upright and level edges stray from a body's outline."""
+    P, R, noise = state.P, camera.rotation, camera.learned.noise
+    x, y = state.x[X] - camera.position[0], state.x[Y] - camera.position[1]
+    z = state.x[HEIGHT] / 2 - camera.position[2] + (state.x[Z] if kind.dims == DIMS else 0.0)
+    squared = x * x + y * y + z * z
+    depthwise = (x * x * P[X, X] + 2 * x * y * P[X, Y] + y * y * P[Y, Y]) / squared
+    loose = noise_scale(state, kind) * model.side_noise**2 * max(noise[SIDE], noise[HEAD], 0.7)
+    loose += squared * model.angle_noise**2 + lead * lead * (P[VX, VX] + P[VY, VY])
+    loose += P[WIDTH, WIDTH] / 4 + (P[Z, Z] if kind.dims == DIMS else 0.0)
+    if kind.oriented:
+        loose += (P[LENGTH, LENGTH] + state.x[LENGTH] ** 2 * P[YAW, YAW]) / 4
+    # The image's two axes, made perpendicular to the line of sight.
+    along = (R[0, 0] * x + R[1, 0] * y + R[2, 0] * z) / squared
+    a, b = R[0, 0] - along * x, R[1, 0] - along * y
+    sideways = a * a * P[X, X] + 2 * a * b * P[X, Y] + b * b * P[Y, Y]
+    upwards = max(P[X, X] + P[Y, Y] - depthwise - sideways, 0.0) + P[HEIGHT, HEIGHT]
+    growth = depthwise / squared / 4  # nearer is larger
+    return (
+        math.sqrt((sideways + loose) * zoom**2 + growth * (rect[2] - rect[0]) ** 2 + 2),
+        math.sqrt((upwards + loose) * zoom**2 + growth * (rect[3] - rect[1]) ** 2 + 2),
+    )
 
 
 @routine
