@@ -9,10 +9,13 @@ from threading import Event
 import psutil
 import pytest
 from fastapi.testclient import TestClient
+from scipy.spatial.transform import Rotation
 
 from benchmarks.mosquitto import Mosquitto
 from calibration.scene_file import save_scenes
+from evaluation.blackbox import exercise
 from evaluation.demo import free_address
+from evaluation.simulator.simulation import simulate
 from tests.service.rig import PEOPLE, Client, Serve, Site, floortrack, ids, until
 from tracker.pipeline import Pipeline
 from tracker.service import mqtt, worker
@@ -208,3 +211,18 @@ def test_a_stale_last_will_is_corrected(mosquitto, client):
         client.connection.publish(topic, b"offline")
         until(lambda: client.on("status/") == [b"online", b"offline", b"online"])
     until(lambda: client.status() == "offline")
+
+
+def test_a_knocked_camera_shows_in_the_log_the_metrics_and_the_api(mosquitto, tmp_path):
+    recording = simulate("shop", seconds=30, fps=5).recording
+    knocked, *others = recording.scene.cameras
+    tilt = Rotation.from_euler("x", 2, degrees=True).as_matrix()
+    cameras = (replace(knocked, rotation=knocked.rotation @ tilt), *others)
+    recording = replace(recording, scene=replace(recording.scene, cameras=cameras))
+    with Serve(tmp_path, "--broker", mosquitto.broker, sites=[recording]) as service:
+        service.ready()
+        exercise(recording, mosquitto.broker, None)
+        until(lambda: service.metric("camera_moved", camera=knocked.uid))
+        flagged = [camera for camera in service.http.get("/api/cameras").json() if camera["moved"]]
+        assert [camera["uid"] for camera in flagged] == [knocked.uid]
+        assert f"camera {knocked.uid}: moved" in service.log

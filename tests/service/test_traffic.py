@@ -15,6 +15,7 @@ from evaluation.demo import free_address
 from tests.service.rig import FPS, PEOPLE, Client, Serve, Site, floortrack, ids, until
 from tracker.pipeline import Pipeline
 from tracker.service.address import Broker
+from tracker.service.mqtt import Connection
 from tracker.wire.decoder import Decoder
 from tracker.wire.limits import MAX_BOXES, MAX_CATEGORIES
 from tracker.wire.scene_messages import SceneEncoder
@@ -306,3 +307,12 @@ def test_probes_page_and_documentation_are_served(live):
     assert get("/view/layout", params={"scene": "rest"}).status_code == 200
     assert floortrack("healthcheck", "--ready", "--http", live.service.address).returncode == 0
     assert until(live.client.status) == "online"
+
+
+def test_a_client_gets_the_retained_status_only_if_it_subscribes_to_it(live):
+    until(live.client.status)
+    heard = []
+    with Connection(live.broker, ["echo"], lambda topic, *_: heard.append(topic)) as connection:
+        connection.publish("echo", b"")
+        until(lambda: "echo" in heard)
+    assert heard == ["echo"]

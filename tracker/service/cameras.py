@@ -1,6 +1,5 @@
 """How each camera of a scene is doing."""
 
-import logging
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
@@ -8,9 +7,7 @@ from typing import Literal
 from calibration.scene import Scene
 from tracker.frame import Frame
 from tracker.pipeline import Pipeline, Step
-from tracker.survey.watch import CameraWatch
-
-log = logging.getLogger(__name__)
+from tracker.service.watcher import Watcher
 
 SILENT_PERIODS, SILENT_S = 3, 1.0  # silence is the longer of the two
 LATE_PERIODS, LATE_S = 2, 0.3
@@ -39,12 +36,12 @@ class CameraStatus:
 class CameraMonitor:
     def __init__(self, scene: Scene) -> None:
         self.frames: dict[str, Frame] = {}  # the newest of each camera
-        self._watch = CameraWatch(scene)
+        self._watcher = Watcher(scene)
         self._heard: dict[str, float] = {}
         self._messages: Counter[str] = Counter()
 
     def set_scene(self, scene: Scene) -> None:
-        self._watch.set_scene(scene)
+        self._watcher.scene = scene
         for uid in self._heard.keys() - {camera.uid for camera in scene.cameras}:
             self.frames.pop(uid, None)
             del self._heard[uid], self._messages[uid]
@@ -55,19 +52,19 @@ class CameraMonitor:
 
     def update(self, step: Step) -> None:
         self.frames.update((frame.camera, frame) for frame in step.frames)
-        for health in self._watch.update(step.frames, step.tracks):
-            level = logging.WARNING if health.status == "moved" else logging.DEBUG
-            fields = {"fields": {"camera": health.camera, "status": health.status}}
-            log.log(level, "camera %s: %s", health.camera, health.detail, extra=fields)
+        self._watcher.submit(step)
+
+    def stop(self) -> None:
+        self._watcher.stop()
 
     def report(self, pipeline: Pipeline, dropped: Counter[str], now: float) -> list[CameraStatus]:
-        timings, healths = pipeline.cameras(), self._watch.health()
+        timings, healths = pipeline.cameras(), self._watcher.health
         noise = pipeline.tracker.camera_noise()
         report = []
         for camera in pipeline.scene.cameras:
-            timing, health = timings[camera.uid], healths[camera.uid]
+            timing, health = timings[camera.uid], healths.get(camera.uid)
             age = now - self._heard[camera.uid] if camera.uid in self._heard else None
-            moved = health.status == "moved"
+            moved = health is not None and health.status == "moved"
             status = _status(age, timing.period or pipeline.period, timing.lag, moved)
             if status == "silent":
                 self.frames.pop(camera.uid, None)
@@ -85,8 +82,8 @@ class CameraMonitor:
                     clock_offset_s=timing.offset,
                     noise_m=noise.get(camera.uid),
                     moved=moved,
-                    residual_m=health.residual_m,
-                    detail=health.detail,
+                    residual_m=health.residual_m if health else None,
+                    detail=health.detail if health else "",
                 )
             )
         return report

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from tracker.service.address import Address, Broker
 
@@ -49,7 +49,16 @@ class EmbeddedBroker:
 
 
 async def _run(listener: socket.socket) -> None:
-    from amqtt.broker import Broker as Amqtt
+    import amqtt.broker
+
+    class Amqtt(amqtt.broker.Broker):
+        async def _publish_retained_messages_for_subscription(
+            self, subscription: tuple[str, int], session: Any
+        ) -> None:
+            """amqtt 0.12 sends a new client the retained messages of everybody's subscriptions."""
+            subscribers = self._subscriptions.get(subscription[0], [])
+            if any(subscriber is session for subscriber, _ in subscribers):
+                await super()._publish_retained_messages_for_subscription(subscription, session)
 
     broker = Amqtt(
         {

@@ -26,7 +26,7 @@ def serve(settings: ServiceSettings) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))
     # The network thread gives up the interpreter at every read, and must get it back quickly.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0005)
     _log_doubts(settings)
     source = open_source(settings)
     with ExitStack() as stack:

@@ -106,6 +106,7 @@ class SceneWorker:
             log.warning("scene %s stops with %d messages not tracked", self.scene.uid, left)
         self._emit(self._pipeline.flush())
         self._fall_silent()
+        self.monitor.stop()
 
     def _turn(self) -> None:
         arrival = self.inbox.get(min(self._deadline - monotonic(), CHORES_S))
