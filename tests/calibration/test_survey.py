@@ -1,0 +1,152 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from calibration.coverage import floor_coverage
+from calibration.errors import InputError
+from calibration.pose import angle_between
+from calibration.scene import Scene
+from calibration.scene_file import load_scene, save_scenes
+from evaluation.metrics import score
+from evaluation.recording import read_recording
+from evaluation.run import track
+from tests.calibration.rigs import aimed, calibrate, knocked, places, room, walk, with_camera
+from tracker.frame import Frame
+from tracker.pipeline import Pipeline
+from tracker.survey.check import check
+from tracker.survey.refine import refine
+from tracker.survey.watch import CameraWatch
+from tracker.wire.camera_messages import encode_frame
+
+WIDE = np.array([[330.0, 0, 540], [0, 330, 540], [0, 0, 1]])
+FISHEYE = aimed("dome", (5, 4, 4), (5, 4, 0), fisheye=True, matrix=WIDE, resolution=(1080, 1080))
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return walk(room(), 0, 30)
+
+
+def faulty(verdicts):
+    return [verdict.camera for verdict in verdicts if verdict.status != "ok"]
+
+
+def position_error(scene, frames):
+    """The mean distance from each walker to the nearest track."""
+    steps = [step.tracks for step in Pipeline(scene).run(frames)][10:]
+    gaps = (places(t.time - 1e9)[:, None] - t.positions[:, :2] for t in steps)
+    return np.mean([np.linalg.norm(gap, axis=2).min(axis=1) for gap in gaps])
+
+
+@pytest.mark.parametrize(
+    "knock",
+    [{"degrees": turn} for turn in ((2, 0, 0), (0, -2, 0), (0, 0, 2), (5, 14, 0))]
+    + [{"metres": shift} for shift in 0.3 * np.eye(3)],
+)
+def test_a_knocked_camera_is_named_and_mended_and_no_other_moves(frames, knock):
+    scene = knocked(room(), 1, **knock)
+    result = refine(scene, lambda: frames, everything=False)
+    assert faulty(result.verdicts) == ["cam1"]
+    assert angle_between(result.scene.cameras[1], room().cameras[1]) < 0.2
+    assert result.scene.cameras[1].position == pytest.approx(room().cameras[1].position, abs=0.04)
+    assert all(
+        (result.scene.cameras[i].position == scene.cameras[i].position).all() for i in (0, 2, 3)
+    )
+
+
+def test_every_camera_off_and_one_clock_too():
+    frames = walk(with_camera(room(), 2, replace(room().cameras[2], clock_offset=0.12)), 0, 30, 10)
+    scene, directions = room(), np.random.default_rng(3).normal(size=(4, 2, 3))
+    for index, (turn, shift) in enumerate(
+        directions / np.linalg.norm(directions, axis=2)[..., None]
+    ):
+        scene = knocked(scene, index, turn, 0.1 * shift)
+    refined = refine(scene, lambda: frames, everything=False).scene
+    assert [c.clock_offset for c in refined.cameras] == pytest.approx([0, 0, 0.12, 0], abs=0.02)
+    assert position_error(refined, frames) < position_error(scene, frames) / 2
+
+
+def test_what_the_people_cannot_tell_is_not_guessed(frames):
+    pair = replace(room(), cameras=(*room().cameras[::2], aimed("far", (50, 0, 4), (55, 4, 0))))
+    frames = [frame for frame in frames if frame.camera in ("cam0", "cam2")]
+    result = refine(knocked(pair, 0, degrees=(0, 3, 0)), lambda: frames, everything=True)
+    assert result.verdicts[0].status == "moved"
+    assert result.verdicts[2].status == "unknown"
+    assert (result.scene.cameras[2].position == pair.cameras[2].position).all()
+    with pytest.raises(InputError, match="no people"):
+        check(pair, [Frame(f.camera, f.time, f.boxes, categories="car") for f in frames])
+
+
+def test_a_ceiling_fisheye_tracks_alone_and_agrees_with_other_cameras():
+    alone, mixed = Scene("s", "s", (FISHEYE,)), with_camera(room(), 0, FISHEYE)
+    assert position_error(alone, walk(alone, 0, 10)) < 0.2
+    assert faulty(check(mixed, walk(mixed, 0, 20)).verdicts) == []
+
+
+def test_the_watch_flags_a_knock_within_30_s_and_clears_when_it_is_put_back(frames):
+    watch, changes = CameraWatch(room()), []
+    later = walk(knocked(room(), 3, degrees=(0, 2, 0)), 30, 60) + walk(room(), 60, 90)
+    for step in Pipeline(room()).run(frames + later):
+        health = watch.update(step.frames, step.tracks)
+        changes += [(int(step.tracks.time - 1e9) // 30, h.camera, h.status) for h in health]
+    settled = [(0, camera.uid, "ok") for camera in room().cameras]
+    assert changes == [*settled, (1, "cam3", "moved"), (2, "cam3", "ok")]
+    watch.set_scene(replace(room(), name="Renamed"))
+    assert watch.health()["cam0"].residual_m < 0.05
+    watch.set_scene(knocked(room(), 3, degrees=(0, 2, 0)))
+    assert watch.health()["cam3"].status == "unknown"
+
+
+def test_coverage_counts_views_and_a_second_view_lowers_the_error():
+    scene = replace(room(), cameras=room().cameras[:2], area=((0, -10), (10, -10), (10, 8), (0, 8)))
+    coverage = floor_coverage(scene)
+    assert coverage.floor.sum() * coverage.cell_area == pytest.approx(180, rel=0.02)
+    assert coverage.views[:70].max() == 0  # behind both cameras
+    errors = [np.median(coverage.errors[coverage.views == count]) for count in (1, 2)]
+    assert 0.02 < errors[1] < errors[0] / 2
+
+
+def test_the_commands(tmp_path, frames):
+    scene, boxes, mended = (tmp_path / name for name in ("scene.json", "boxes.jsonl", "new.json"))
+    save_scenes([knocked(room(), 2, degrees=(2, 0, 0))], scene)
+    boxes.write_bytes(b"\n".join(map(encode_frame, frames)))
+    Image.new("RGB", (640, 360)).save(picture := tmp_path / "cam0.png")
+    text = calibrate("check", scene, boxes, "-o", tmp_path, "--image", picture, status=1)
+    assert "Needs attention: cam2." in text
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["cameras"][2]["turn_deg"] == pytest.approx(2, abs=0.3)
+    grid = np.asarray(Image.open(tmp_path / "grid-cam0.png"))[..., 0]
+    on_line, between = room().cameras[0].project([[4, 2.5, 0], [4.5, 2.5, 0]]).round().astype(int)
+    assert (
+        grid[on_line[1] - 1 : on_line[1] + 2, on_line[0]].max() > 100 > grid[between[1], between[0]]
+    )
+    assert (tmp_path / "plan.png").stat().st_size > 10_000
+
+    for path in (scene, boxes):
+        with pytest.raises(InputError, match="would be overwritten"):
+            calibrate("refine", scene, boxes, "-o", path)
+    assert "1 of 4 cameras changed" in calibrate("refine", scene, boxes, "-o", mended)
+    assert angle_between(load_scene(mended).cameras[2], room().cameras[2]) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("name", "index", "knock"),
+    [
+        ("wildtrack-detector", 5, {"degrees": (2, 0, 0)}),
+        ("cmc2-fairmot", 3, {"degrees": (0, 2, 0)}),
+    ],
+)
+def test_real_recordings(shared, name, index, knock):
+    recording = read_recording(shared / "recordings" / name)
+    frames, scene = list(recording.frames()), recording.scene
+    watch = CameraWatch(scene)
+    changes = [h for s in Pipeline(scene).run(frames) for h in watch.update(s.frames, s.tracks)]
+    assert faulty(changes) == faulty(check(scene, frames).verdicts) == []
+    result = refine(knocked(scene, index, **knock), lambda: frames, everything=False)
+    assert faulty(result.verdicts) == [scene.cameras[index].uid]
+    runs = (replace(recording, scene=s, frames=lambda: iter(frames)) for s in (scene, result.scene))
+    untouched, refined = (score(run, track(run))["HOTA"] for run in runs)
+    assert refined > untouched - 1.5
