@@ -33,6 +33,14 @@ STARTUP_S = 600  # the very first start compiles the engine
 BRIEF_S, ROUNDS_AHEAD, LONG_S = 0.1, 4, 5.0
 MUTE_S = 30.0  # without any answer at all
 
+# The `floortrack` command, which ends when its parent does, however that happens.
+TETHERED = """
+import os, runpy, signal, threading
+end = lambda: os.read(0, 1) or os.kill(os.getpid(), signal.SIGTERM)
+threading.Thread(target=end, daemon=True).start()
+runpy.run_module("floortrack", run_name="__main__")
+"""
+
 
 @dataclass(frozen=True)
 class BlackboxRun:
@@ -74,8 +82,8 @@ def running_service(
     for name, value in ({"log_level": "warning", "broker": broker} | settings).items():
         environment[f"FLOORTRACK_{name.upper()}"] = str(value)
     statuses: list[bytes] = []
-    command = [sys.executable, "-P", "-m", "floortrack", "serve", str(scene_file)]
-    with subprocess.Popen(command, env=environment) as process:
+    command = [sys.executable, "-P", "-c", TETHERED, "serve", str(scene_file)]
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE) as process:
         try:
             topic = "scenescape/status/tracker/0"
             with Connection(broker, [topic], lambda _, status, __: statuses.append(status)):
@@ -127,6 +135,8 @@ class Exchange:
     def note(self, message: Message) -> None:
         captured = (message.time or 0.0) - self._offsets.get(message.camera, 0.0)
         self.sent.append((captured, time.monotonic(), message.camera))
+        if not self.received and self.sent[-1][1] > self.sent[0][1] + MUTE_S:
+            self._expect_an_answer()
 
     def receive(self, _: str, payload: bytes, retained: bool) -> None:
         now = time.monotonic()
@@ -203,7 +213,8 @@ class Exchange:
 
     def _expect_an_answer(self) -> None:
         with self._changed:
-            if not self._changed.wait_for(lambda: self.received, MUTE_S):
+            left = self.sent[0][1] + MUTE_S - time.monotonic()
+            if not self._changed.wait_for(lambda: self.received, left):
                 raise InputError(
                     f"nothing came on {self.topic} for {MUTE_S:g} s. Is a tracker running on that "
                     "broker with this scene? `floortrack convert` writes its scene file."

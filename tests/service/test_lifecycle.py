@@ -226,3 +226,21 @@ def test_a_knocked_camera_shows_in_the_log_the_metrics_and_the_api(mosquitto, tm
         flagged = [camera for camera in service.http.get("/api/cameras").json() if camera["moved"]]
         assert [camera["uid"] for camera in flagged] == [knocked.uid]
         assert f"camera {knocked.uid}: moved" in service.log
+
+
+def test_the_embedded_broker_drops_a_subscriber_that_stops_reading():
+    release, heard = Event(), []
+    with (
+        EmbeddedBroker(Address(LOOPBACK, 0)) as server,
+        mqtt.Connection(server.broker, ["t"], lambda *_: release.wait(), qos=0) as stalled,
+        mqtt.Connection(server.broker, ["t"], lambda *_: heard.append(1)) as healthy,
+    ):
+        port = stalled._client.socket().getsockname()[1]
+        for _ in range(300):
+            healthy.publish("t", bytes(100_000))
+        broker = psutil.Process(server._process.pid)
+        try:
+            until(lambda: all(port not in c.raddr for c in broker.net_connections()))
+        finally:
+            release.set()
+        until(lambda: len(heard) == 300)

@@ -133,6 +133,8 @@ def test_it_runs_from_scenescapes_configuration(secure, manager, pki):
         manager.up = True
         service.ready()
         assert floortrack("healthcheck", "-c", config).returncode == 0
+        assert service.status("/api/scenes") == service.status("/") == 401
+        service.http.headers["authorization"] = f"Bearer {HTTP_TOKEN}"
         tracks = client.play(site, stop=20)
         assert len(tracks) == PEOPLE
         assert all(track["size"][2] > 1.4 for track in tracks)
@@ -141,17 +143,14 @@ def test_it_runs_from_scenescapes_configuration(secure, manager, pki):
             ("cmd/database", "Renamed", 20),
             ("cmd/scene/update/hall", "B", 25),
         ]:
-            applied = service.metric("reloads_total")
             manager.scenes[0]["name"] = name
             client.connection.publish(f"scenescape/{topic}", b"update")
-            until(lambda applied=applied: service.metric("reloads_total") > applied)
+            until(lambda name=name: service.http.get("/api/scenes").json()[0]["name"] == name)
             assert ids(client.play(site, step, step + 5)) == ids(tracks)
             assert client.outputs("hall")[-1]["name"] == name
 
         assert not client.on("event/") + client.on("regulated/") + client.on("data/region/")
         assert service.metric("region_entries_total") >= PEOPLE
-        assert service.status("/api/scenes") == service.status("/") == 401
-        service.http.headers["authorization"] = f"Bearer {HTTP_TOKEN}"
         paths = ["/metrics", "/openapi.json", "/api/scenes", "/api/scenes/hall", "/api/cameras"]
         replies = [service.http.get(path).raise_for_status().text for path in paths]
         assert "s3cret" not in service.log + "".join(replies)

@@ -5,10 +5,11 @@ import logging
 import socket
 import subprocess
 import sys
-from functools import partial
 from typing import Any, Self
 
 from tracker.service.address import Address, Broker
+
+STALLED_S = 5
 
 
 class EmbeddedBroker:
@@ -68,9 +69,25 @@ async def _run(listener: socket.socket) -> None:
     )
     await broker.start()
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
-    accept = partial(broker.stream_connected, listener_name="default")
+
+    async def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        watchdog = asyncio.create_task(_drop_if_stalled(writer.transport))
+        try:
+            await broker.stream_connected(reader, writer, "default")
+        finally:
+            watchdog.cancel()
+
     await asyncio.start_server(accept, sock=listener, limit=1 << 20)
     await asyncio.to_thread(sys.stdin.read)  # returns once the parent is gone
+
+
+async def _drop_if_stalled(transport: asyncio.WriteTransport) -> None:
+    """amqtt would queue without bound for a subscriber that does not keep up."""
+    behind = 0
+    while behind < 10 * STALLED_S:
+        await asyncio.sleep(0.1)
+        behind = behind + 1 if transport.get_write_buffer_size() else 0
+    transport.abort()
 
 
 if __name__ == "__main__":

@@ -177,9 +177,10 @@ class Connection:
         else:
             self._found()
 
-    def _on_subscribe(self, _: Client, __: Any, ___: int, reasons: Any, ____: Any) -> None:
+    def _on_subscribe(self, client: Any, _: Any, __: int, reasons: Any, ___: Any) -> None:
         if any(reason.is_failure for reason in reasons):
             self._lost("it refused a subscription; check its access rules")
+            client.socket().shutdown(socket.SHUT_RDWR)  # so that paho connects again
         elif not self._ready:
             self._found()
 

@@ -112,10 +112,10 @@ class Service:
         gc.freeze()  # a full collection over Numba's objects would take as long as several steps
         self.connection.start()
         self._started = True
-        connections = 1
+        connections = 0
         while not self._stopping.wait(POLL_S):
             missed_notices = self.settings.manager and self.connection.connections > connections
-            connections = max(self.connection.connections, 1)
+            connections = self.connection.connections
             if self._notice.is_set() or missed_notices or self._source.changed():
                 self._notice.clear()
                 self._reload()
@@ -162,9 +162,9 @@ class Service:
             log.info("serving scene %s with %d cameras", scene.uid, len(scene.cameras))
             observe = self.latency.labels(scene.uid).observe
             return SceneWorker(scene, self.settings, self._publish, observe)
-        if scene_document(scene) != scene_document(worker.scene):
+        if scene_document(scene) != scene_document(worker.next_scene):
             log.info("scene %s has changed", scene.uid)
-            worker.set_scene(scene)
+            worker.next_scene = scene
         return worker
 
     def _publish(self, topic: str, payload: bytes) -> None:

@@ -49,7 +49,7 @@ class SceneWorker:
         publish: Callable[[str, bytes], object],
         observe: Callable[[float], object],
     ) -> None:
-        self.scene = self._next_scene = scene
+        self.scene = self.next_scene = scene  # any thread may assign `next_scene`
         self.tracks: Tracks | None = None  # None while all cameras are silent
         self.received = self.steps = self.deadlines = self.errors = 0
         self.tally = Tally(scene.uid)
@@ -80,9 +80,6 @@ class SceneWorker:
         for lost in self.inbox.put(Arrival(camera, payload, monotonic()), len(payload)):
             self.tally(Fault.OVERLOAD, lost.camera, "the scene's queue is full")
 
-    def set_scene(self, scene: Scene) -> None:
-        self._next_scene = scene
-
     def stop(self, drain_s: float) -> None:
         """Work off the queue for at most `drain_s`, then publish empty lists and end."""
         self._stop_by = monotonic() + drain_s
@@ -110,8 +107,8 @@ class SceneWorker:
 
     def _turn(self) -> None:
         arrival = self.inbox.get(min(self._deadline - monotonic(), CHORES_S))
-        if self._next_scene is not self.scene:
-            self._apply(self._next_scene)
+        if self.next_scene is not self.scene:
+            self._apply(self.next_scene)
         if arrival:
             self._take(arrival)
         now = monotonic()
