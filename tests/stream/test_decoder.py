@@ -69,6 +69,7 @@ def test_timestamps(stamp, seconds):
         (message(*[box()] * (limits.MAX_BOXES + 1)), "too_many_boxes"),
         (message(*[1] * (limits.MAX_BOXES + 1)), "too_many_boxes"),
         (message(*[{}] * limits.MAX_CONTAINERS), "too_large"),
+        (b"0," * (limits.MAX_VALUES + 1), "too_large"),
         (b" " * (limits.MAX_PAYLOAD_BYTES + 1), "too_large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

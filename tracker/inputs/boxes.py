@@ -45,6 +45,7 @@ _COLUMNS = _MOT_COLUMNS | {
     "class": [],
     "camera": ["camera_id", "cam"],
 }
+_PER_SECOND = {"ms": 1e3, "msec": 1e3, "milliseconds": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
 _LONGEST_FILL_S = 60.0  # of empty frames between two that have boxes
 _STAMP, _CAMERA, _LABEL, _SCORE, _BOX = 0, 1, 2, 3, slice(4, 8)  # the columns of a loaded table
 
@@ -156,8 +157,9 @@ def _label(row: Row) -> str:
 
 def _time(row: Row, start: float) -> float:
     text = row.text("time")
+    per_second = _PER_SECOND.get(row._layout.units.get("time", "").lower(), 1)
     try:
-        time = parse_time(text) if ":" in text else start + row.number("time")
+        time = parse_time(text) if ":" in text else start + row.number("time") / per_second
     except ValueError:
         time = math.nan
     if not EARLIEST <= time <= LATEST:

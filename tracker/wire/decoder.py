@@ -15,7 +15,7 @@ from tracker.wire.deepstream import DeepStreamMessage, read_object
 from tracker.wire.detections import Detection, to_detection
 from tracker.wire.faults import Fault, Faults, Refused, quote
 from tracker.wire.frames import Groups, build_frame
-from tracker.wire.limits import MAX_BOXES, MAX_CONTAINERS, MAX_PAYLOAD_BYTES
+from tracker.wire.limits import MAX_BOXES, MAX_CONTAINERS, MAX_PAYLOAD_BYTES, MAX_VALUES
 from tracker.wire.names import Categories
 from tracker.wire.timestamps import parse_time
 
@@ -150,6 +150,8 @@ def _limit_size(payload: bytes) -> None:
         raise Refused(Fault.TOO_LARGE, f"the message is over {MAX_PAYLOAD_BYTES >> 20} MiB")
     if len(payload) > MAX_CONTAINERS and sum(map(payload.count, b"{[")) > MAX_CONTAINERS:
         raise Refused(Fault.TOO_LARGE, f"the message has over {MAX_CONTAINERS} objects and arrays")
+    if len(payload) > MAX_VALUES and payload.count(b",") > MAX_VALUES:
+        raise Refused(Fault.TOO_LARGE, f"the message has over {MAX_VALUES} values")
 
 
 def _limit_boxes(groups: Iterable[list]) -> None:
