@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -31,7 +31,7 @@ class Demo:
             folder = Path(stack.enter_context(TemporaryDirectory()))
             if dataset in shipped() and not Path(dataset).exists():
                 simulate(dataset).write(folder)  # which also draws its floor plan
-                recording = read_recording(folder)
+                recording = replace(read_recording(folder), name=dataset)
             else:
                 recording = open_dataset(dataset)
                 save_scenes([recording.scene], folder / "scene.json")

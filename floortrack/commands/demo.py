@@ -32,7 +32,7 @@ def demo(
     try:
         with Demo.start(dataset, http_port, mqtt_port) as running:
             typer.echo(f"Live view: http://{running.http}\nBroker:    {running.broker}")
-            typer.echo(f"Playing {running.recording.name!r}. Ctrl-C stops.")
+            typer.echo(f"Playing {running.recording.name!r}; scores follow its end. Ctrl-C stops.")
             first = running.play(speed)
             typer.echo("\nScores of the first pass:")
             print_scores(score(running.recording, first.snapshots) | {"mqtt": first.transport})

@@ -67,6 +67,7 @@ def translate(
 
     path = given.get("scenes.file_path")
     source = given.get("scenes.source", "file" if path and "manager" not in settings else "api")
+    source = str(source).strip().lower()
     if source not in ("api", "file"):
         raise InputError(f"scenes.source is {source!r}; write 'api' or 'file'")
     if source == "file":
