@@ -86,7 +86,7 @@ class SimulatedDetector:
         boxes = self._jittered(boxes, spread[:, None] * errors[:, EDGES] * outlier)
 
         ease = expit((seen[:, UNHIDDEN] - 0.27) / 0.06)
-        ease *= expit((extent.max(axis=1) - 0.75 * SMALLEST_PX) / 2)
+        ease *= expit(self._height_px(poses[frame, slot]) - (SMALLEST_PX - 1))
         found = ndtr(errors[:, LUCK]) < ease * (1 - settings.misses)
         found &= (boxes[:, 2:] - boxes[:, :2] >= 2).all(axis=1)
         sureness = 3.4 * seen[:, UNHIDDEN] - 1.2 - 25 / (extent.max(axis=1) + 1)
@@ -96,6 +96,11 @@ class SimulatedDetector:
         kinds = np.where(ndtr(errors[:, LABEL]) < settings.confusion, MISTAKEN_FOR[kinds], kinds)
         vectors = self._embeddings(poses, frame, slot, hidden)
         return tuple(column[found] for column in (frame, boxes, scores, kinds, vectors))
+
+    def _height_px(self, poses: Floats) -> Floats:
+        """Apparent height, which limits the detector's range just as it does the truth's."""
+        depth = (poses[:, :3] - self._camera.position) @ self._camera.rotation[:, 2]
+        return poses[:, HEIGHT] * self._camera.matrix[1, 1] / np.maximum(depth, 0.1)
 
     def _errors(self, times: Floats, slot: Ints) -> Floats:
         angles = self._drift_rates[:, slot] * times[:, None] + self._drift_phases[:, slot]

@@ -39,7 +39,14 @@ _LABELS = {
 }
 BUILT_IN = {label: known for labels, known in _LABELS.items() for label in labels.split()}
 UNKNOWN = ObjectClass(shape="upright", speed=2, agility=0.8, on_floor=True)
-TAPERS = {"person": 0.4, "car": 0.35, "van": 0.15, "forklift": 0.2}
+TAPERS = {  # at the floor and at the top: feet and heads, wheels and cabins
+    "person": (0.4, 0.4),
+    "car": (0.3, 0.45),
+    "van": (0.25, 0.15),
+    "truck": (0.15, 0.0),
+    "bus": (0.2, 0.0),
+    "forklift": (0.15, 0.3),
+}
 
 
 def _plain(label: str) -> str:
@@ -80,7 +87,9 @@ class Kinds:
         family = self._families.setdefault((known["family"], dims, oriented), len(self._families))
         size = known["size"] or (1.0, 1.0, 1.0)
         spread = known["size_spread"] or tuple(0.15 * extent for extent in size)
-        taper = next((t for like, t in TAPERS.items() if BUILT_IN[like] is BUILT_IN.get(name)), 0)
+        taper = next(
+            (t for like, t in TAPERS.items() if BUILT_IN[like] is BUILT_IN.get(name)), (0, 0)
+        )
         motion = known["speed"], known["agility"]
         return (
             family,

@@ -79,6 +79,8 @@ def weigh_existence(step: Step, now: float) -> None:
             )
         else:
             track.shown = track.odds > model.hide_odds and overdue < model.coast_s
+            if overdue > 0 and track.state.P[X, X] + track.state.P[Y, Y] > 2 * model.coast_sigma**2:
+                track.shown = False
         if not _is_sound(track):
             track.status = FREE
         elif track.odds < model.drop_odds or overdue > max(model.lost_after, model.coast_s):

@@ -17,7 +17,6 @@ from tracker.engine.step import Step
 SPACING = math.pi / HEADINGS
 RETRY_S = 0.2  # once the track is a second old; until then, every step
 MEMORY_S = 3.0  # of the ring's scores
-SLIP_SPEED, SLIP_ANGLE = 0.1, 0.03  # sideways motion that wheels allow, m/s and radians
 LONGEST_REVERSE_M = 25.0  # beyond this the front must have been taken for the back
 
 
@@ -54,10 +53,9 @@ def _search(step: Step, track: Record, now: float, dt: float) -> None:
     state, kind = track.state, step.kinds[track.kind]
     speed, course = math.hypot(state.x[VX], state.x[VY]), math.atan2(state.x[VY], state.x[VX])
     blur = math.sqrt(state.P[VX, VX] + state.P[VY, VY])
-    if speed > 3 * blur + 0.15 * kind.speed:
-        # What has been seen at rest keeps the front that it was given.
-        backwards = now - track.born > MEMORY_S and math.cos(course - state.x[YAW]) < 0
-        reseat(step, track, course + math.pi * backwards)
+    wheeled = kind.dims < DIMS
+    if wheeled and speed > 3 * blur + 0.15 * kind.speed:
+        reseat(step, track, course)  # the first move is taken to be forwards
         track.heading_known = True
         return
     if now < track.next_refit:
@@ -70,13 +68,14 @@ def _search(step: Step, track: Record, now: float, dt: float) -> None:
         odds = max(_refit(step, track, step.trials[0], yaw), -20.0)
         track.heading_odds[k] += max(share, 1 / (track.refits + 1)) * (odds - track.heading_odds[k])
         slip, variance = _sideways(state, yaw)
-        score = track.heading_odds[k] - slip * slip / (2 * variance + (0.3 * speed) ** 2)
+        score = track.heading_odds[k] - wheeled * slip * slip / (2 * variance + (0.3 * speed) ** 2)
         if score > best_score:
             best, best_score = yaw, score
         if abs(math.sin(yaw - state.x[YAW])) < math.sin(1.2 * SPACING):
             present_score = max(present_score, score)
     if best_score > present_score + (1.0 if track.refits else 0.0):
-        reseat(step, track, best + math.pi * (math.cos(best - state.x[YAW]) < 0))
+        ahead = course if speed > blur + 0.15 * kind.speed else state.x[YAW]
+        reseat(step, track, best + math.pi * (math.cos(best - ahead) < 0))
     track.refits += 1
 
 
@@ -90,7 +89,9 @@ def _roll(step: Step, track: Record, dt: float) -> None:
         row.H[i] = 0.0
     row.H[VX], row.H[VY], row.H[YAW] = -sin, cos, -forward
     row.target = -forward * state.x[YAW]
-    R = (SLIP_SPEED**2 + (SLIP_ANGLE * forward) ** 2) * max(0.1 / dt, 1.0)
+    R = (step.models[0].slip_speed ** 2 + (step.models[0].slip_angle * forward) ** 2) * max(
+        0.1 / dt, 1.0
+    )
     innovation, spread = innovate(state, n, row, step.scratch)
     correct(state, n, step.scratch, innovation, spread + R)
     track.travel = min(track.travel + forward * dt, LONGEST_REVERSE_M)

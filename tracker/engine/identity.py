@@ -28,6 +28,7 @@ from tracker.engine.step import Step, find_view
 
 MAX_LOST = 2000
 RECALL_EVERY_S = 0.45
+ENTRANCE_S = 0.7  # an entrance is as wide as so much travel
 MAX_RECOGNITION = 12.0
 
 
@@ -142,8 +143,21 @@ def _blob(dx: float, dy: float, variance: float) -> float:
 
 
 @routine
+def _arrival_density(step: Step, track: Record) -> float:
+    """Newcomers per square metre and second where a track appeared: many at a door, few elsewhere."""
+    model, near, oldest = step.models[0], 0.0, track.born
+    reach = ENTRANCE_S * step.kinds[track.kind].speed
+    for arrival in step.arrivals:
+        if arrival[2] < track.born:
+            dx, dy = arrival[0] - track.arrival[0], arrival[1] - track.arrival[1]
+            near += _blob(dx, dy, reach * reach) if abs(dx) + abs(dy) < 4 * reach else 0.0
+            oldest = min(oldest, arrival[2])
+    return model.birth_density + model.entrances * near / (track.born - oldest + 30)
+
+
+@routine
 def _return_odds(step: Step, y: int, o: int) -> float:
-    """Log odds that young track y is old track o come back, against its being a newcomer."""
+    """Log density, as that of newcomers, of old track o coming back as young track y."""
     young, old, model = step.tracks[y], step.tracks[o], step.models[0]
     kind, last, gap = step.kinds[old.kind], old.departure, max(young.born - old.last_seen, 0.0)
     dx, dy = young.arrival[0] - last[0], young.arrival[1] - last[1]
@@ -160,7 +174,7 @@ def _return_odds(step: Step, y: int, o: int) -> float:
     kept_on *= _blob(x[VX] - last[2], x[VY] - last[3], turn) / _blob(x[VX], x[VY], usual)
     wandered = _blob(dx, dy, blur + (0.7 * kind.speed * gap) ** 2)
     density = old.still * stayed + (1 - old.still) * kept_on + model.return_wander * wandered
-    odds = math.log(model.return_odds * density / model.birth_density + 1e-300)
+    odds = math.log(model.return_odds * density / (1 + gap / model.return_fade) + 1e-300)
 
     if kind.size_known:
         own = P[HEIGHT, HEIGHT] + (0.04 * x[HEIGHT]) ** 2
@@ -196,6 +210,7 @@ def _recall(step: Step, now: float) -> None:
     costs = np.full(young_count * MAX_RIVALS, 0.0)
     for row in range(young_count):
         track, last = tracks[young[row]], starts[row]
+        newcomer = math.log(_arrival_density(step, track)) if old_count else 0.0
         for column in range(old_count):
             gone = tracks[old[column]]
             same_family = step.kinds[gone.kind].family == step.kinds[track.kind].family
@@ -204,7 +219,7 @@ def _recall(step: Step, now: float) -> None:
                 and gone.first_seen < track.born
                 and gone.last_seen < track.born + model.recall_gap
             ):
-                odds = _return_odds(step, young[row], old[column])
+                odds = _return_odds(step, young[row], old[column]) - newcomer
                 if odds > 0:
                     last = keep_nearest(columns, costs, starts[row], last, column, -odds)
         starts[row + 1] = last
@@ -236,4 +251,6 @@ def settle_identities(step: Step, now: float, serials: Ints) -> None:
         if track.shown and not track.serial:
             serials[0] += 1
             track.serial = serials[0]
+            arrival = step.arrivals[track.serial % len(step.arrivals)]
+            arrival[0], arrival[1], arrival[2] = track.arrival[0], track.arrival[1], track.born
     _forget_oldest(step)

@@ -10,6 +10,7 @@ from tracker.engine.motion import probability
 from tracker.engine.records import (
     ACTIVE,
     HEIGHT,
+    LENGTH,
     NEWBORN,
     OTHER_SIDE,
     SIDE,
@@ -39,7 +40,13 @@ def _learn_noise(step: Step, i: int, track: Record, camera: Record) -> None:
         if row.variance == math.inf or step.detections[i].on_border[role]:
             continue
         R = (
-            edge_variance(role, noise_scale(track.state, kind), distance, camera, model)
+            edge_variance(
+                role,
+                noise_scale(track.state, kind, distance * step.detections[i].angle),
+                distance,
+                camera,
+                model,
+            )
             * step.detections[i].noise
         )
         residual, spread = innovate(track.state, kind.dims, row, step.scratch)
@@ -107,11 +114,10 @@ def learn_kinds(step: Step, now: float, dt: float) -> None:
     model = step.models[0]
     for track in step.tracks:
         kind, after = step.kinds[track.kind], track.state
-        if not track.shown or track.hits < 2 or kind.oriented or now - track.born < 1:
+        if not track.shown or track.hits < 2 or now - track.born < 1:
             continue
         seconds = min(dt, 0.5)
         kind.samples = min(kind.samples + seconds, KIND_MEMORY_S)
         share = seconds / (kind.samples + KIND_PRIOR_S)
-        for i, element in ((1, WIDTH), (2, HEIGHT)):
+        for i, element in enumerate((LENGTH if kind.oriented else WIDTH, WIDTH, HEIGHT)):
             kind.size[i] += model.size_learning * share * (after.x[element] - kind.size[i])
-        kind.size[0] = kind.size[1]

@@ -132,8 +132,14 @@ def _scan_cuboids(
 
 
 @routine
-def _weight(track: Record, frame: Record) -> float:
-    return 1.0 if track.status == NEWBORN else frame.weight
+def _weight(track: Record, frame: Record, model: Record) -> float:
+    return (
+        1.0
+        if track.status == NEWBORN
+        else frame.weight
+        if track.serial
+        else frame.weight**model.young_weight
+    )
 
 
 @routine
@@ -158,12 +164,12 @@ def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
             return False
         v = add_view(step, track, f)
     view = step.views[v]
-    view.inside, view.place = inside, place_of(rect, distance, camera) if inside > 0 else 0
+    view.inside, view.place = inside, place_of(rect, distance, kind, camera) if inside > 0 else 0
     view.cover_bin = cover_bin(clear, model)
     view.detectable = detectability(view, view.cover_bin, camera, model)
     if frame.time < track.born:  # a late frame cannot miss what was not yet there
         view.detectable = 0.0
-    view.evidence = model.miss * _weight(track, frame) * math.log(1 - view.detectable)
+    view.evidence = model.miss * _weight(track, frame, model) * math.log(1 - view.detectable)
 
     exists, kept = probability(track.odds + evidence_for(step.views, track, f, model, 1.0)), first
     for pair in range(first, last):
@@ -188,12 +194,15 @@ def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
 
 
 @routine
-def _hit_evidence(detection: Record, odds: float, model: Record) -> float:
+def _hit_evidence(detection: Record, track: Record, odds: float, model: Record) -> float:
     """Far less than the likelihood says, as a detector repeats its mistakes from frame to frame."""
     ceiling = (
         model.hit * (1 + detection.odds / 3) * (1 - model.overlap_discount * detection.overlap)
     )
-    return min(ceiling, model.hit_slope * odds)
+    return (
+        min(ceiling, model.hit_slope * odds)
+        - (track.serial == 0) * model.birth_overlap * detection.overlap
+    )
 
 
 @routine
@@ -201,8 +210,8 @@ def _take(step: Step, t: int, view: Record, i: int) -> float:
     track, detection = step.tracks[t], step.detections[i]
     odds = fit(step, track.state, step.kinds[track.kind], i, True)
     view.detection, detection.owner = i, t
-    view.evidence = _hit_evidence(detection, odds, step.models[0])
-    view.evidence *= _weight(track, step.frames[detection.frame])
+    view.evidence = _hit_evidence(detection, track, odds, step.models[0])
+    view.evidence *= _weight(track, step.frames[detection.frame], step.models[0])
     track.hits += 1
     return odds
 
@@ -228,7 +237,7 @@ def give_back(step: Step, f: int) -> None:
 
 @routine
 def birth_odds(frame: Record, model: Record) -> float:
-    return model.birth_odds + math.log(frame.weight)
+    return model.birth_odds + model.birth_weight * math.log(frame.weight)
 
 
 @routine
@@ -244,7 +253,7 @@ def _start(step: Step, f: int, i: int) -> int:
         detection.owner = -1
         release_slot(step, t)
         return -1
-    view.evidence = _hit_evidence(detection, math.inf, model)
+    view.evidence = _hit_evidence(detection, track, math.inf, model)
     return t
 
 

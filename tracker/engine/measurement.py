@@ -37,6 +37,7 @@ from tracker.engine.records import (
 ADULT_M = 1.72
 HIP, SHOULDER = 0.3, 0.8  # the heights, as shares, between which a tapered body is widest
 SILL, BELT = 0.15, 0.6  # the same for a vehicle
+ROUNDING = 0.05  # a vehicle with a narrow roof has round corners too
 TAIL = 7.0  # degrees of freedom of the Student's t noise; `_density` has its powers written out
 CUBOID_YAW_NOISE = 0.1
 IMPOSSIBLE = -1e9
@@ -48,9 +49,13 @@ def largest_extent(state: Record, kind: Record) -> float:
 
 
 @routine
-def noise_scale(state: Record, kind: Record) -> float:
-    """Edge variance against an adult's: detectors place the edges of big things less exactly."""
-    ratio = largest_extent(state, kind) / ADULT_M
+def noise_scale(state: Record, kind: Record, apparent: float) -> float:
+    """Edge variance against an adult's: detectors place the edges of big boxes less exactly.
+
+    `apparent` is the box's longer side in metres, which for a long body depends on the view.
+    """
+    extent = largest_extent(state, kind)
+    ratio = (min(max(apparent, state.x[HEIGHT]), extent) if kind.oriented else extent) / ADULT_M
     return ratio * math.sqrt(ratio) if kind.size_known else ratio * ratio
 
 
@@ -79,9 +84,10 @@ def _edge_row(
         along, across, low, high = 0.0, math.sqrt(nx * nx + ny * ny), HIP, SHOULDER
     # A tapered body touches the plane either at its narrow end or where it is widest.
     widest, end = (low, 0.0) if nz > 0 else (high, 1.0)
+    taper *= kind.taper[0 if nz > 0 else 1]
     footprint = abs(along) * kind.size[0] + abs(across) * kind.size[1]
     if abs(nz * (end - widest)) * kind.size[2] < taper * footprint / 2:
-        H[HEIGHT], half = nz * widest, 0.5
+        H[HEIGHT], half = nz * widest, 0.5 - ROUNDING * kind.taper[1] * kind.oriented
     else:
         H[HEIGHT], half = nz * end, (1 - taper) / 2
     H[WIDTH], extent = -half * abs(across), abs(nz) * state.x[HEIGHT] + abs(across) * state.x[WIDTH]
@@ -136,9 +142,10 @@ def _fuse_box(
     dx, dy = state.x[X] - camera.position[0], state.x[Y] - camera.position[1]
     dz = state.x[HEIGHT] / 2 - camera.position[2] + (state.x[Z] if n == DIMS else 0.0)
     distance = math.sqrt(dx * dx + dy * dy + dz * dz)
-    scale, size = noise_scale(state, kind), distance * detection.angle
+    size = distance * detection.angle
+    scale = noise_scale(state, kind, size)
     stale = kind.agility**2 * abs(lead) ** 3 / 3
-    likelihood, hidden, taper = 1.0, 0.0, kind.taper * model.taper
+    likelihood, hidden, taper = 1.0, 0.0, model.taper
     for role in range(4):
         row, plane = rows[role], detection.planes[role]
         if role == SIDE and not kind.oriented:
@@ -194,7 +201,9 @@ def _fuse_box(
 def _fuse_cuboid(
     state: Record, kind: Record, cuboid: Floats, lead: float, model: Record, rows: Table, PH: Floats
 ) -> float:
-    noise = model.cuboid_noise**2 * noise_scale(state, kind) + kind.agility**2 * abs(lead) ** 3 / 3
+    noise = (
+        model.cuboid_noise**2 * noise_scale(state, kind, 0.0) + kind.agility**2 * abs(lead) ** 3 / 3
+    )
     likelihood = 1.0
     for i, element in enumerate((X, Y, Z, LENGTH, WIDTH, HEIGHT, YAW)):
         row, R = rows[i], noise

@@ -15,7 +15,7 @@ from tracker.engine.records import (
     VIEW,
     Table,
 )
-from tracker.engine.step import SLOTS_USED, Step
+from tracker.engine.step import MAX_ARRIVALS, SLOTS_USED, Step
 
 MAX_VIEWS = 64  # budgeted per track, on average
 
@@ -39,6 +39,7 @@ class Memory:
         self._galleries = np.zeros((0, *GALLERY_SHAPE), np.float32)
         self._contrasts = np.zeros(CONTRAST_SHAPE)
         self._trials, self._scratch = np.zeros(1, GAUSSIAN), np.zeros(DIMS)
+        self._arrivals = np.full((MAX_ARRIVALS, 3), np.inf)
         self._counts = np.zeros(3, np.int64)
 
     def lay_out(
@@ -71,6 +72,7 @@ class Memory:
             self._looks,
             self._galleries,
             self._contrasts,
+            self._arrivals,
             self._trials,
             self._scratch,
             self._counts,

@@ -13,16 +13,16 @@ class Model:
     # Box edges. Noise is in metres on an adult, and grows with the object.
     head_noise: float = 0.06
     side_noise: float = 0.09
-    foot_noise: float = 0.06
+    foot_noise: float = 0.05
     pixel_noise: float = 1.0
     angle_noise: float = 0.002  # radians of calibration error
     cuboid_noise: float = 0.1
-    cut_foot: float = 0.03  # probability that the legs are hidden though no box shows by what
+    cut_foot: float = 0.06  # probability that the legs are hidden though no box shows by what
     cut_foot_covered: float = 0.35
     cut_side: float = 0.02
     cut_side_covered: float = 0.1
     cut_head: float = 0.003
-    taper: float = 1.0
+    taper: float = 0.9
 
     # False and weak detections.
     clutter: float = -3.0  # log density, in box sizes
@@ -31,26 +31,26 @@ class Model:
     start_score: float = 0.4
 
     # Existence, in log odds.
-    birth_odds: float = -2.0
+    birth_odds: float = -3.0
     birth_density: float = 0.002  # per square metre and second
     hit: float = 2.0
-    hit_slope: float = 0.4
+    hit_slope: float = 0.45
     overlap_discount: float = 0.7
-    miss: float = 1.0
+    miss: float = 1.1
     occlusion: float = 1.0
     show_odds: float = 0.5
     hide_odds: float = 0.0
     drop_odds: float = -5.0
-    lifetime: float = 15.0  # seconds that an object stays, on average
+    lifetime: float = 8.0  # seconds that an object stays, on average
     independent_after: float = 0.25  # seconds after which a detector makes fresh mistakes
     lost_after: float = 2.0  # seconds unseen after which only `recall` brings a track back
 
     # Motion.
     agility: float = 1.0
-    still_agility: float = 0.6
+    still_agility: float = 0.75
     still_speed: float = 0.2
-    height_memory: float = 30.0  # seconds in which a measured size fades into the class's
-    width_memory: float = 10.0
+    height_memory: float = 40.0  # seconds in which a measured size fades into the class's
+    width_memory: float = 7.0
 
     # Association.
     rounds: float = 1
@@ -67,7 +67,7 @@ class Model:
 
     # Identity.
     merge_distance: float = 0.6  # in widths
-    return_odds: float = 0.02
+    return_odds: float = 0.015
     recall_window: float = 2.0
     appearance: float = 1.0
 
@@ -75,22 +75,22 @@ class Model:
     miss_seen: float = 0.5
     size_learning: float = 1.0
     cut_sides: float = 1.0
-    cut_side_noise: float = 1.0
+    cut_side_noise: float = 1.3
     shape_noise: float = 2.0
     overlap_noise: float = 1.0
-    score_noise: float = 1.0
+    score_noise: float = 1.5
     overlap_clutter: float = 1.0
-    doubt: float = 1.0
-    temperature: float = 1.0
-    margin: float = 5.0
-    repel: float = 0.8
+    doubt: float = 1.4
+    temperature: float = 1.2
+    margin: float = 4.5
+    repel: float = 0.7
     repel_noise: float = 0.1
     merge_age: float = 1000.0
     recall_gap: float = 0.3
     return_wander: float = 0.2
     return_drift: float = 0.25
     sweeps: float = 1
-    odd_size: float = 0.7
+    odd_size: float = 0.9
     odd_from: float = 1.5
     error_lag: float = 0.25
     bias_share: float = 0.3
@@ -99,6 +99,15 @@ class Model:
     young_smoothing: float = 4.0
     still_smoothing: float = 8.0
     unseen_share: float = 1.0
+    slip_angle: float = 0.005
+    slip_speed: float = 0.1
+    box_agility: float = 1.0
+    coast_sigma: float = 0.35
+    young_weight: float = 0.3
+    birth_overlap: float = 0.0
+    birth_weight: float = 0.5
+    entrances: float = 1.0
+    return_fade: float = 1000.0
     # Published uncertainty that no number of frames averages away.
     bias: float = 0.03
 

@@ -33,7 +33,11 @@ def probability(odds: float) -> float:
 @routine
 def acceleration_density(track: Record, kind: Record, model: Record) -> float:
     """In m^2/s^3. What stands still tends to go on standing."""
-    return (model.agility * kind.agility * (1 - track.still * (1 - model.still_agility))) ** 2
+    return (
+        (model.box_agility if kind.oriented else model.agility)
+        * kind.agility
+        * (1 - track.still * (1 - model.still_agility))
+    ) ** 2
 
 
 @routine

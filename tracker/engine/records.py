@@ -35,7 +35,7 @@ KIND = _record(  # a category and what is known of it
     size_spread=("f8", 3),
     speed="f8",
     agility="f8",
-    taper="f8",  # share of its width that the body loses at head and foot
+    taper=("f8", 2),  # share of its footprint that the body loses at the floor and at the top
     samples="f8",  # seconds of tracks from which `size` has been adjusted
 )
 

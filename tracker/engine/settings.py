@@ -8,14 +8,14 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    confirm_s: float = Field(0.0, ge=0, le=60)
+    confirm_s: float = Field(default=0.0, ge=0, le=60)
     """The least age at which a track is shown. More hides flickers and reports people later."""
 
-    coast_s: float = Field(1.0, ge=0, le=600)
+    coast_s: float = Field(default=1.0, ge=0, le=600)
     """The longest that an unseen track is shown. More bridges occlusions and leaves ghosts."""
 
-    memory_s: float = Field(60.0, ge=0, le=3600)
+    memory_s: float = Field(default=60.0, ge=0, le=3600)
     """How long a lost track can get its ID back. Its appearance is forgotten with it."""
 
-    smoothing_s: float = Field(0.2, ge=0, le=10)
+    smoothing_s: float = Field(default=0.2, ge=0, le=10)
     """Time constant of the published motion. More is steadier and cuts corners; 0 is raw."""

@@ -14,6 +14,9 @@ from tracker.engine.records import FREE, Record, Table
 VIEWS_USED, FREE_FROM, SLOTS_USED = range(3)
 
 
+MAX_ARRIVALS = 512
+
+
 class Step(NamedTuple):
     tracks: Table  # TRACK slots, with a free one to spare for every detection
     views: Table
@@ -28,6 +31,7 @@ class Step(NamedTuple):
     looks: np.ndarray  # (detections, LOOK_DIMS)
     galleries: np.ndarray  # (tracks, *GALLERY_SHAPE)
     contrasts: Floats
+    arrivals: Floats  # (MAX_ARRIVALS, 3) x, y and time at which the latest identities began
     trials: Table  # GAUSSIAN scratch space
     scratch: Floats
     counts: Ints  # VIEWS_USED, FREE_FROM, SLOTS_USED

@@ -5,7 +5,7 @@ import math
 from calibration.arrays import Floats
 from calibration.lens import to_pixel
 from tracker.engine.compiled import routine
-from tracker.engine.measurement import noise_scale
+from tracker.engine.measurement import ADULT_M, noise_scale
 from tracker.engine.records import (
     BEARING_BINS,
     COVER_BINS,
@@ -98,7 +98,11 @@ def outline_blur(
     z = state.x[HEIGHT] / 2 - camera.position[2] + (state.x[Z] if kind.dims == DIMS else 0.0)
     squared = x * x + y * y + z * z
     depthwise = (x * x * P[X, X] + 2 * x * y * P[X, Y] + y * y * P[Y, Y]) / squared
-    loose = noise_scale(state, kind) * model.side_noise**2 * max(noise[SIDE], noise[HEAD], 0.7)
+    loose = (
+        noise_scale(state, kind, math.inf)
+        * model.side_noise**2
+        * max(noise[SIDE], noise[HEAD], 0.7)
+    )
     loose += squared * model.angle_noise**2 + lead * lead * (P[VX, VX] + P[VY, VY])
     loose += P[WIDTH, WIDTH] / 4 + (P[Z, Z] if kind.dims == DIMS else 0.0)
     if kind.oriented:
@@ -138,8 +142,9 @@ def cover_bin(clear: float, model: Record) -> int:
 
 
 @routine
-def place_of(rect: Rect, distance: float, camera: Record) -> int:
-    """The cell of the camera's own map of the floor, by bearing and range."""
+def place_of(rect: Rect, distance: float, kind: Record, camera: Record) -> int:
+    """The cell of the camera's own map of the floor: by bearing, and range for an adult this large."""
+    distance *= ADULT_M / kind.size[2]
     bearing = min(max((rect[0] + rect[2]) / (2 * camera.width), 0.0), 0.999) * BEARING_BINS
     ring = math.log(max(distance / NEAREST_BIN_M, 1.0)) / math.log(BIN_RATIO)
     return int(min(ring, RANGE_BINS - 1)) * BEARING_BINS + int(bearing)
