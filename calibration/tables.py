@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
+from unicodedata import normalize
 
 from calibration.errors import InputError
 from calibration.units import metres_per
@@ -77,7 +78,7 @@ class Row:
         return self.number(name) * metres_per(self._layout.units.get(name, units))
 
     def _plain(self, text: str) -> str:
-        text = text.translate(_TIDY)
+        text = normalize("NFKC", text).translate(_TIDY)
         mark = _decimal_mark(text)
         if mark is None:
             if len(self._layout.marks) != 1 and ("," in text or "." in text):

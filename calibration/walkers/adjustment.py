@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from calibration.arrays import Floats, Ints
-from calibration.walkers.bundle import COMMON, normal_equations
+from calibration.arrays import Floats
+from calibration.walkers.bundle import COMMON, Equations, normal_equations
 from calibration.walkers.sightings import BODY, SHIFT, TURN, Views
 
 # Standard deviations.
@@ -29,8 +29,7 @@ class Fit:
     covariance: Floats  # (cameras, 7, cameras, 7) of those
     evidence: Floats  # (cameras,) the fall in chi-squared from naming each, before any was named
     named: frozenset[int]
-    shared: Ints  # the sightings of people that several cameras saw
-    middles: Floats  # (len(shared), 3) where those people were
+    equations: Equations
 
     def alone(self, cameras: list[int]) -> Floats:
         """(len(cameras), 6) the turns and shifts of these cameras, if no other is to move."""
@@ -65,8 +64,7 @@ def adjust(views: Views, needed: Floats, slack: float) -> Fit:
         covariance[:size, :size].reshape(cameras, 7, cameras, 7),
         evidence,
         frozenset((np.flatnonzero(widened) // 7).tolist()),
-        equations.shared,
-        equations.middles,
+        equations,
     )
 
 

@@ -9,6 +9,9 @@ from calibration.arrays import Floats, Ints
 from calibration.walkers.sightings import BODY_SPREAD, CLOCK, SHIFT, TURN, Planes, Views, sum_by
 
 COMMON = 4  # unknowns that all cameras share: `Views.outline`, then `Views.body`
+UNEVEN = 0.1  # metres by which steps and bumps set a person off the floor
+HIDDEN_FEET = 4.0  # how much sooner a box that ends too high counts as an outlier
+SPOT, PER_SPOT = 0.25, 4  # metres, and how many people on one spot add anything new
 INDEPENDENT = 150  # boxes per camera; more share their errors, so they add no certainty
 
 
@@ -20,27 +23,37 @@ class Equations:
     gradient: Floats
     shared: Ints  # the sightings of people that several cameras saw
     middles: Floats  # (len(shared), 3) where those people were
+    misses: Floats  # (len(shared),) mean metres between each box's edges and its person
 
 
 @dataclass(frozen=True)
 class _Linearised:
-    """Six weighted errors per box: its four edges, and its share of the person's usual size."""
+    """Seven weighted errors per box: its edges, then its share of the priors on its person.
 
-    errors: Floats  # (n, 6)
-    to_person: Floats  # (n, 6, 4)
-    to_camera: Floats  # (n, 6, 7 + COMMON)
+    A person's unknowns are x, y, height, radius and the height of the ground under them.
+    """
+
+    errors: Floats  # (n, 7)
+    to_person: Floats  # (n, 7, 5)
+    to_camera: Floats  # (n, 7, 7 + COMMON)
     middles: Floats
+    misses: Floats
 
 
 def normal_equations(views: Views) -> Equations:
     shared = np.flatnonzero(np.bincount(views.group)[views.group] > 1)
     if not views.usable[shared].any():
         size = 7 * len(views.cameras) + COMMON
-        return Equations(np.zeros((size, size)), np.zeros(size), shared[:0], np.zeros((0, 3)))
+        return Equations(
+            np.zeros((size, size)), np.zeros(size), shared[:0], np.zeros((0, 3)), np.zeros(0)
+        )
     _, group = np.unique(views.group[shared], return_inverse=True)
     boxes, camera = _linearise(views, shared, group), views.sightings.camera[shared]
     return Equations(
-        *_without_people(boxes, camera, group, len(views.cameras)), shared, boxes.middles
+        *_without_people(boxes, camera, group, len(views.cameras)),
+        shared,
+        boxes.middles,
+        boxes.misses,
     )
 
 
@@ -56,6 +69,7 @@ def _robust_people(
         errors = np.einsum("nek,nk->ne", planes.rows, states) + planes.constants
         squares = plain * errors**2
         scale = np.clip(3.5 * np.median(squares[usable]), 0.05, 2)
+        squares[errors[:, 3] < 0, 3] *= HIDDEN_FEET
         weights = plain / scale / (0.8 + squares / scale / 5)
     return states, errors, weights
 
@@ -69,13 +83,13 @@ def _linearise(views: Views, shared: Ints, group: Ints) -> _Linearised:
     touch[..., :2] = states[:, None, :2] - outward * states[:, None, 3:]
     touch[..., 2] = (normals[..., 2] < 0) * states[:, None, 2]
 
-    to_person, to_camera = np.zeros((count, 6, 4)), np.zeros((count, 6, 7 + COMMON))
-    to_person[:, :4] = planes.rows
+    to_person, to_camera = np.zeros((count, 7, 5)), np.zeros((count, 7, 7 + COMMON))
+    to_person[:, :4, :4], to_person[:, :4, 4] = planes.rows, normals[..., 2]
     to_camera[:, :4, TURN] = np.cross(normals, touch - centres[:, None])
     to_camera[:, :4, SHIFT] = -normals
     to_camera[:, :4, CLOCK] = -np.einsum("nek,nk->ne", normals[..., :2], views.velocity[shared])
     to_camera[:, :4, 7:-2] = planes.outline
-    to_person[:, 4:, 2:], to_camera[:, 4:, -2:] = np.eye(2), -np.eye(2)
+    to_person[:, 4:, 2:], to_camera[:, 4:6, -2:] = np.eye(3), -np.eye(2)
 
     # Errors in metres would shrink with the scene and drag it to a point. So an edge's error counts
     # relative to its range, and a size's relative to the mean height.
@@ -85,15 +99,26 @@ def _linearise(views: Views, shared: Ints, group: Ints) -> _Linearised:
     to_camera[:, :4, SHIFT] += relative
     to_camera[:, :4, 7] -= relative[..., 2]
     sizes = states[:, 2:] - views.body
-    to_camera[:, 4:, -2] -= sizes / views.body[0]
+    to_camera[:, 4:6, -2] -= sizes / views.body[0]
 
-    roots = np.sqrt(np.hstack([weights, BODY_SPREAD**-2 / np.bincount(group)[group, None]]))
+    priors = np.r_[BODY_SPREAD, UNEVEN] ** -2 / np.bincount(group)[group, None]
+    worth = _worth(states[:, :2], views.sightings.camera[shared], group)
+    roots, usable = np.sqrt(np.hstack([weights, priors]) * worth[:, None]), views.usable[shared]
     return _Linearised(
-        np.hstack([errors, sizes]) * roots,
+        np.hstack([errors, sizes, np.zeros((count, 1))]) * roots,
         to_person * roots[..., None],
         to_camera * roots[..., None],
         np.column_stack([states[:, :2], states[:, 2] / 2]),
+        np.sum(np.abs(errors) * usable, axis=1) / np.maximum(usable.sum(axis=1), 1),
     )
+
+
+def _worth(places: Floats, camera: Ints, group: Ints) -> Floats:
+    """Each box's share of an independent one: someone standing still only repeats an error."""
+    cells = np.floor(places / SPOT)
+    _, spot = np.unique(cells[:, 0] + 1j * cells[:, 1], return_inverse=True)
+    worth = np.minimum(1, PER_SPOT / np.bincount(spot, 1 / np.bincount(group)[group]))[spot]
+    return worth * min(1, INDEPENDENT * len(np.unique(camera)) / worth.sum())
 
 
 def _without_people(
@@ -103,11 +128,11 @@ def _without_people(
     count, width = int(group.max()) + 1, 7 + COMMON + 1
     sides = np.concatenate([boxes.to_camera, boxes.errors[..., None]], axis=-1)
     person = boxes.to_person.transpose(0, 2, 1)
-    information = sum_by(group, person @ boxes.to_person, count) + 1e-4 * np.eye(4)
+    information = sum_by(group, person @ boxes.to_person, count) + 1e-6 * np.eye(5)
     whiten = np.linalg.inv(np.linalg.cholesky(information))
     order, starts = np.argsort(group), np.r_[0, np.cumsum(np.bincount(group))]
     links = (whiten[group] @ person @ sides)[order]
-    coupling = bsr_array((links, camera[order], starts), shape=(4 * count, width * cameras))
+    coupling = bsr_array((links, camera[order], starts), shape=(5 * count, width * cameras))
     own = (sides[camera == index].reshape(-1, width) for index in range(cameras))
     blocks = np.array([rows.T @ rows for rows in own])
     matrix = bsr_array((blocks, np.arange(cameras), np.arange(cameras + 1))) - coupling.T @ coupling
@@ -116,6 +141,5 @@ def _without_people(
     columns = np.tile(7 * (cameras - 1) + np.arange(width), (cameras, 1))
     columns[:, :7] = np.arange(7 * cameras).reshape(-1, 7)
     fold = csr_array((np.ones(columns.size), columns.ravel(), np.arange(columns.size + 1)))
-    trust = min(1.0, INDEPENDENT * len(np.unique(camera)) / len(camera))
-    folded = trust * (fold.T @ matrix @ fold).toarray()
+    folded = (fold.T @ matrix @ fold).toarray()
     return folded[:-1, :-1], folded[:-1, -1]

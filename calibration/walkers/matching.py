@@ -10,8 +10,8 @@ from calibration.arrays import Floats, Ints
 from calibration.walkers.sightings import SHIFT, TURN, Views, sum_by
 
 CANDIDATES = 4
-HIDDEN_FEET = np.array([0, 0, 0, 0.12])  # further noise of each edge while matching, metres
-WORST_MATCH = 3.0  # twice the negative log likelihood, with edge errors in units of 0.3 m
+FEET_NOISE = np.array([0, 0, 0, 0.12])  # further noise of each edge while matching, metres
+WORST_MATCH = 0.0  # twice the negative log likelihood, with edge errors in units of 0.3 m
 SEARCH, SEARCH_STEP = np.radians(30), np.radians(0.4)
 VOTERS, VOTES_EACH = 200, 24
 
@@ -32,7 +32,7 @@ class Matcher:
 
     def __init__(self, views: Views) -> None:
         self.views = views
-        self.weights = views.usable / (views.noise**2 + HIDDEN_FEET**2)
+        self.weights = views.usable / (views.noise**2 + FEET_NOISE**2)
         self.information = views.information(views.planes(), self.weights)
         # Room for every box to be a group of its own.
         self.count = int(views.group.max(initial=0)) + 1 + len(views.group)
@@ -132,7 +132,7 @@ class Matcher:
         across = planes.normals[boxes] * usable[..., None] * allowance
         spread = rows @ others.covariances[people] @ rows.transpose(0, 2, 1)
         spread += across @ across.transpose(0, 2, 1)
-        noise = self.views.noise[own][boxes] ** 2 + HIDDEN_FEET**2
+        noise = self.views.noise[own][boxes] ** 2 + FEET_NOISE**2
         spread[:, range(4), range(4)] += np.where(usable, noise, 0.3**2)
         costs = np.sum(errors * np.linalg.solve(spread, errors[..., None])[..., 0], axis=1)
         costs += np.linalg.slogdet(spread / 0.3**2)[1]

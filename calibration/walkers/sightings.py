@@ -61,7 +61,7 @@ class Views:
         self.cameras, self.sightings = cameras, sightings
         self.correction = np.zeros((len(cameras), 7))
         # Detectors differ in how they draw a box, which passes for a degree of error in a near
-        # camera unless it is learnt: the feet's height, and roundness from cylinder 0 to ellipsoid 1.
+        # camera unless it is learnt: the feet's height, and roundness (cylinder 0, ellipsoid 1).
         self.outline = np.zeros(2)
         self.body = BODY.copy()  # the mean height and radius of its boxes
         self.of_camera = [np.flatnonzero(sightings.camera == c) for c in range(len(cameras))]

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from calibration.walkers.adjustment import Fit, adjust
 from calibration.walkers.matching import Matcher, share_velocities
-from calibration.walkers.sightings import Views
+from calibration.walkers.sightings import TURN, Views
 
 ALLOWANCES = (0.2, 0.1, 0.05, 0.05)  # metres of calibration error to expect in each round
-EVIDENCE = 8.5  # just above what the well-calibrated real recordings give
+EVIDENCE = 7.6  # just above what the well-calibrated real recordings give
+MOST_SURVEYS, SETTLED = 4, np.radians(3)
 
 
 def survey(
@@ -34,9 +35,14 @@ def slices(cameras: int) -> int:
 
 
 def survey_now(views: Views, slack: float = 1.0) -> Fit:
-    work = survey(views, slack=slack)
-    try:
-        while True:
-            next(work)
-    except StopIteration as finished:
-        return finished.value
+    """Survey without pausing, and go on while a badly knocked camera is still coming round."""
+    for _ in range(MOST_SURVEYS):
+        before, work = views.correction[:, TURN].copy(), survey(views, slack=slack)
+        try:
+            while True:
+                next(work)
+        except StopIteration as finished:
+            fit: Fit = finished.value
+        if np.abs(views.correction[:, TURN] - before).max() < SETTLED:
+            break
+    return fit

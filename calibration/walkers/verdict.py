@@ -13,6 +13,7 @@ from calibration.walkers.sightings import CLOCK, SHIFT, TURN, Views
 
 FEWEST_BOXES = 20  # shared with other cameras, for a verdict
 CLOSE_CALL = 4.0  # evidence within which two cameras alone cannot be told apart
+LOST = 1.8  # times the others' error, after correction, at which its matches are mere chance
 LEAST_CLOCK_S = 0.01
 
 Status = Literal["ok", "moved", "clock", "unknown"]
@@ -32,13 +33,19 @@ class Verdict:
     turn_sd_deg: float | None = None
     shift_m: float | None = None
     shift_sd_m: float | None = None
-    clock_s: float | None = None  # by which its stamps run ahead; None if no offset shows
+    clock_s: float | None = None  # by which its stamps run ahead
     clock_sd_s: float | None = None
+
+    @property
+    def sure_clock_s(self) -> float:
+        """The clock's offset if it stands clear of its uncertainty, or else 0."""
+        clock, spread = self.clock_s or 0.0, self.clock_sd_s or 0.0
+        return clock if abs(clock) > max(3 * spread, LEAST_CLOCK_S) else 0.0
 
 
 def judge(views: Views, fit: Fit, limit_m: float = np.inf) -> list[Verdict]:
     """A camera has moved if the fit names it, or if its residual is over `limit_m`."""
-    cameras = views.sightings.camera[fit.shared]
+    cameras = views.sightings.camera[fit.equations.shared]
     known = np.bincount(cameras, minlength=len(views.cameras)) >= FEWEST_BOXES
     islands = _islands(views, fit)
     return [
@@ -49,27 +56,32 @@ def judge(views: Views, fit: Fit, limit_m: float = np.inf) -> list[Verdict]:
 
 def _islands(views: Views, fit: Fit) -> Ints:
     """A label for each camera, the same for those that a chain of shared people joins."""
-    where = views.sightings.camera[fit.shared], views.group[fit.shared]
+    where = views.sightings.camera[fit.equations.shared], views.group[fit.equations.shared]
     shape = len(views.cameras), int(views.group.max(initial=0)) + 1
-    seen = csr_array((np.ones(len(fit.shared)), where), shape=shape)
+    seen = csr_array((np.ones(len(fit.equations.shared)), where), shape=shape)
     return connected_components((seen @ seen.T).toarray() >= FEWEST_BOXES / 2)[1]
 
 
 def _verdict(views: Views, fit: Fit, index: int, island: Ints, limit_m: float) -> Verdict:
     camera, own = views.cameras[index], fit.own[index]
-    middles = fit.middles[views.sightings.camera[fit.shared] == index]
+    its, misses = views.sightings.camera[fit.equations.shared] == index, fit.equations.misses
+    middles = fit.equations.middles[its]
     boxes, shared = len(views.of_camera[index]), len(middles)
     if index not in island or len(island) < 2:
         detail = f"no verdict: {shared} of its {boxes} boxes of people match another camera's"
         if boxes >= 5 * FEWEST_BOXES:
-            detail += ", so either its view is its own or its pose is far off"
+            detail += ", so either its view is its own, or its pose or clock is far off"
         return Verdict(camera.uid, "unknown", detail, boxes, shared)
+    residual = _residual(middles - camera.position, own)
+    is_moved = index in fit.named or residual > limit_m
+    if is_moved and np.median(misses[its]) > LOST * np.median(misses[~its]):
+        detail = "it is too far off for people to place it: check its clock, or measure it anew"
+        return Verdict(camera.uid, "moved", detail, boxes, shared)
     variances = np.diag(fit.covariance[index, :, index])
     clock, clock_sd = _clock(fit, index, island)
-    residual = _residual(middles - camera.position, own)
     verdict = Verdict(
         camera.uid,
-        "moved" if index in fit.named or residual > limit_m else "ok",
+        "moved" if is_moved else "ok",
         "",
         boxes,
         shared,
@@ -78,7 +90,7 @@ def _verdict(views: Views, fit: Fit, index: int, island: Ints, limit_m: float) -
         turn_sd_deg=float(np.degrees(np.sqrt(variances[TURN].mean()))),
         shift_m=float(np.linalg.norm(own[SHIFT])),
         shift_sd_m=float(np.sqrt(variances[SHIFT].mean())),
-        clock_s=clock if abs(clock) > max(3 * clock_sd, LEAST_CLOCK_S) else None,
+        clock_s=clock,
         clock_sd_s=clock_sd,
     )
     if len(island) == 2 and fit.named & set(island) and np.ptp(fit.evidence[island]) < CLOSE_CALL:
@@ -110,7 +122,7 @@ def _describe(verdict: Verdict) -> str:
         )
     else:
         text = f"its pose agrees with the others to {verdict.residual_m:.2f} m"
-    if verdict.clock_s is None:
+    if not (clock := verdict.sure_clock_s):
         return text
-    side = "ahead" if verdict.clock_s > 0 else "behind"
-    return f"{text}; its clock is {abs(verdict.clock_s) * 1000:.0f} ms {side}"
+    side = "ahead" if clock > 0 else "behind"
+    return f"{text}; its clock is {abs(clock) * 1000:.0f} ms {side}"

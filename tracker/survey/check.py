@@ -1,6 +1,8 @@
 """Judging a scene's cameras by a recording of people walking through it."""
 
-from collections.abc import Iterable
+import heapq
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +21,7 @@ BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned ev
 CLOCK_ALARM_S, CLOCK_ALARM_FRAMES = 0.05, 0.75  # less passes for unsynchronised shutters
 LOOSE_M = 0.09  # median residual past which the calibration is poor as a whole
 LOOSE_SLACK = 2.0
+REORDER_S, MOST_HELD = 2.0, 20_000  # frames are held this long to be put in order
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def check(scene: Scene, frames: Iterable[Frame], tracked_with: Scene | None = No
     mistimed = frozenset(
         verdict.camera
         for verdict in verdicts
-        if abs(verdict.clock_s or 0)
+        if abs(verdict.sure_clock_s)
         > max(CLOCK_ALARM_S, CLOCK_ALARM_FRAMES * periods[verdict.camera])
     )
     verdicts = [
@@ -59,11 +62,28 @@ def check(scene: Scene, frames: Iterable[Frame], tracked_with: Scene | None = No
     return Findings(verdicts, bool(loose), mistimed, views, fit)
 
 
+def _in_scene_time(frames: Iterable[Frame], scene: Scene) -> Iterator[Frame]:
+    """A camera whose clock is off must be seen beside the frames that share its corrected time."""
+    offsets = {camera.uid: camera.clock_offset for camera in scene.cameras}
+    held: list[tuple[float, int, Frame]] = []
+    newest = -math.inf
+    for number, frame in enumerate(frames):
+        time = frame.time - offsets.get(frame.camera, 0)
+        if time < newest - 2 * REORDER_S:  # a jump, which is the pipeline's to judge
+            yield from (heapq.heappop(held)[2] for _ in range(len(held)))
+            newest = time
+        newest = max(newest, time)
+        heapq.heappush(held, (time, number, frame))
+        while held[0][0] < newest - REORDER_S or len(held) > MOST_HELD:
+            yield heapq.heappop(held)[2]
+    yield from (frame for _, _, frame in sorted(held))
+
+
 def _sample(pipeline: Pipeline, frames: Iterable[Frame]) -> Sightings:
     sampler, limit = Sampler(pipeline.scene), BOXES_PER_CAMERA * len(pipeline.scene.cameras)
     kept: list[Sightings] = []
     count, stride, boxes = 0, 1, 0
-    for step in pipeline.run(frames):
+    for step in pipeline.run(_in_scene_time(frames, pipeline.scene)):
         if (instant := sampler.add(step.frames, step.tracks)) and len(instant.boxes):
             if count % stride == 0:
                 kept.append(instant)

@@ -11,7 +11,8 @@ from calibration.walkers.verdict import Verdict
 from tracker.frame import Frame
 from tracker.survey.check import Findings, check
 
-PASSES = 3
+PASSES = 6
+SETTLED_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -35,21 +36,25 @@ def refine(scene: Scene, frames: Callable[[], Iterable[Frame]], everything: bool
         findings = check(replace(scene, cameras=tuple(timed)), frames(), refined)
         everything |= findings.loose
         retimed |= findings.mistimed
+        retimed |= {v.camera for v in findings.verdicts if everything and v.sure_clock_s}
         cameras, steps = _posed(timed, findings, everything), [0.0]
         for index, verdict in enumerate(findings.verdicts):
-            if verdict.clock_s and (everything or verdict.camera in retimed):
+            if verdict.clock_s and verdict.camera in retimed:
                 offset = round(timed[index].clock_offset + verdict.clock_s, 3)
                 cameras[index] = replace(cameras[index], clock_offset=offset)
                 steps.append(abs(verdict.clock_s))
         refined = replace(scene, cameras=tuple(cameras))
-        if max(steps) < 0.04:
+        if max(steps) < SETTLED_S:
             break
     return Refinement(refined, findings.verdicts)
 
 
 def _posed(cameras: list[Camera], findings: Findings, everything: bool) -> list[Camera]:
-    wanted = ("ok", "clock", "moved") if everything else ("moved",)
-    chosen = [i for i, verdict in enumerate(findings.verdicts) if verdict.status in wanted]
+    chosen = [
+        index
+        for index, verdict in enumerate(findings.verdicts)
+        if verdict.turn_deg is not None and (everything or verdict.status == "moved")
+    ]
     corrections = findings.views.correction[chosen] if everything else findings.fit.alone(chosen)
     posed = list(cameras)
     for index, correction in zip(chosen, corrections, strict=True):

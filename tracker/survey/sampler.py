@@ -15,6 +15,7 @@ from tracker.frame import Frame
 from tracker.tracks import Tracks
 
 LEAST_SCORE = 0.3
+MARGIN = 0.01  # of the image; a box this near its side may hold a sliver of the person
 INTERVAL_S, LONGEST_INTERVAL_S = 0.45, 4.0  # between instants
 BOXES_PER_SECOND = 40  # per camera; in a crowd fewer instants say as much
 LONGEST_LAG_S = 0.5  # over which a walk is taken to be straight
@@ -33,6 +34,7 @@ class _Look:
 class Sampler:
     def __init__(self, scene: Scene) -> None:
         self._cameras = {camera.uid: index for index, camera in enumerate(scene.cameras)}
+        self._sizes = {camera.uid: np.array(camera.resolution) for camera in scene.cameras}
         classes = [*BUILT_IN.items(), *scene.classes.items()]
         self._people = {name.casefold() for name, known in classes if known.family == "person"}
         self._wait = INTERVAL_S
@@ -94,7 +96,8 @@ class Sampler:
     def _choose(self, frame: Frame) -> Ints:
         boxes, names = np.asarray(frame.boxes, float), frame.categories
         names = [names] if isinstance(names, str) else names
-        good = np.all(boxes[:, 2:] > boxes[:, :2], axis=1) & np.isfinite(boxes).all(axis=1)
+        start, end = (corner / self._sizes[frame.camera] for corner in (boxes[:, :2], boxes[:, 2:]))
+        good = np.all(end > start, axis=1) & (start[:, 0] > MARGIN) & (end[:, 0] < 1 - MARGIN)
         good &= np.array([name.casefold() in self._people for name in names])
         if frame.scores is not None:
             good &= ~(np.asarray(frame.scores) < LEAST_SCORE)
