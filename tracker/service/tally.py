@@ -23,11 +23,12 @@ class Tally:
 
     def __call__(self, fault: Fault, camera: str = "", detail: str = "") -> None:
         key, now = (fault, camera), time.monotonic()
+        subject = (fault, "") if fault is Fault.OVERLOAD else key  # it hits all cameras at once
         with self._lock:
             self._counts[key] += 1
-            if now < self._quiet_until.get(key, 0):
+            if now < self._quiet_until.get(subject, 0):
                 return
-            self._quiet_until[key] = now + QUIET_S
+            self._quiet_until[subject] = now + QUIET_S
             count = self._counts[key]
         fields = {"scene": self._scene, "camera": camera, "reason": fault.value, "count": count}
         what = f"{fault.cost} dropped, {fault.value}" if fault.cost else fault.value
