@@ -60,7 +60,7 @@ def charuco(columns: int, rows: int, dictionary: str, marker: float) -> Finder:
         for board in boards[: 2 - rows % 2]:
             corners, ids, _, _ = cv2.aruco.CharucoDetector(board).detectBoard(image)
             if ids is not None and len(ids) >= FEWEST_CORNERS:
-                points = np.array(board.getChessboardCorners(), float)[ids.ravel()]
+                points = np.array(board.getChessboardCorners(), float)[ids.ravel().astype(int)]
                 if not on_a_line(points):
                     return points, corners.reshape(-1, 2).astype(float)
         return None
@@ -93,7 +93,8 @@ def calibrate_lens(images: Sequence[Path], find: Finder, model: str, uid: str) -
 def _find_boards(
     images: Sequence[Path], find: Finder
 ) -> tuple[tuple[int, int], dict[Path, tuple[Floats, Floats]], dict[Path, str]]:
-    size, views, skipped = (0, 0), {}, {}
+    size, skipped = (0, 0), {}
+    views: dict[Path, tuple[Floats, Floats]] = {}
     for path in images:
         content = np.fromfile(path, np.uint8)
         flags = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION  # keep the sensor's own axes

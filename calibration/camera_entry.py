@@ -15,6 +15,7 @@ from calibration.entries import Coordinate, Entry, Pixels, Uid, present
 from calibration.errors import InputError
 from calibration.units import HIGHEST_CAMERA, metres_per
 
+Modest = Annotated[float, Field(ge=-1e6, le=1e6)]
 COEFFICIENTS = {
     "pinhole": "k1 k2 p1 p2 k3 k4 k5 k6 s1 s2 s3 s4 taux tauy".split(),  # noqa: SIM905
     "fisheye": ["k1", "k2", "k3", "k4"],
@@ -32,11 +33,11 @@ def _numbered(value: Any) -> Any:
 class Intrinsics(Entry):
     fx: float
     fy: float
-    cx: float
-    cy: float
-    skew: float = 0.0
+    cx: Modest
+    cy: Modest
+    skew: Modest = 0.0
     model: Literal["pinhole", "fisheye"] = "pinhole"
-    distortion: Annotated[dict[str, float], BeforeValidator(_numbered)] = Field(
+    distortion: Annotated[dict[str, Modest], BeforeValidator(_numbered)] = Field(
         default_factory=dict
     )
 
@@ -65,7 +66,7 @@ class Intrinsics(Entry):
 
 class Extrinsics(Entry):
     translation: tuple[Coordinate, Coordinate, Coordinate]
-    rotation: list[float]
+    rotation: list[Modest]
     scale: tuple[float, float, float] = (1, 1, 1)
 
     @field_validator("rotation")
@@ -93,7 +94,7 @@ class CameraEntry(Entry):
     name: str = ""
     resolution: tuple[Pixels, Pixels] | None = None
     intrinsics: Intrinsics
-    clock_offset: Annotated[float, Field(ge=-1e6, le=1e6)] = 0.0
+    clock_offset: Modest = 0.0
 
 
 class Posed(Entry):
@@ -101,7 +102,7 @@ class Posed(Entry):
 
 
 class FieldOfView(Entry):
-    degrees: list[Annotated[float, Field(gt=0, lt=180)]] = Field(min_length=1, max_length=2)
+    degrees: list[Annotated[float, Field(ge=0.01, lt=180)]] = Field(min_length=1, max_length=2)
     resolution: tuple[Pixels, Pixels]
 
     def intrinsics(self) -> dict[str, float]:

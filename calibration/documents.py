@@ -30,9 +30,13 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_integer)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
-_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)
+_CONSTRUCTORS: dict[str, Any] = {
+    "int": _Loader.construct_integer,
+    "timestamp": _Loader.construct_yaml_str,
+    "opencv-matrix": _Loader.construct_yaml_map,
+}
+for _tag, _constructor in _CONSTRUCTORS.items():
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _constructor)
 
 
 def read_small(path: Path) -> bytes:

@@ -46,7 +46,8 @@ class PairsFit:
 
 
 def read_pairs(path: Path, units: str = "m") -> Pairs:
-    names, pixels, points = [], [], []
+    names: list[str] = []
+    pixels, points = [], []
     for row in read_table(path, COLUMNS, required="uvxy", headerless=True):
         if len(names) == MOST_PAIRS:
             raise InputError(f"{path} has more pairs than the limit of {MOST_PAIRS}")
@@ -54,6 +55,8 @@ def read_pairs(path: Path, units: str = "m") -> Pairs:
         pixels.append([row.number("u"), row.number("v")])
         height = row.metres("z", units) if "z" in row else 0.0
         points.append([row.metres("x", units), row.metres("y", units), height])
+    if np.any(np.abs(points) > 1e10):
+        raise InputError(f"{path} has a point over 1e10 m from the origin: check the numbers")
     return Pairs(names, np.reshape(pixels, (-1, 2)), np.reshape(points, (-1, 3)))
 
 
@@ -133,7 +136,9 @@ def _inliers(lens: Camera, pairs: Pairs, free_focal: bool) -> Bools:
 
 
 class _LegacyPose(Entry):
-    pixels: list[tuple[float, float]] = Field(alias="camera points", max_length=MOST_PAIRS)
+    pixels: list[tuple[Coordinate, Coordinate]] = Field(
+        alias="camera points", max_length=MOST_PAIRS
+    )
     points: list[Annotated[list[Coordinate], Field(min_length=2, max_length=3)]] = Field(
         alias="map points"
     )

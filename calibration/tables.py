@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 from unicodedata import normalize
 
 from calibration.errors import InputError
@@ -73,9 +73,13 @@ class Row:
             raise InputError(f"{self.where}: {name} is {value:g}: write a whole number")
         return int(value)
 
+    def unit(self, name: str) -> str | None:
+        """What the column's heading has in brackets, such as `ms` for `time (ms)`."""
+        return self._layout.units.get(name)
+
     def metres(self, name: str, units: str = "m") -> float:
         """A length, in the units of its heading, such as `x (cm)`, or else in `units`."""
-        return self.number(name) * metres_per(self._layout.units.get(name, units))
+        return self.number(name) * metres_per(self.unit(name) or units)
 
     def _plain(self, text: str) -> str:
         text = normalize("NFKC", text).translate(_TIDY)
@@ -150,7 +154,7 @@ def _lines(file: TextIO, path: Path) -> Iterator[str]:
         yield line
 
 
-def _reader(lines: Iterator[str], separator: str) -> "csv.Reader":  # type: ignore[name-defined]
+def _reader(lines: Iterator[str], separator: str) -> Any:
     lines = (" ".join(line.split()) for line in lines) if separator == " " else lines
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 def numbers(data: Any, key: str, *counts: int) -> Floats:
     """The flattened numbers under a key: a list, nested or not, or a `rows`/`cols`/`data` node."""
-    value = data.get(key) if isinstance(data, dict) else None
+    value: Any = data.get(key) if isinstance(data, dict) else None
     if value is None:
         raise InputError(f"{key} is missing: add it")
     value = value.get("data") if isinstance(value, dict) else value
@@ -26,7 +26,7 @@ def numbers(data: Any, key: str, *counts: int) -> Floats:
         array = np.array([float(number) for row in rows for number in row[:20]])
     except (TypeError, ValueError):
         array = np.array([np.nan])
-    if len(array) not in counts or not np.isfinite(array).all():
+    if len(array) not in counts or not np.all(np.abs(array) < 1e15):
         raise InputError(f"{key} must be {' or '.join(map(str, counts))} finite numbers")
     return array
 

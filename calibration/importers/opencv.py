@@ -32,8 +32,8 @@ _PREFIX = re.compile(r"^(intr|extr)(insics?)?[_-]|[_-](intr|extr)(insics?)?$", r
 def read_storage(path: Path) -> dict[str, Any]:
     """A file's calibration entries under their usual names."""
     data = _read_xml(path) if path.suffix.lower() == ".xml" else read_document(path)
-    entries = data.items() if isinstance(data, dict) else []
-    spelt = {str(key).lower().replace("_", ""): value for key, value in entries}
+    entries = data if isinstance(data, dict) else {}
+    spelt = {str(key).lower().replace("_", ""): value for key, value in entries.items()}
     return {_KEYS[key]: value for key, value in spelt.items() if key in _KEYS}
 
 

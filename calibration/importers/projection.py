@@ -24,7 +24,7 @@ def decompose(uid: str, projection: Floats, resolution: Resolution) -> Camera:
     matrix, rotation = rq(projection[:, :3] * np.sign(np.linalg.det(projection[:, :3])))
     signs = np.sign(np.diag(matrix))
     matrix, rotation = np.triu(matrix * signs / abs(matrix[2, 2])), signs[:, None] * rotation
-    position = -np.linalg.solve(projection[:, :3], projection[:, 3])
+    position = -np.linalg.solve(projection[:, :3], projection[:, 3]).astype(float)
     return Camera(uid, image_size(matrix, resolution), matrix, rotation.T, position, name=uid)
 
 

@@ -51,8 +51,9 @@ def adjust(views: Views, needed: Floats, slack: float) -> Fit:
     vector = basis.T @ (equations.matrix @ now - equations.gradient)
     matrix = basis.T @ equations.matrix @ basis
     variances = np.r_[np.tile(slack * ORDINARY, cameras), COMMON_SPREAD, [SLOPE_SPREAD] * 2] ** 2
+    variances[7 * cameras] *= slack**4  # the floor's level is then the cameras' to keep
     covariance = np.linalg.inv(matrix + np.diag(1 / variances))
-    evidence, widened = _name(covariance, vector, variances, needed)
+    evidence, widened = _name(covariance, vector, variances, needed * _doubt(views, equations))
     if widened.any():
         covariance = np.linalg.inv(matrix + np.diag(1 / (variances + widened)))
     solution, size = covariance @ vector, 7 * cameras
@@ -66,6 +67,14 @@ def adjust(views: Views, needed: Floats, slack: float) -> Fit:
         frozenset((np.flatnonzero(widened) // 7).tolist()),
         equations,
     )
+
+
+def _doubt(views: Views, equations: Equations) -> Floats:
+    """From 1 to 1.5 for each camera: with only two views of a person, much rests on their shape."""
+    camera, cameras = views.sightings.camera[equations.shared], len(views.cameras)
+    pairs = np.bincount(views.group)[views.group[equations.shared]] == 2
+    boxes = np.maximum(np.bincount(camera, minlength=cameras), 1)
+    return 1 + 0.5 * np.bincount(camera, pairs, cameras) / boxes
 
 
 def _name(

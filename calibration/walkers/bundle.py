@@ -6,7 +6,16 @@ import numpy as np
 from scipy.sparse import bsr_array, csr_array
 
 from calibration.arrays import Floats, Ints
-from calibration.walkers.sightings import BODY_SPREAD, CLOCK, SHIFT, TURN, Planes, Views, sum_by
+from calibration.walkers.sightings import (
+    BODY_SPREAD,
+    CLOCK,
+    SHIFT,
+    TURN,
+    Planes,
+    Views,
+    on_the_same_spot,
+    sum_by,
+)
 
 COMMON = 4  # unknowns that all cameras share: `Views.outline`, then `Views.body`
 UNEVEN = 0.1  # metres by which steps and bumps set a person off the floor
@@ -115,9 +124,7 @@ def _linearise(views: Views, shared: Ints, group: Ints) -> _Linearised:
 
 def _worth(places: Floats, camera: Ints, group: Ints) -> Floats:
     """Each box's share of an independent one: someone standing still only repeats an error."""
-    cells = np.floor(places / SPOT)
-    _, spot = np.unique(cells[:, 0] + 1j * cells[:, 1], return_inverse=True)
-    worth = np.minimum(1, PER_SPOT / np.bincount(spot, 1 / np.bincount(group)[group]))[spot]
+    worth = np.minimum(1, PER_SPOT / on_the_same_spot(places, SPOT, 1 / np.bincount(group)[group]))
     return worth * min(1, INDEPENDENT * len(np.unique(camera)) / worth.sum())
 
 

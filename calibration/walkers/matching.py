@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, maximum_filter
 from scipy.spatial import KDTree
 
 from calibration.arrays import Floats, Ints
-from calibration.walkers.sightings import SHIFT, TURN, Views, sum_by
+from calibration.walkers.sightings import SHIFT, TURN, Views, on_the_same_spot, sum_by
 
 CANDIDATES = 4
 FEET_NOISE = np.array([0, 0, 0, 0.12])  # further noise of each edge while matching, metres
 WORST_MATCH = 0.0  # twice the negative log likelihood, with edge errors in units of 0.3 m
 SEARCH, SEARCH_STEP = np.radians(30), np.radians(0.4)
-VOTERS, VOTES_EACH = 200, 24
+VOTERS, VOTES_EACH, TRIAL_TURNS = 400, 24, 4
 
 
 @dataclass(frozen=True)
@@ -54,25 +54,33 @@ class Matcher:
         others = self._others(camera)
         groups = np.full(len(own), -1)
         if len(own) and len(others.group):
+            if search:
+                self._come_round(camera, others, allowance)
             boxes, people = self._pair(camera, others, allowance)
-            if search and (turn := self._best_turn(camera, others)).any():
-                views.correction[camera, TURN] += turn
-                turned = self._pair(camera, others, allowance)
-                if self._support(others, turned[1]) > 1.1 * self._support(others, people) + 10:
-                    boxes, people = turned
-                    self.information[own] = views.information(
-                        views.planes(own), self.weights[own], own
-                    )
-                else:
-                    views.correction[camera, TURN] -= turn
             groups[boxes] = others.group[people]
         groups[groups < 0] = np.flatnonzero(self.members == 0)[: np.sum(groups < 0)]
         views.group[own], self.instant[groups] = groups, views.sightings.instant[own]
         self._count_in(own, 1)
         self._locate(groups)
 
-    def _support(self, others: _Others, people: Ints) -> int:
-        return int(np.minimum(self.members[others.group[people]], 3).sum())
+    def _come_round(self, camera: int, others: _Others, allowance: float) -> None:
+        """Turn the camera if that lets it match clearly more people."""
+        views, own = self.views, self.views.of_camera[camera]
+        start = views.correction[camera, TURN].copy()
+        if not len(turns := self._likely_turns(camera, others)):
+            return
+        trials, support = [start, *(start + turns)], []
+        for trial in trials:
+            views.correction[camera, TURN] = trial
+            support.append(self._support(others, self._pair(camera, others, allowance)[1]).sum())
+        support[0] = 1.3 * support[0] + 3
+        views.correction[camera, TURN] = trials[int(np.argmax(support))]
+        self.information[own] = views.information(views.planes(own), self.weights[own], own)
+
+    def _support(self, others: _Others, people: Ints) -> Floats:
+        """What matching each is worth. A standing crowd would repeat a chance match for ever."""
+        worth = 1 / on_the_same_spot(others.states[:, :2], 0.5)
+        return (worth * np.minimum(self.members[others.group], 3))[people]
 
     def _count_in(self, own: Ints, sign: int) -> None:
         np.add.at(self.sums, self.views.group[own], sign * self.information[own])
@@ -106,20 +114,21 @@ class Matcher:
         found = np.isfinite(distances)
         return boxes[np.nonzero(found)[0]], people[found]
 
-    def _best_turn(self, camera: int, others: _Others) -> Floats:
-        """The turn that most pairs vote for, if it clearly beats standing still."""
+    def _likely_turns(self, camera: int, others: _Others) -> Floats:
+        """The few world turns (k, 3) that get clearly more votes than standing still."""
         boxes, people = self._nearest(camera, others, VOTES_EACH, VOTERS)
         rotation = self.views.cameras[camera].rotation
         rays, targets = self.views.rays(camera)[boxes], others.directions[people]
         before, after = (_pan_and_tilt(d @ rotation) for d in (rays, targets))
         edges = np.arange(-SEARCH - SEARCH_STEP / 2, SEARCH + SEARCH_STEP, SEARCH_STEP)
-        strength = np.minimum(self.members[others.group[people]], 3) ** 2.0
-        votes = np.histogram2d(*(after - before).T, [edges, edges], weights=strength)[0]
+        strength = self._support(others, people) * np.minimum(self.members[others.group[people]], 3)
+        votes = np.histogramdd(after - before, [edges, edges], weights=strength)[0]
         votes = gaussian_filter(votes, 1.2) - gaussian_filter(votes, [1.2, 6])
-        peak, middle = np.unravel_index(votes.argmax(), votes.shape), len(votes) // 2
-        if len(boxes) < 30 or votes[peak] <= 2 * max(votes[middle, middle], 0):
-            return np.zeros(3)
-        return rotation[:, :2] @ (np.array(peak) - middle) * SEARCH_STEP
+        middle = len(votes) // 2
+        clear = votes > 1.5 * max(votes[middle, middle], 0)
+        peaks = np.argwhere(clear & (votes == maximum_filter(votes, 5)) & (len(boxes) >= 30))
+        best = peaks[np.argsort(-votes[tuple(peaks.T)])[:TRIAL_TURNS]]
+        return (best - middle) * SEARCH_STEP @ rotation[:, :2].T
 
     def _pair(self, camera: int, others: _Others, allowance: float) -> tuple[Ints, Ints]:
         """The boxes and people that are each other's likeliest partner."""
@@ -139,7 +148,7 @@ class Matcher:
         order = np.argsort(costs)
         order = order[(costs[order] < WORST_MATCH) & (usable[order].sum(axis=1) >= 3)]
         firsts = [np.unique(side[order], return_index=True)[1] for side in (boxes, people)]
-        chosen = order[np.intersect1d(*firsts)]
+        chosen = order[np.intersect1d(firsts[0], firsts[1])]
         return boxes[chosen], people[chosen]
 
 

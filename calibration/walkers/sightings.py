@@ -136,6 +136,13 @@ def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
     return (adder @ flat).reshape(count, *values.shape[1:])
 
 
+def on_the_same_spot(places: Floats, size: float, weights: Floats | None = None) -> Floats:
+    """For each of (n, 2) places, the count or weight of all that lie in its square of floor."""
+    cells = np.floor(places / size)
+    _, spot = np.unique(cells[:, 0] + 1j * cells[:, 1], return_inverse=True)
+    return np.bincount(spot, weights).astype(float)[spot]
+
+
 def _edges(camera: Camera, boxes: Floats) -> tuple[Floats, Floats, Bools]:
     """Inward normals (n, 4, 3), middle rays (n, 3), and which edges are the person's own.
 

@@ -15,9 +15,12 @@ MOST_SURVEYS, SETTLED = 4, np.radians(3)
 
 
 def survey(
-    views: Views, evidence: ArrayLike = EVIDENCE, slack: float = 1.0
+    views: Views, evidence: ArrayLike = EVIDENCE, slack: float = 1.0, hurry: bool = False
 ) -> Generator[None, None, Fit]:
-    """Correct `views` in place, yielding between slices of work so that a live caller can pause."""
+    """Correct `views` in place, yielding between slices of work so that a live caller can pause.
+
+    With `hurry` it stops early if no camera comes near the `evidence` that would name it.
+    """
     for stage, allowance in enumerate(ALLOWANCES):
         matcher = Matcher(views)
         for camera in range(len(views.cameras)):
@@ -26,11 +29,13 @@ def survey(
         share_velocities(views)
         fit = adjust(views, np.full(len(views.cameras), evidence), slack)
         yield
+        if hurry and stage and np.all(fit.evidence < np.multiply(evidence, 0.6)):
+            break
     return fit
 
 
 def slices(cameras: int) -> int:
-    """How many times a survey yields."""
+    """The most times that a survey yields."""
     return len(ALLOWANCES) * (cameras + 1)
 
 

@@ -35,6 +35,7 @@ class Verdict:
     shift_sd_m: float | None = None
     clock_s: float | None = None  # by which its stamps run ahead
     clock_sd_s: float | None = None
+    close_call: bool = False  # another camera having moved would explain the boxes nearly as well
 
     @property
     def sure_clock_s(self) -> float:
@@ -96,8 +97,11 @@ def _verdict(views: Views, fit: Fit, index: int, island: Ints, limit_m: float) -
     if len(island) == 2 and fit.named & set(island) and np.ptp(fit.evidence[island]) < CLOSE_CALL:
         other = views.cameras[island.sum() - index].uid
         detail = f"it or {other} has moved; a third view of their floor would tell which"
-        return replace(verdict, status="moved", detail=detail)
-    return replace(verdict, detail=_describe(verdict))
+        return replace(verdict, status="moved", detail=detail, close_call=True)
+    rival = fit.evidence[island[island != index]].max()
+    close = fit.named == {index} and bool(rival > 0.75 * fit.evidence[index])
+    doubt = "; it is a close call with another camera, so check the floor grid" if close else ""
+    return replace(verdict, detail=_describe(verdict) + doubt, close_call=close)
 
 
 def _residual(arms: Floats, correction: Floats) -> float:

@@ -124,7 +124,7 @@ def _judge(scene: "Scene", frames: Iterable["Frame"]) -> list["Verdict"]:
         evidence = f" ({verdict.shared_boxes} boxes)" if verdict.status != "unknown" else ""
         print(f"{verdict.camera:{width}}  {verdict.status:7}  {verdict.detail}{evidence}")
     if findings.loose:
-        print("Most cameras disagree with the rest, so the calibration is poor as a whole.")
+        print("Many cameras disagree with the rest, so the calibration is poor as a whole.")
     return findings.verdicts
 
 
@@ -176,6 +176,8 @@ def refine(
     for old, new, verdict in zip(site.cameras, result.scene.cameras, result.verdicts, strict=True):
         if changes := _changes(old, new, verdict):
             changed.append(new)
+        doubt = ", a close call with another camera" * verdict.close_call
+        changes = changes and changes + doubt
         print(f"{old.uid:{width}}  {changes or f'left alone: {verdict.detail}'}")
     save_cameras(changed, site.uid, scene, output)
     print(f"Wrote {output}, with {len(changed)} of {len(site.cameras)} cameras changed.")

@@ -19,15 +19,14 @@ from tracker.survey.sampler import Sampler
 
 BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned evenly
 CLOCK_ALARM_S, CLOCK_ALARM_FRAMES = 0.05, 0.75  # less passes for unsynchronised shutters
-LOOSE_M = 0.09  # median residual past which the calibration is poor as a whole
-LOOSE_SLACK = 2.0
+LOOSE_SLACK = 2.0  # times the ordinary error, where the calibration is poor as a whole
 REORDER_S, MOST_HELD = 2.0, 20_000  # frames are held this long to be put in order
 
 
 @dataclass(frozen=True)
 class Findings:
     verdicts: list[Verdict]  # in the order of the scene's cameras
-    loose: bool  # most cameras are off, so none can serve as the reference
+    loose: bool  # a third of the cameras or more are off, so none can serve as the reference
     mistimed: frozenset[str]
     views: Views
     fit: Fit
@@ -42,12 +41,11 @@ def check(scene: Scene, frames: Iterable[Frame], tracked_with: Scene | None = No
     views = Views(scene.cameras, _sample(pipeline, frames))
     fit = survey_now(views)
     verdicts = judge(views, fit)
-    residuals = [verdict.residual_m for verdict in verdicts if verdict.residual_m is not None]
-    # The lower median, so that one bad camera of two does not condemn both.
-    loose = bool(residuals) and np.quantile(residuals, 0.5, method="lower") > LOOSE_M
-    if loose:
+    limit = _tolerance(fit)
+    residuals = np.array([v.residual_m for v in verdicts if v.residual_m is not None])
+    if loose := bool(np.sum(residuals > limit) >= max(2, len(residuals) / 3)):
         fit = survey_now(views, LOOSE_SLACK)
-        verdicts = judge(views, fit, LOOSE_M)
+        verdicts = judge(views, fit, limit)
     periods = {uid: timing.period or 0 for uid, timing in pipeline.cameras().items()}
     mistimed = frozenset(
         verdict.camera
@@ -59,7 +57,13 @@ def check(scene: Scene, frames: Iterable[Frame], tracked_with: Scene | None = No
         replace(v, status="clock") if v.status == "ok" and v.camera in mistimed else v
         for v in verdicts
     ]
-    return Findings(verdicts, bool(loose), mistimed, views, fit)
+    return Findings(verdicts, loose, mistimed, views, fit)
+
+
+def _tolerance(fit: Fit) -> float:
+    """The residual in metres that a detector as noisy as this one could cause by its biases."""
+    misses = fit.equations.misses
+    return float(np.clip(4.5 * np.median(misses), 0.07, 0.11)) if len(misses) else math.inf
 
 
 def _in_scene_time(frames: Iterable[Frame], scene: Scene) -> Iterator[Frame]:

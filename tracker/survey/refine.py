@@ -22,7 +22,7 @@ class Refinement:
 
 
 def refine(scene: Scene, frames: Callable[[], Iterable[Frame]], everything: bool) -> Refinement:
-    """Correct the cameras that disagree, or all of them if most do or `everything` is asked.
+    """Correct the cameras that disagree, or all of them if many do or `everything` is asked.
 
     Smaller corrections are left out by default: on real recordings they are about as large as the
     detector's own biases. Each call of `frames` is a fresh pass over the recording. A further pass

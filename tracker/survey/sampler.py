@@ -18,6 +18,7 @@ LEAST_SCORE = 0.3
 MARGIN = 0.01  # of the image; a box this near its side may hold a sliver of the person
 INTERVAL_S, LONGEST_INTERVAL_S = 0.45, 4.0  # between instants
 BOXES_PER_SECOND = 40  # per camera; in a crowd fewer instants say as much
+MOST_CAMERAS = 12  # a larger site shares the budget of this many
 LONGEST_LAG_S = 0.5  # over which a walk is taken to be straight
 STRIDE_S = (
     0.24  # velocities are measured from at least this long before an instant to as long after
@@ -69,7 +70,7 @@ class Sampler:
         numbers: dict[str, int] = {}
         velocities = _velocities(before, after)
         instant = Sightings.join([self._sightings(v, time, numbers, velocities) for v in looks])
-        load = len(instant.boxes) / len(looks) / BOXES_PER_SECOND
+        load = len(instant.boxes) / min(len(looks), MOST_CAMERAS) / BOXES_PER_SECOND
         self._wait = max(INTERVAL_S, min(load, LONGEST_INTERVAL_S))
         self._count = (self._count + 1) % 2**24
         return instant

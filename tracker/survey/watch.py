@@ -15,7 +15,7 @@ from tracker.survey.sampler import Sampler
 from tracker.tracks import Tracks
 
 WINDOW_S = 16.0
-PERIOD_S = 5.0  # between the starts of surveys
+PERIOD_S, CALM_PERIOD_S = 5.0, 8.0  # between the starts of surveys
 SPREAD_S = 2.0  # over which a survey's work is spread, so that no step waits for all of it
 EVIDENCE = 14.0  # more than `check` asks, since short windows are asked again and again
 EVIDENCE_TO_STAY = 8.0  # so that a camera near the limit does not flicker
@@ -28,6 +28,10 @@ class CameraWatch:
 
     A camera's status changes when two surveys in a row agree, and stands while nobody is about.
     """
+
+    _work: Generator[None, None, list[Verdict]] | None
+    _time: float
+    _due: float
 
     def __init__(self, scene: Scene) -> None:
         self._health: dict[str, CameraHealth] = {}
@@ -68,13 +72,15 @@ class CameraWatch:
                 next(self._work)
             except StopIteration as finished:
                 self._work = None
+                if all(verdict.status != "moved" for verdict in finished.value):
+                    self._due += CALM_PERIOD_S - PERIOD_S
                 return [verdict for verdict in finished.value if self._accept(verdict)]
         return []
 
     def _restart(self, now: float) -> None:
         self._sampler = Sampler(self._scene)
         self._window: deque[tuple[float, Sightings]] = deque()
-        self._work: Generator[None, None, list[Verdict]] | None = None
+        self._work = None
         self._previous: dict[str, str] = {}
         self._time, self._due, self._credit = now, now + PERIOD_S, 0.0
 
@@ -84,7 +90,7 @@ class CameraWatch:
             return []
         views = Views(self._scene.cameras, sightings)
         moved = np.array([health.status == "moved" for health in self._health.values()])
-        fit = yield from survey(views, np.where(moved, EVIDENCE_TO_STAY, EVIDENCE))
+        fit = yield from survey(views, np.where(moved, EVIDENCE_TO_STAY, EVIDENCE), hurry=True)
         return judge(views, fit)
 
     def _accept(self, verdict: Verdict) -> bool:
