@@ -173,7 +173,7 @@ def track(
         if smooth:
             from tracker import smoother
 
-            outputs = smoother.smooth(outputs)
+            outputs = smoother.smooth(outputs, recording.scene.area)
         for tracks in outputs:
             yield from (parse_snapshot(message) for _, message in encoder.encode(tracks))
 

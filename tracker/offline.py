@@ -81,5 +81,5 @@ def _smoothed(
     for scene, copy in zip(scenes, tee(steps, len(scenes)), strict=True):
         own = (step for owner, step in copy if owner is scene)
         for _, timeline in groupby(own, lambda step: step.timeline):
-            for tracks in smooth(step.tracks for step in timeline):
+            for tracks in smooth((step.tracks for step in timeline), scene.area):
                 yield scene, tracks

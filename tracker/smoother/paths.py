@@ -10,12 +10,13 @@ from tracker.engine.records import Table
 from tracker.smoother.rts import rts
 from tracker.tracks import Tracks
 
-ACCELERATION = 0.5  # m^2/s^3
-CORRELATED_S = 0.1  # estimates closer in time than this repeat each other's error
+ACCELERATION = 1.0  # m^2/s^3
+CORRELATED_S = 0.3  # estimates closer in time than this repeat each other's error
 STEADY_SIZE = 0.001  # in place of ACCELERATION: sizes change over seconds
 HEADING_VARIANCE = 0.01
 WALKING = 0.3  # m/s, above which the direction of travel is an upright body's heading
 MAX_GAP_S, MAX_STANDING_GAP_S, STANDING_M = 3.0, 10.5, 0.5
+MAX_TURN = 0.3  # m/s by which the way across a gap may differ from the way into it
 MAX_LEAD_IN_S = 1.0  # from a first detection to the track's being shown
 
 SAMPLE = np.dtype(
@@ -60,10 +61,13 @@ def detected(samples: Table) -> Table:
 
 
 def runs(samples: Table, times: Floats) -> list[Table]:
-    """Cut at each gap too long to say where the object was meanwhile."""
+    """Cut at each gap that leaves it open where the object was meanwhile."""
     gaps = np.diff(times[samples["step"]])
-    moved = np.linalg.norm(np.diff(samples["position"], axis=0), axis=1)
-    cuts = np.flatnonzero(gaps > np.where(moved < STANDING_M, MAX_STANDING_GAP_S, MAX_GAP_S)) + 1
+    moved = np.diff(samples["position"], axis=0)
+    stood = (np.linalg.norm(moved, axis=1) < STANDING_M) & (gaps <= MAX_STANDING_GAP_S)
+    turn = np.linalg.norm(moved - samples["velocity"][:-1] * gaps[:, None], axis=1)
+    kept_on = (turn < STANDING_M + MAX_TURN * gaps) & (gaps <= MAX_GAP_S)
+    cuts = np.flatnonzero((np.diff(samples["step"]) > 1) & ~stood & ~kept_on) + 1
     return [samples[a:b] for a, b in pairwise([0, *cuts.tolist(), len(samples)])]
 
 
@@ -75,8 +79,8 @@ def refine(run: Table, times: Floats) -> Table:
     path["step"] = steps
 
     weights = np.full(len(path), math.inf)
-    gaps = np.diff(clock[measured], prepend=-math.inf)
-    weights[measured] = np.maximum(CORRELATED_S / np.maximum(gaps, 1e-3), 1.0)
+    gaps = np.maximum(np.diff(clock[measured], prepend=-math.inf), 1e-3)
+    weights[measured] = np.maximum(CORRELATED_S / gaps, 1.0)
     variances = weights * np.trace(path["covariance"], axis1=1, axis2=2) / 2
     positions, velocity = path["position"].copy(), run["velocity"][0].copy()
     path["position"], path["velocity"], spread = rts(
