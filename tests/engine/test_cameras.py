@@ -94,6 +94,14 @@ def test_late_frames_measure_where_things_were(alone):
     assert np.diff([tracks.time for tracks in output]).min() >= 0
 
 
+def test_a_track_born_of_a_late_frame_starts_in_place():
+    eyes = [camera("late", (500, -8, 4), (500, 0, 0)), ROOM[0]]
+    shots = film(lambda t: [person(500, 0)] * int(t > 1), 3, 10, eyes)
+    steps = [[earlier[0], now[1]] for earlier, now in zip(shots, shots[4:], strict=False)]
+    shown = [tracks for tracks in track(steps, eyes) if len(tracks)]
+    assert errors(shown, lambda t: (500, 0)).max() < 0.3
+
+
 @pytest.mark.parametrize(
     "options",
     [
