@@ -28,6 +28,15 @@ from tracker.engine.records import (
 UNKNOWN_SIZE_SPREAD = 0.5  # as a share of the first guess
 YAW_SPREAD = 0.5
 FARTHEST_M = 500.0
+SMALLEST = 0.4  # as a share of the class's height
+
+
+@routine
+def is_small(kind: Record, height: float) -> bool:
+    """A child, say: too far below the class's size to come from its usual spread."""
+    return (
+        kind.size_known and not kind.oriented and height < kind.size[2] - 2.5 * kind.size_spread[2]
+    )
 
 
 @routine
@@ -35,7 +44,8 @@ def reset_size(state: Record, kind: Record, length: float, width: float, height:
     """To the class's prior, or for a class without one, to about the size given."""
     for i, (element, guess) in enumerate(((LENGTH, length), (WIDTH, width), (HEIGHT, height))):
         if kind.size_known:
-            reset(state, element, kind.size[i], kind.size_spread[i])
+            stature = height / kind.size[2] if is_small(kind, height) else 1.0
+            reset(state, element, stature * kind.size[i], kind.size_spread[i])
         else:
             reset(state, element, guess, UNKNOWN_SIZE_SPREAD * max(guess, (width + height) / 2))
 
@@ -68,24 +78,33 @@ def _guess_from_box(state: Record, kind: Record, detection: Record, camera: Reco
     ray, foot = detection.ray, detection.planes[FOOT]
     tall, wide = _opening(detection, HEAD, FOOT), _opening(detection, SIDE, OTHER_SIDE)
     level = math.sqrt(ray[0] ** 2 + ray[1] ** 2)
+    slope = foot[0] * ray[0] + foot[1] * ray[1]
+    by_floor = camera.position[2] * foot[2] / slope if slope > 1e-3 else FARTHEST_M
+    x = state.x
     if kind.size_known:
         breadth = (kind.size[0] + kind.size[1]) / 2
-        distance = (kind.size[2] * level + breadth * abs(ray[2])) / tall
-        distance = min(distance, 1.5 * breadth / wide)  # a squat box has lost its legs
-    else:  # where the foot edge meets the floor
-        slope = foot[0] * ray[0] + foot[1] * ray[1]
-        distance = camera.position[2] * foot[2] / slope if slope > 1e-3 else FARTHEST_M
-        distance = distance if kind.dims < DIMS else min(distance, 15.0)
-    distance = min(max(distance, 0.5), FARTHEST_M)
-    x = state.x
-    x[LENGTH], x[WIDTH] = distance * wide, distance * wide
-    x[HEIGHT] = distance * max(tall - wide * abs(ray[2]), tall / 3)
+        by_height = (kind.size[2] * level + breadth * abs(ray[2])) / tall
+        distance = min(max(min(by_height, 1.5 * breadth / wide), 0.5), FARTHEST_M)  # squat: cut off
+        stature = by_floor / distance
+        whole = detection.hidden == 0 and not (
+            detection.on_border[FOOT] or detection.on_border[HEAD]
+        )
+        if not (
+            whole
+            and kind.dims < DIMS
+            and stature > SMALLEST
+            and is_small(kind, stature * kind.size[2])
+        ):
+            stature = 1.0
+        distance *= stature
+        x[LENGTH], x[WIDTH], x[HEIGHT] = kind.size[0], kind.size[1], stature * kind.size[2]
+    else:
+        distance = by_floor if kind.dims < DIMS else min(by_floor, camera.working_range)
+        distance = min(max(distance, 0.5), FARTHEST_M)
+        x[LENGTH], x[WIDTH] = distance * wide, distance * wide
+        x[HEIGHT] = distance * max(tall - wide * abs(ray[2]), tall / 3)
     x[X], x[Y] = camera.position[0] + distance * ray[0], camera.position[1] + distance * ray[1]
-    x[Z] = (
-        camera.position[2]
-        + distance * ray[2]
-        - (kind.size[2] if kind.size_known else x[HEIGHT]) / 2
-    )
+    x[Z] = camera.position[2] + distance * ray[2] - x[HEIGHT] / 2
     x[YAW] = math.atan2(ray[1], ray[0]) + math.pi / 4
     return 1 + distance / 2
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from calibration.camera import Camera
 from calibration.errors import InputError
-from tracker.engine.compiled import kernel
-from tracker.engine.records import CAMERA, Table
+from tracker.engine.compiled import kernel, routine
+from tracker.engine.records import CAMERA, Record, Table
 
 LONGEST_PERIOD_S = 2.0  # a longer silence is an outage, not a frame rate
 
@@ -20,6 +20,9 @@ class Rig:
         self.numbers = {camera.uid: number for number, camera in enumerate(self.cameras)}
         self.lenses = np.concatenate([camera.lens for camera in self.cameras])
         self.table = np.concatenate([_describe(camera) for camera in self.cameras])
+        for row in self.table:  # cameras mostly look at what lies between them
+            apart = np.sort(np.linalg.norm(self.table["position"] - row["position"], axis=1))[1:4]
+            row["working_range"] = max(0.6 * apart.max(), 3.0) if len(apart) else 10.0
         for uid, old in earlier.numbers.items() if earlier else ():
             if earlier and uid in self.numbers:
                 self._keep_learning(self.numbers[uid], earlier, old)
@@ -34,14 +37,15 @@ class Rig:
         """What was learned of a camera holds for as long as its calibration does."""
         new, before = self.table[number], earlier.table[old]
         if all(
-            np.array_equal(new[field], before[field]) for field in ("position", "rotation", "focal")
+            np.array_equal(new[field], before[field])
+            for field in ("position", "stated_rotation", "focal")
         ):
             new["learned"] = before["learned"]
 
 
 def _describe(camera: Camera) -> Table:
     row = np.zeros(1, CAMERA)
-    row["position"], row["rotation"] = camera.position, camera.rotation
+    row["position"], row["stated_rotation"] = camera.position, camera.rotation
     row["width"], row["height"] = camera.resolution
     row["focal"] = (abs(camera.matrix[0][0]) + abs(camera.matrix[1][1])) / 2
     corners = camera.rays(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * camera.resolution)
@@ -49,17 +53,38 @@ def _describe(camera: Camera) -> Table:
     # Past a right angle the cone test no longer holds, so it is made to pass everything.
     row["cone_cos"], row["cone_sin"] = (widest, np.sqrt(1 - widest**2)) if widest > 0 else (0, 0)
     row["learned"]["noise"], row["learned"]["last_time"] = 1.0, -np.inf
+    row["learned"]["last_detection"] = -np.inf
     return row
+
+
+@routine
+def _aim(camera: Record) -> None:
+    """rotation = stated (I + K + K^2 / 2), with K the cross product by the small angle `aim`."""
+    x, y, z = camera.learned.aim[0], camera.learned.aim[1], camera.learned.aim[2]
+    for i in range(3):
+        a, b, c = (
+            camera.stated_rotation[i, 0],
+            camera.stated_rotation[i, 1],
+            camera.stated_rotation[i, 2],
+        )
+        p, q, r = b * z - c * y, c * x - a * z, a * y - b * x
+        camera.rotation[i, 0] = a + p + (q * z - r * y) / 2
+        camera.rotation[i, 1] = b + q + (r * x - p * z) / 2
+        camera.rotation[i, 2] = c + r + (p * y - q * x) / 2
 
 
 @kernel
 def time_frames(frames: Table, cameras: Table, models: Table, now: float) -> None:
     """Learn each camera's period, and weigh its frame by how much news it can hold."""
+    for camera in cameras:
+        _aim(camera)
     for frame in frames:
         learned = cameras[frame.camera].learned
         gap = frame.time - learned.last_time
         if 0 < gap < LONGEST_PERIOD_S:
             learned.period += (gap - learned.period) * (0.2 if learned.period else 1.0)
         learned.last_time = max(learned.last_time, frame.time)
-        frame.lead = frame.time - now
+        if frame.last > frame.first:
+            learned.last_detection = frame.time
+        frame.lead = frame.time + learned.delay - now
         frame.weight = min(learned.period / models[0].independent_after, 1.0) or 1.0

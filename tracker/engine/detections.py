@@ -105,6 +105,9 @@ def _overlaps(detections: Table, rects: Floats, i: int, frame: Record, covered: 
                 if detections[j].family == detections[i].family:
                     largest = max(largest, across * down / (width * height))
                 if rects[j, 3] > bottom:
+                    detections[i].hidden = max(
+                        detections[i].hidden, across * down / (width * height)
+                    )
                     covered[3] = min(covered[3] + 1.5 * across / width, 1.0)
                     for side in (0, 2):
                         if rects[j, 0] < rects[i, side] < rects[j, 2]:
@@ -197,6 +200,7 @@ def describe(
                 0.0,
                 0.0,
             )
+            detection.hidden = 0.0
             detection.can_start, detection.has_look = score >= model.start_score, False
             detection.is_cuboid, detection.overlap = keys[i] > 1e8, 0.0
             if detection.is_cuboid:

@@ -35,7 +35,7 @@ def _note_detections(step: Step, track: Record, now: float) -> bool:
             period = max(period, step.cameras[frame.camera].learned.period)
             strong |= step.detections[view.detection].can_start
         v = view.next
-    track.due = now + period
+    track.due, track.stayed_in = now + period, -1.0
     x, P, last = track.state.x, track.state.P, track.departure
     last[0], last[1], last[2], last[3] = x[X], x[Y], x[VX], x[VY]
     last[4] = (P[X, X] + P[Y, Y]) / 2
@@ -79,7 +79,11 @@ def weigh_existence(step: Step, now: float) -> None:
             )
         else:
             track.shown = track.odds > model.hide_odds and overdue < model.coast_s
-            if overdue > 0 and track.state.P[X, X] + track.state.P[Y, Y] > 2 * model.coast_sigma**2:
+            if (
+                overdue > 0
+                and track.state.P[X, X] + track.state.P[Y, Y]
+                > 2 * model.coast_sigma**2 * model.coast_s**3
+            ):
                 track.shown = False
         if not _is_sound(track):
             track.status = FREE

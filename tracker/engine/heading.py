@@ -10,7 +10,7 @@ from tracker.engine.births import fresh_prior
 from tracker.engine.compiled import kernel, routine
 from tracker.engine.kalman import copy, correct, innovate, reset
 from tracker.engine.measurement import largest_extent
-from tracker.engine.records import ACTIVE, DIMS, HEADINGS, VX, VY, YAW, Record, X, Y
+from tracker.engine.records import ACTIVE, DIMS, HEADINGS, LENGTH, VX, VY, YAW, Record, X, Y
 from tracker.engine.regrouping import fit_group
 from tracker.engine.step import Step
 
@@ -35,6 +35,8 @@ def _refit(step: Step, track: Record, state: Record, yaw: float) -> float:
 def reseat(step: Step, track: Record, yaw: float) -> None:
     """Start a track's position and size again, keeping its velocity."""
     _refit(step, track, step.trials[0], yaw)
+    track.arrival[0] += step.trials[0].x[X] - track.state.x[X]
+    track.arrival[1] += step.trials[0].x[Y] - track.state.x[Y]
     copy(track.state, step.trials[0], DIMS)
     track.position[0], track.position[1] = track.state.x[X], track.state.x[Y]
     track.heading = yaw
@@ -54,7 +56,10 @@ def _search(step: Step, track: Record, now: float, dt: float) -> None:
     speed, course = math.hypot(state.x[VX], state.x[VY]), math.atan2(state.x[VY], state.x[VX])
     blur = math.sqrt(state.P[VX, VX] + state.P[VY, VY])
     wheeled = kind.dims < DIMS
-    if wheeled and speed > 3 * blur + 0.15 * kind.speed:
+    dx, dy = state.x[X] - track.arrival[0], state.x[Y] - track.arrival[1]
+    onward = (dx * state.x[VX] + dy * state.x[VY]) / (speed + 1e-9)
+    far = 0.3 * state.x[LENGTH] + 4 * math.sqrt(state.P[X, X] + state.P[Y, Y])
+    if wheeled and (speed > 3 * blur + 0.15 * kind.speed or (onward > far and speed > blur)):
         reseat(step, track, course)  # the first move is taken to be forwards
         track.heading_known = True
         return

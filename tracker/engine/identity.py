@@ -143,16 +143,16 @@ def _blob(dx: float, dy: float, variance: float) -> float:
 
 
 @routine
-def _arrival_density(step: Step, track: Record) -> float:
-    """Newcomers per square metre and second where a track appeared: many at a door, few elsewhere."""
-    model, near, oldest = step.models[0], 0.0, track.born
+def _arrival_density(step: Step, track: Record, x: float, y: float) -> float:
+    """Newcomers per square metre and second at a place: many at a door, few elsewhere."""
+    model, near, oldest = step.models[0], 0.0, track.last_seen
     reach = ENTRANCE_S * step.kinds[track.kind].speed
     for arrival in step.arrivals:
-        if arrival[2] < track.born:
-            dx, dy = arrival[0] - track.arrival[0], arrival[1] - track.arrival[1]
+        if arrival[2] < track.last_seen and arrival[2] != track.born:
+            dx, dy = arrival[0] - x, arrival[1] - y
             near += _blob(dx, dy, reach * reach) if abs(dx) + abs(dy) < 4 * reach else 0.0
             oldest = min(oldest, arrival[2])
-    return model.birth_density + model.entrances * near / (track.born - oldest + 30)
+    return model.entrances * near / (track.last_seen - oldest + model.arrival_prior)
 
 
 @routine
@@ -172,9 +172,11 @@ def _return_odds(step: Step, y: int, o: int) -> float:
     turn = (P[VX, VX] + P[VY, VY]) / 2 + kind.agility**2 * (0.2 + gap / 3)
     usual = (P[VX, VX] + P[VY, VY]) / 2 + (0.7 * kind.speed) ** 2
     kept_on *= _blob(x[VX] - last[2], x[VY] - last[3], turn) / _blob(x[VX], x[VY], usual)
-    wandered = _blob(dx, dy, blur + (0.7 * kind.speed * gap) ** 2)
+    wandered = _blob(dx, dy, blur + (model.wander_speed * kind.speed * gap) ** 2 / (1 + gap / 4))
     density = old.still * stayed + (1 - old.still) * kept_on + model.return_wander * wandered
-    odds = math.log(model.return_odds * density / (1 + gap / model.return_fade) + 1e-300)
+    odds = math.log(
+        model.return_odds * old.stayed_in * density / (1 + gap / model.return_fade) + 1e-300
+    )
 
     if kind.size_known:
         own = P[HEIGHT, HEIGHT] + (0.04 * x[HEIGHT]) ** 2
@@ -202,6 +204,9 @@ def _recall(step: Step, now: float) -> None:
             track.next_recall, young[young_count] = now + RECALL_EVERY_S, t
             young_count += 1
         elif track.status != FREE and track.serial and not track.hits:
+            if track.stayed_in < 0:  # whoever vanishes at a door has probably gone out
+                traffic = _arrival_density(step, track, track.departure[0], track.departure[1])
+                track.stayed_in = 1 / (1 + traffic / model.door_density)
             old[old_count] = t
             old_count += 1
     if young_count == 0:
@@ -210,7 +215,14 @@ def _recall(step: Step, now: float) -> None:
     costs = np.full(young_count * MAX_RIVALS, 0.0)
     for row in range(young_count):
         track, last = tracks[young[row]], starts[row]
-        newcomer = math.log(_arrival_density(step, track)) if old_count else 0.0
+        newcomer = (
+            math.log(
+                model.recall_density
+                + _arrival_density(step, track, track.arrival[0], track.arrival[1])
+            )
+            if old_count
+            else 0.0
+        )
         for column in range(old_count):
             gone = tracks[old[column]]
             same_family = step.kinds[gone.kind].family == step.kinds[track.kind].family

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from calibration.arrays import Floats
 from tracker.engine.compiled import kernel, routine
 from tracker.engine.kalman import innovate
@@ -14,6 +16,8 @@ from tracker.engine.records import (
     NEWBORN,
     OTHER_SIDE,
     SIDE,
+    VX,
+    VY,
     WIDTH,
     Record,
     X,
@@ -28,7 +32,7 @@ COVER_MEMORY_S, PLACE_MEMORY_S = 300.0, 30.0
 
 
 @routine
-def _learn_noise(step: Step, i: int, track: Record, camera: Record) -> None:
+def _learn_noise(step: Step, i: int, track: Record, camera: Record, pulls: Floats) -> None:
     """Nudge the noise until residuals are as large as it predicts, allowing for their own pull."""
     kind, model, learned = step.kinds[track.kind], step.models[0], camera.learned
     x, at = track.state.x, camera.position
@@ -53,6 +57,22 @@ def _learn_noise(step: Step, i: int, track: Record, camera: Record) -> None:
         excess = min(residual**2 / row.variance, 9.0) - (1 - spread / row.variance) * min(
             R / row.variance * 1.15, 1.0
         )
+        plane, rotation = step.detections[i].planes[role], camera.rotation
+        px, py, pz = x[X] - at[0], x[Y] - at[1], x[HEIGHT] * (1.0, 0.5, 0.5, 0.0)[role] - at[2]
+        wx, wy, wz = (
+            plane[1] * pz - plane[2] * py,
+            plane[2] * px - plane[0] * pz,
+            plane[0] * py - plane[1] * px,
+        )
+        for k in range(4):
+            slope = (
+                rotation[0, k] * wx + rotation[1, k] * wy + rotation[2, k] * wz
+                if k < 3
+                else plane[0] * x[VX] + plane[1] * x[VY]
+            )
+            slope *= track.hits >= (model.aim_views if k < 3 else model.delay_views)
+            pulls[0, k] += slope * residual / row.variance
+            pulls[1, k] += slope * slope / row.variance
         noise = learned.noise[role] * (1 + rate * excess)
         learned.noise[role] = min(max(noise, model.least_noise), model.most_noise)
     learned.noise[SIDE] = learned.noise[OTHER_SIDE] = (
@@ -80,6 +100,7 @@ def learn_cameras(step: Step, now: float) -> None:
     model = step.models[0]
     for frame in step.frames:
         camera, count = step.cameras[frame.camera], frame.cuboids - frame.first
+        pulls = np.full((2, 4), 0.0)
         stride = 1 + count // NOISE_SAMPLES_A_FRAME
         for i in range(
             frame.first + int(camera.learned.noise_samples) % stride, frame.cuboids, stride
@@ -92,7 +113,23 @@ def learn_cameras(step: Step, now: float) -> None:
                 and step.tracks[t].hits > 1
                 and step.kinds[step.tracks[t].kind].size_known
             ):
-                _learn_noise(step, i, step.tracks[t], camera)
+                _learn_noise(step, i, step.tracks[t], camera, pulls)
+        learned, seconds = camera.learned, min(camera.learned.period, 0.5)
+        for k in range(3):
+            learned.aim[k] += (
+                model.aim_rate
+                * seconds
+                * (
+                    pulls[0, k] / (pulls[1, k] + 1e4)
+                    - model.aim_prior * learned.aim[k]
+                    - model.aim_l1 * learned.aim[k] / (abs(learned.aim[k]) + 1e-3)
+                )
+            )
+        learned.delay += (
+            model.delay_rate
+            * seconds
+            * (pulls[0, 3] / (pulls[1, 3] + 100) - model.delay_prior * learned.delay)
+        )
 
     for track in step.tracks:
         if track.status not in (ACTIVE, NEWBORN):

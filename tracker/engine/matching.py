@@ -37,6 +37,7 @@ from tracker.engine.visibility import (
 )
 
 LEAST_DETECTABLE = 0.1  # a detection that fits is taken even where none was expected
+IDLE_S = 5.0
 CUT_MISMATCH = 5.0
 
 
@@ -167,6 +168,8 @@ def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
     view.inside, view.place = inside, place_of(rect, distance, kind, camera) if inside > 0 else 0
     view.cover_bin = cover_bin(clear, model)
     view.detectable = detectability(view, view.cover_bin, camera, model)
+    if frame.time - camera.learned.last_detection > IDLE_S:  # it may be covered, or face a wall
+        view.detectable *= model.idle_miss
     if frame.time < track.born:  # a late frame cannot miss what was not yet there
         view.detectable = 0.0
     view.evidence = model.miss * _weight(track, frame, model) * math.log(1 - view.detectable)

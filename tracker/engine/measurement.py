@@ -70,7 +70,13 @@ def _position_row(row: Record, nx: float, ny: float, nz: float, lead: float) -> 
 
 @inlined
 def _edge_row(
-    row: Record, plane: Floats, lead: float, state: Record, kind: Record, taper: float
+    row: Record,
+    plane: Floats,
+    lead: float,
+    state: Record,
+    kind: Record,
+    taper: float,
+    round_body: float,
 ) -> float:
     """Fill in an edge's H and target, and return the body's extent along its normal."""
     nx, ny, nz, H = plane[0], plane[1], plane[2], row.H
@@ -90,6 +96,11 @@ def _edge_row(
         H[HEIGHT], half = nz * widest, 0.5 - ROUNDING * kind.taper[1] * kind.oriented
     else:
         H[HEIGHT], half = nz * end, (1 - taper) / 2
+    if not kind.oriented and round_body > 0:
+        a, b = across * kind.size[1] / 2, nz * kind.size[2] / 2
+        share, reach = round_body * taper, math.sqrt(a * a + b * b) + 1e-9
+        H[HEIGHT] = (1 - share) * min(nz, 0.0) + share * nz / 2 * (1 - b / reach)
+        half = (1 - share) / 2 + share * a / reach / 2
     H[WIDTH], extent = -half * abs(across), abs(nz) * state.x[HEIGHT] + abs(across) * state.x[WIDTH]
     if kind.oriented:
         # The slope in yaw jumps where a face is seen edge-on; round it off by yaw's uncertainty.
@@ -149,12 +160,14 @@ def _fuse_box(
     for role in range(4):
         row, plane = rows[role], detection.planes[role]
         if role == SIDE and not kind.oriented:
-            extent = _edge_row(row, detection.planes[FOOT], lead, state, kind, taper)
+            extent = _edge_row(
+                row, detection.planes[FOOT], lead, state, kind, taper, model.round_body
+            )
             innovation, spread = innovate(state, n, row, PH)
             hidden = min(
                 max((innovation - 2 * math.sqrt(spread) - 0.1 * extent) / extent, 0.0), SHOULDER
             )
-        extent = _edge_row(row, plane, lead, state, kind, taper)
+        extent = _edge_row(row, plane, lead, state, kind, taper, model.round_body)
         R = edge_variance(role, scale, distance, camera, model) * detection.noise + stale
         if not kind.size_known:  # its shape is a guess, which no camera's precision mends
             R = max(R, scale * (model.shape_noise * model.side_noise) ** 2)

@@ -35,7 +35,7 @@ class Memory:
         self._detections = np.zeros(0, DETECTION)
         self._rects = np.zeros((0, 4))
         self._rows = np.zeros((0, MAX_ROWS), ROW)
-        self._looks = np.zeros((0, LOOK_DIMS), np.float32)
+        self._looks = np.zeros((0, 2, LOOK_DIMS), np.float32)
         self._galleries = np.zeros((0, *GALLERY_SHAPE), np.float32)
         self._contrasts = np.zeros(CONTRAST_SHAPE)
         self._trials, self._scratch = np.zeros(1, GAUSSIAN), np.zeros(DIMS)

@@ -25,7 +25,7 @@ class Model:
     taper: float = 0.9
 
     # False and weak detections.
-    clutter: float = -3.0  # log density, in box sizes
+    clutter: float = -2.3  # log density, in box sizes
     usual_score: float = 0.8  # also stands in for a missing one
     score_slope: float = 3.0
     start_score: float = 0.4
@@ -38,7 +38,7 @@ class Model:
     overlap_discount: float = 0.7
     miss: float = 1.1
     occlusion: float = 1.0
-    show_odds: float = 0.5
+    show_odds: float = 0.7
     hide_odds: float = 0.0
     drop_odds: float = -5.0
     lifetime: float = 8.0  # seconds that an object stays, on average
@@ -46,11 +46,11 @@ class Model:
     lost_after: float = 2.0  # seconds unseen after which only `recall` brings a track back
 
     # Motion.
-    agility: float = 1.0
+    agility: float = 0.92
     still_agility: float = 0.75
     still_speed: float = 0.2
     height_memory: float = 40.0  # seconds in which a measured size fades into the class's
-    width_memory: float = 7.0
+    width_memory: float = 5.0
 
     # Association.
     rounds: float = 1
@@ -67,27 +67,27 @@ class Model:
 
     # Identity.
     merge_distance: float = 0.6  # in widths
-    return_odds: float = 0.015
+    return_odds: float = 0.06
     recall_window: float = 2.0
     appearance: float = 1.0
 
-    sway: float = 0.25
-    miss_seen: float = 0.5
+    sway: float = 0.22
+    miss_seen: float = 0.42
     size_learning: float = 1.0
     cut_sides: float = 1.0
-    cut_side_noise: float = 1.3
+    cut_side_noise: float = 1.7
     shape_noise: float = 2.0
     overlap_noise: float = 1.0
-    score_noise: float = 1.5
+    score_noise: float = 1.8
     overlap_clutter: float = 1.0
     doubt: float = 1.4
     temperature: float = 1.2
-    margin: float = 4.5
-    repel: float = 0.7
+    margin: float = 5.0
+    repel: float = 0.63
     repel_noise: float = 0.1
     merge_age: float = 1000.0
     recall_gap: float = 0.3
-    return_wander: float = 0.2
+    return_wander: float = 0.3
     return_drift: float = 0.25
     sweeps: float = 1
     odd_size: float = 0.9
@@ -106,8 +106,30 @@ class Model:
     young_weight: float = 0.3
     birth_overlap: float = 0.0
     birth_weight: float = 0.5
-    entrances: float = 1.0
-    return_fade: float = 1000.0
+    entrances: float = 2.0
+    return_fade: float = 3.0
+    aim_rate: float = 0.4
+    aim_prior: float = 0.02
+    delay_rate: float = 0.25
+    delay_prior: float = 0.1
+    look_floor: float = 3.0
+    look_mean: float = 0.5
+    whiten: float = 1.0
+    round_body: float = 1.0
+    door_density: float = 0.002
+    look_memory: float = 3.0
+    arrival_prior: float = 30.0
+    wander_speed: float = 0.7
+    recall_density: float = 0.002
+    look_clear: float = 0.8
+    aim_views: float = 3.0
+    aim_l1: float = 0.001
+    delay_views: float = 3.0
+    look_hidden: float = 1.0
+    look_keep: float = 0.35
+    small_odds: float = -3.0
+    small_from: float = 2.5
+    idle_miss: float = 0.15
     # Published uncertainty that no number of frames averages away.
     bias: float = 0.03
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from tracker.engine.assignment import assign, near_pairs
-from tracker.engine.births import begin, fresh_prior
+from tracker.engine.births import begin, fresh_prior, is_small
 from tracker.engine.compiled import allocating, routine
 from tracker.engine.kalman import copy
 from tracker.engine.matching import birth_odds, uncertainty
 from tracker.engine.motion import acceleration_density, probability
-from tracker.engine.records import ACTIVE, DIMS, GAUSSIAN, NEWBORN, WIDTH, Record, X, Y
+from tracker.engine.records import ACTIVE, DIMS, GAUSSIAN, HEIGHT, NEWBORN, WIDTH, Record, X, Y
 from tracker.engine.step import Step, fit, free_slot, likeness, release_slot
 
 
@@ -80,7 +80,11 @@ def _as_newcomer(step: Step, group: Record, prior: Record, dt: float) -> float:
     fresh_prior(prior, group.state, kind, spread)
     copy(trial, prior, kind.dims)
     expected = step.models[0].birth_density * max(dt, 0.01) * 2 * math.pi * spread**2
-    return fit_group(step, trial, kind, group.views, False) + math.log(expected)
+    return (
+        fit_group(step, trial, kind, group.views, False)
+        + math.log(expected)
+        + step.models[0].small_odds * is_small(kind, group.state.x[HEIGHT])
+    )
 
 
 @allocating

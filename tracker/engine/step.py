@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibration.arrays import Floats, Ints
-from tracker.engine.appearance import resemblance
+from tracker.engine.appearance import CLEANED, resemblance
 from tracker.engine.compiled import routine
 from tracker.engine.measurement import fuse
 from tracker.engine.records import FREE, Record, Table
@@ -62,8 +62,19 @@ def likeness(step: Step, t: int, i: int) -> float:
     if not step.detections[i].has_look:
         return 0.0
     frame = step.frames[step.detections[i].frame]
-    evidence = resemblance(step.tracks[t], step.galleries[t], step.looks[i], frame, step.contrasts)
-    return step.models[0].appearance * evidence
+    evidence = resemblance(
+        step.tracks[t],
+        step.galleries[t],
+        step.looks[i, CLEANED],
+        frame,
+        step.contrasts,
+        step.models[0],
+    )
+    return (
+        step.models[0].appearance
+        * evidence
+        * max(1 - step.models[0].look_hidden * step.detections[i].hidden, 0.0)
+    )
 
 
 @routine

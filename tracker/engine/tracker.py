@@ -22,6 +22,7 @@ from tracker.engine.learning import learn_cameras, learn_kinds
 from tracker.engine.memory import Memory
 from tracker.engine.model import Model, as_record
 from tracker.engine.motion import predict
+from tracker.engine.nuisance import Nuisances
 from tracker.engine.output import publish
 from tracker.engine.records import FREE, SIDE
 from tracker.engine.report import CameraSets, Reporter
@@ -44,6 +45,7 @@ class Tracker:
     ) -> None:
         self._model = as_record(model, settings)
         self._memory = Memory()
+        self._nuisances = Nuisances()
         self._kinds = Kinds(scene.classes)
         self._rig = Rig(scene.cameras)
         self._reporter = Reporter(scene.uid)
@@ -73,14 +75,18 @@ class Tracker:
         weigh_existence(step, now)
         orient(step, now, dt)
         if batch.embeddings:
-            learn_looks(
+            count = learn_looks(
                 step.tracks,
                 step.frames,
                 step.detections,
+                step.rects,
                 step.looks,
                 step.galleries,
                 step.contrasts,
+                self._nuisances.changes,
+                step.models,
             )
+            self._nuisances.learn(count * int(self._model["whiten"][0]))
         settle_identities(step, now, self._serials)
 
         matches = np.full(len(batch.boxes), -1)
@@ -128,7 +134,16 @@ class Tracker:
             )
             step = step._replace(detections=step.detections[:-unusable])
         for number, source, embeddings in batch.embeddings:
-            take_looks(embeddings, source, step.frames, number, step.detections, step.looks)
+            take_looks(
+                embeddings,
+                source,
+                step.frames,
+                number,
+                step.detections,
+                step.looks,
+                self._nuisances.centre,
+                self._nuisances.directions,
+            )
         return step
 
 
