@@ -11,6 +11,7 @@ from calibration.walkers.sightings import TURN, Views
 
 ALLOWANCES = (0.2, 0.1, 0.05, 0.05)  # metres of calibration error to expect in each round
 EVIDENCE = 7.6  # just above what the well-calibrated real recordings give
+CALM = 0.5  # of the evidence needed, under which nothing is about to be named
 MOST_SURVEYS, SETTLED = 4, np.radians(3)
 
 
@@ -29,7 +30,7 @@ def survey(
         share_velocities(views)
         fit = adjust(views, np.full(len(views.cameras), evidence), slack)
         yield
-        if hurry and stage and np.all(fit.evidence < np.multiply(evidence, 0.6)):
+        if hurry and stage and np.all(fit.evidence < np.multiply(evidence, CALM)):
             break
     return fit
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from calibration.scene import Scene
 from calibration.walkers.sightings import Sightings, Views
-from calibration.walkers.survey import slices, survey
+from calibration.walkers.survey import CALM, slices, survey
 from calibration.walkers.verdict import FEWEST_BOXES, Verdict, judge
 from tracker.frame import Frame
 from tracker.survey.sampler import Sampler
 from tracker.tracks import Tracks
 
 WINDOW_S = 16.0
-PERIOD_S, CALM_PERIOD_S = 5.0, 8.0  # between the starts of surveys
+PERIOD_S, CALM_PERIOD_S = 4.0, 8.0  # between the starts of surveys
 SPREAD_S = 2.0  # over which a survey's work is spread, so that no step waits for all of it
 EVIDENCE = 14.0  # more than `check` asks, since short windows are asked again and again
 EVIDENCE_TO_STAY = 8.0  # so that a camera near the limit does not flicker
@@ -72,8 +72,6 @@ class CameraWatch:
                 next(self._work)
             except StopIteration as finished:
                 self._work = None
-                if all(verdict.status != "moved" for verdict in finished.value):
-                    self._due += CALM_PERIOD_S - PERIOD_S
                 return [verdict for verdict in finished.value if self._accept(verdict)]
         return []
 
@@ -91,6 +89,8 @@ class CameraWatch:
         views = Views(self._scene.cameras, sightings)
         moved = np.array([health.status == "moved" for health in self._health.values()])
         fit = yield from survey(views, np.where(moved, EVIDENCE_TO_STAY, EVIDENCE), hurry=True)
+        if fit.evidence.max() < CALM * EVIDENCE:
+            self._due += CALM_PERIOD_S - PERIOD_S
         return judge(views, fit)
 
     def _accept(self, verdict: Verdict) -> bool:
