@@ -2,12 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(VENV)/installed
 	$(BIN)/floortrack demo $(ARGS)
 
 test: $(VENV)/installed-dev
+	$(BIN)/python -c "from tracker.engine.tracker import warm_up; warm_up()"
 	$(BIN)/pytest -n auto $(ARGS)
 
 lint: $(VENV)/installed-dev
@@ -15,6 +16,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

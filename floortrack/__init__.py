@@ -11,17 +11,21 @@ if TYPE_CHECKING:
     from tracker.engine.settings import Settings
     from tracker.engine.tracker import Tracker
     from tracker.frame import Frame
+    from tracker.pipeline import Pipeline
     from tracker.tracks import Track, Tracks
+    from tracker.zones.monitor import ZoneMonitor
 
 __all__ = [
     "Camera",
     "Frame",
     "InputError",
+    "Pipeline",
     "Scene",
     "Settings",
     "Track",
     "Tracker",
     "Tracks",
+    "ZoneMonitor",
     "load_scene",
 ]
 
@@ -30,11 +34,13 @@ _HOMES = {
     "Camera": "calibration.camera",
     "Frame": "tracker.frame",
     "InputError": "calibration.errors",
+    "Pipeline": "tracker.pipeline",
     "Scene": "calibration.scene",
     "Settings": "tracker.engine.settings",
     "Track": "tracker.tracks",
     "Tracker": "tracker.engine.tracker",
     "Tracks": "tracker.tracks",
+    "ZoneMonitor": "tracker.zones.monitor",
     "load_scene": "calibration.scene_file",
 }
 
