@@ -17,8 +17,8 @@ from tracker.tracks import Tracks
 WINDOW_S = 16.0
 PERIOD_S, CALM_PERIOD_S = 4.0, 8.0  # between the starts of surveys
 SPREAD_S = 2.0  # over which a survey's work is spread, so that no step waits for all of it
-EVIDENCE = 14.0  # more than `check` asks, since short windows are asked again and again
-EVIDENCE_TO_STAY = 8.0  # so that a camera near the limit does not flicker
+EVIDENCE = 12.0  # more than `check` asks, since short windows are asked again and again
+EVIDENCE_TO_STAY = 7.0  # so that a camera near the limit does not flicker
 
 CameraHealth = Verdict
 
