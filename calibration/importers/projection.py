@@ -1,5 +1,6 @@
 """Bare 3x4 projection matrices, of either sign and any scale."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from calibration.documents import about, read_document, read_small
 from calibration.errors import InputError
 from calibration.importers.frame import numbers, to_floor_frame
 from calibration.tables import read_table
+
+log = logging.getLogger(__name__)
 
 Resolution = tuple[int, int] | None
 
@@ -35,7 +38,10 @@ def image_size(matrix: Floats, resolution: Resolution) -> tuple[int, int]:
         raise InputError(
             f"the principal point is ({cx:.0f}, {cy:.0f}): check the matrix, or give --resolution"
         )
-    return resolution or (round(2 * cx), round(2 * cy))
+    if not resolution:
+        resolution = round(2 * cx), round(2 * cy)
+        log.warning("No image size is stated, so %dx%d is assumed: see --resolution.", *resolution)
+    return resolution
 
 
 def camera_from_projection(
@@ -70,7 +76,13 @@ def _text_matrix(path: Path) -> Floats:
     if len(words) == 12:  # on one line, or printed by NumPy or MATLAB
         return numbers({path.name: words}, path.name, 12)
     columns: dict[str, list[str]] = {f"column {n}": [] for n in range(1, 5)}
-    rows = list(read_table(path, columns, headerless=True))
+    try:
+        rows = list(read_table(path, columns, headerless=True))
+    except InputError:
+        rows = []
     if len(rows) != 3 or any("".join(row.cells[4:]).strip() for row in rows):
-        raise InputError(f"{path.name} must hold three rows of four numbers")
+        raise InputError(
+            f"{path.name} is in no known format, nor three rows of four numbers: "
+            "`floortrack calibrate import --help` lists the formats"
+        )
     return np.array([[row.number(name) for name in columns] for row in rows])

@@ -98,7 +98,7 @@ def _sample(pipeline: Pipeline, frames: Iterable[Frame]) -> Sightings:
                 boxes = sum(len(instant.boxes) for instant in kept)
     if not kept:
         raise InputError(
-            "the detections hold no people, and cameras are judged by people alone: record some "
-            "walking through, or give their category the family 'person' in the scene's classes"
+            "the detections are too short or hold no people, by whom cameras are judged: record a "
+            "minute of them, or give their category the family 'person' in the scene's classes"
         )
     return Sightings.join(kept)
