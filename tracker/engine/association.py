@@ -9,7 +9,7 @@ from tracker.engine.measurement import largest_extent
 from tracker.engine.records import ACTIVE, DIMS, HEIGHT, NEWBORN, VX, VY, X, Y, Z
 from tracker.engine.regrouping import regroup
 from tracker.engine.step import SLOTS_USED, Step
-from tracker.engine.visibility import within_cone
+from tracker.engine.visibility import within_reach
 
 
 @routine
@@ -18,21 +18,26 @@ def _enclose(step: Step, t: int, oldest: float, spheres: Floats) -> None:
     state, kind = step.tracks[t].state, step.kinds[step.tracks[t].kind]
     spheres[t, 0], spheres[t, 1] = state.x[X], state.x[Y]
     spheres[t, 2] = state.x[HEIGHT] / 2 + (state.x[Z] if kind.dims == DIMS else 0.0)
+    spheres[t, 4] = largest_extent(state, kind) * (1 if kind.size_known else 3)
     spheres[t, 3] = largest_extent(state, kind) + 3 * uncertainty(state, kind, oldest)
-    spheres[t, 3] -= oldest * (state.x[VX] ** 2 + state.x[VY] ** 2) ** 0.5
+    spheres[t, 3] += abs(oldest) * (state.x[VX] ** 2 + state.x[VY] ** 2) ** 0.5
 
 
 @allocating
-def _sweep(step: Step, everyone: bool, pairs: Pairs) -> None:
+def _sweep(step: Step, everyone: int, pairs: Pairs) -> None:
     """Match each frame in turn, with all tracks or with only the contested ones."""
     tracks, oldest = step.tracks, 0.0
     for frame in step.frames:
         oldest = min(oldest, frame.lead)
-    spheres, count = np.empty((len(tracks), 4), np.float64), 0
+    spheres, count = np.empty((len(tracks), 5), np.float64), 0
     taking_part, listed = np.empty(len(tracks), np.int64), np.full(len(tracks), 0)
     candidates = np.empty(len(tracks), np.int64)
     for t in range(step.counts[SLOTS_USED]):
-        if tracks[t].contested or (everyone and tracks[t].status == ACTIVE):
+        if everyone == 1:
+            tracks[t].unsettled = tracks[t].status == ACTIVE
+        elif everyone == 0:
+            tracks[t].unsettled = tracks[t].contested
+        if tracks[t].unsettled:
             _enclose(step, t, oldest, spheres)
             taking_part[count], listed[t] = t, 1
             count += 1
@@ -43,7 +48,7 @@ def _sweep(step: Step, everyone: bool, pairs: Pairs) -> None:
         for k in range(count):
             t = taking_part[k]
             x, y, z, radius = spheres[t, 0], spheres[t, 1], spheres[t, 2], spheres[t, 3]
-            if all_round or within_cone(camera, x, y, z, radius):
+            if all_round or within_reach(camera, x, y, z, radius, spheres[t, 4]):
                 candidates[near] = t
                 near += tracks[t].status in (ACTIVE, NEWBORN)
         for k in range(match_frame(step, f, candidates, near, pairs)):
@@ -58,14 +63,14 @@ def _sweep(step: Step, everyone: bool, pairs: Pairs) -> None:
 def associate(step: Step, dt: float) -> None:
     """One sweep settles the tracks that have no rival. The rest are thought over."""
     pairs = make_pairs(len(step.tracks))
-    _sweep(step, True, pairs)
+    _sweep(step, np.int64(1), pairs)
     contested = False
     for t in range(step.counts[SLOTS_USED]):
         contested |= step.tracks[t].contested
     if not contested:
         return
     for _ in range(int(step.models[0].sweeps)):
-        _sweep(step, False, pairs)
+        _sweep(step, np.int64(0), pairs)
     for _ in range(int(step.models[0].rounds)):
         regroup(step, step.counts[SLOTS_USED], dt)
-        _sweep(step, False, pairs)
+        _sweep(step, np.int64(2), pairs)

@@ -53,7 +53,7 @@ def _describe(camera: Camera) -> Table:
     # Past a right angle the cone test no longer holds, so it is made to pass everything.
     row["cone_cos"], row["cone_sin"] = (widest, np.sqrt(1 - widest**2)) if widest > 0 else (0, 0)
     row["learned"]["noise"], row["learned"]["last_time"] = 1.0, -np.inf
-    row["learned"]["last_detection"] = -np.inf
+    row["learned"]["smallest"] = np.inf
     return row
 
 
@@ -84,7 +84,6 @@ def time_frames(frames: Table, cameras: Table, models: Table, now: float) -> Non
         if 0 < gap < LONGEST_PERIOD_S:
             learned.period += (gap - learned.period) * (0.2 if learned.period else 1.0)
         learned.last_time = max(learned.last_time, frame.time)
-        if frame.last > frame.first:
-            learned.last_detection = frame.time
+        learned.smallest *= 1 + learned.period / 60
         frame.lead = frame.time + learned.delay - now
         frame.weight = min(learned.period / models[0].independent_after, 1.0) or 1.0

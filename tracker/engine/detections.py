@@ -217,4 +217,7 @@ def describe(
             detections[i].noise *= 1 + model.overlap_noise * detections[i].overlap ** 2
             detections[i].crowding = model.overlap_clutter * detections[i].overlap ** 2
             _describe_box(detections[i], rects[i], covered, camera, lenses[frame.camera], model)
+            camera.learned.smallest = min(
+                camera.learned.smallest, model.reach_margin * detections[i].angle
+            )
     return len(boxes) - count

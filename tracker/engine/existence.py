@@ -87,6 +87,8 @@ def weigh_existence(step: Step, now: float) -> None:
                 track.shown = False
         if not _is_sound(track):
             track.status = FREE
-        elif track.odds < model.drop_odds or overdue > max(model.lost_after, model.coast_s):
+        elif track.odds < (model.drop_odds if track.serial else model.drop_young) or overdue > max(
+            model.lost_after, model.coast_s
+        ):
             track.status = LOST if track.serial else FREE
         track.shown &= track.status == ACTIVE

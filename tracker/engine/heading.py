@@ -8,7 +8,7 @@ import math
 
 from tracker.engine.births import fresh_prior
 from tracker.engine.compiled import kernel, routine
-from tracker.engine.kalman import copy, correct, innovate, reset
+from tracker.engine.kalman import copy, reset, update
 from tracker.engine.measurement import largest_extent
 from tracker.engine.records import ACTIVE, DIMS, HEADINGS, LENGTH, VX, VY, YAW, Record, X, Y
 from tracker.engine.regrouping import fit_group
@@ -26,8 +26,10 @@ def _refit(step: Step, track: Record, state: Record, yaw: float) -> float:
     kind = step.kinds[track.kind]
     fresh_prior(state, track.state, kind, largest_extent(track.state, kind))
     reset(state, YAW, yaw, SPACING / 2)
-    for axis in (VX, VY):
-        reset(state, axis, track.state.x[axis], 1.5 * math.sqrt(track.state.P[axis, axis]))
+    for i in (VX, VY):
+        state.x[i] = track.state.x[i]
+        for j in (VX, VY):
+            state.P[i, j] = 2 * track.state.P[i, j]
     return fit_group(step, state, kind, track.views, False)
 
 
@@ -38,8 +40,7 @@ def reseat(step: Step, track: Record, yaw: float) -> None:
     track.arrival[0] += step.trials[0].x[X] - track.state.x[X]
     track.arrival[1] += step.trials[0].x[Y] - track.state.x[Y]
     copy(track.state, step.trials[0], DIMS)
-    track.position[0], track.position[1] = track.state.x[X], track.state.x[Y]
-    track.heading = yaw
+    track.heading, track.placed = yaw, False
 
 
 @routine
@@ -97,8 +98,7 @@ def _roll(step: Step, track: Record, dt: float) -> None:
     R = (step.models[0].slip_speed ** 2 + (step.models[0].slip_angle * forward) ** 2) * max(
         0.1 / dt, 1.0
     )
-    innovation, spread = innovate(state, n, row, step.scratch)
-    correct(state, n, step.scratch, innovation, spread + R)
+    update(state, n, row, R, step.scratch)
     track.travel = min(track.travel + forward * dt, LONGEST_REVERSE_M)
     if track.travel < -LONGEST_REVERSE_M:
         state.x[YAW] += math.pi

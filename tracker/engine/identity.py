@@ -29,7 +29,7 @@ from tracker.engine.step import Step, find_view
 MAX_LOST = 2000
 RECALL_EVERY_S = 0.45
 ENTRANCE_S = 0.7  # an entrance is as wide as so much travel
-MAX_RECOGNITION = 12.0
+MAX_RECOGNITION = 15.0
 
 
 @routine
@@ -173,6 +173,7 @@ def _return_odds(step: Step, y: int, o: int) -> float:
     usual = (P[VX, VX] + P[VY, VY]) / 2 + (0.7 * kind.speed) ** 2
     kept_on *= _blob(x[VX] - last[2], x[VY] - last[3], turn) / _blob(x[VX], x[VY], usual)
     wandered = _blob(dx, dy, blur + (model.wander_speed * kind.speed * gap) ** 2 / (1 + gap / 4))
+    wandered += model.return_far * _blob(dx, dy, blur + (kind.speed * gap) ** 2)
     density = old.still * stayed + (1 - old.still) * kept_on + model.return_wander * wandered
     odds = math.log(
         model.return_odds * old.stayed_in * density / (1 + gap / model.return_fade) + 1e-300

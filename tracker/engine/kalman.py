@@ -2,14 +2,15 @@
 
 from calibration.arrays import Floats
 from tracker.engine.compiled import inlined, routine
-from tracker.engine.records import Record
+from tracker.engine.records import DIMS, Record
 
 
 @routine
 def copy(target: Record, source: Record, n: int) -> None:
+    for j in range(DIMS):
+        target.x[j] = source.x[j]
     for i in range(n):
-        target.x[i] = source.x[i]
-        for j in range(n):
+        for j in range(DIMS):  # whole rows, which is quicker than n elements of each
             target.P[i, j] = source.P[i, j]
 
 
@@ -79,3 +80,9 @@ def correct(state: Record, n: int, PH: Floats, innovation: float, S: float) -> N
         state.x[i] += gain * innovation
         for j in range(n):
             state.P[i, j] -= gain * PH[j]
+
+
+@inlined
+def update(state: Record, n: int, row: Record, R: float, PH: Floats) -> None:
+    innovation, spread = innovate(state, n, row, PH)
+    correct(state, n, PH, innovation, spread + R)

@@ -8,7 +8,7 @@ import numpy as np
 from calibration.arrays import Floats, Ints
 from tracker.engine.assignment import MAX_RIVALS, assign, keep_nearest
 from tracker.engine.births import begin, guess_prior
-from tracker.engine.compiled import allocating, routine
+from tracker.engine.compiled import allocating, inlined, routine
 from tracker.engine.kalman import copy
 from tracker.engine.measurement import IMPOSSIBLE, largest_extent, unfuse
 from tracker.engine.motion import probability
@@ -37,7 +37,6 @@ from tracker.engine.visibility import (
 )
 
 LEAST_DETECTABLE = 0.1  # a detection that fits is taken even where none was expected
-IDLE_S = 5.0
 CUT_MISMATCH = 5.0
 
 
@@ -74,7 +73,7 @@ def uncertainty(state: Record, kind: Record, lead: float) -> float:
     return math.sqrt(variance)
 
 
-@routine
+@inlined
 def _is_open(step: Step, i: int, family: int) -> bool:
     return step.detections[i].owner < 0 and step.detections[i].family == family
 
@@ -86,7 +85,7 @@ def _mismatch(outward: float, sigma: float) -> float:
     return squared if outward > 0 else min(squared, CUT_MISMATCH)
 
 
-@routine
+@inlined
 def _scan_boxes(
     step: Step, frame: Record, family: int, rect: Rect, blur: Blur, pairs: Pairs, first: int
 ) -> tuple[int, float]:
@@ -168,8 +167,6 @@ def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
     view.inside, view.place = inside, place_of(rect, distance, kind, camera) if inside > 0 else 0
     view.cover_bin = cover_bin(clear, model)
     view.detectable = detectability(view, view.cover_bin, camera, model)
-    if frame.time - camera.learned.last_detection > IDLE_S:  # it may be covered, or face a wall
-        view.detectable *= model.idle_miss
     if frame.time < track.born:  # a late frame cannot miss what was not yet there
         view.detectable = 0.0
     view.evidence = model.miss * _weight(track, frame, model) * math.log(1 - view.detectable)
@@ -224,7 +221,7 @@ def give_back(step: Step, f: int) -> None:
     """Take a frame's detections back from the contested tracks."""
     for i in range(step.frames[f].first, step.frames[f].last):
         t = step.detections[i].owner
-        if t < 0 or not step.tracks[t].contested:
+        if t < 0 or not step.tracks[t].unsettled:
             continue
         track = step.tracks[t]
         view = step.views[find_view(step.views, track, f)]

@@ -12,8 +12,9 @@ import math
 
 from calibration.arrays import Floats
 from tracker.engine.compiled import inlined, routine
-from tracker.engine.kalman import correct, innovate
+from tracker.engine.kalman import correct, innovate, update
 from tracker.engine.records import (
+    BODY_DIMS,
     DIMS,
     FOOT,
     HEAD,
@@ -71,18 +72,20 @@ def _position_row(row: Record, nx: float, ny: float, nz: float, lead: float) -> 
 @inlined
 def _edge_row(
     row: Record,
+    n: int,
     plane: Floats,
     lead: float,
     state: Record,
     kind: Record,
     taper: float,
-    round_body: float,
 ) -> float:
     """Fill in an edge's H and target, and return the body's extent along its normal."""
     nx, ny, nz, H = plane[0], plane[1], plane[2], row.H
     _position_row(row, nx, ny, nz, lead)
     row.target = -plane[3]
-    if kind.oriented:
+    if n == BODY_DIMS:
+        row.target -= H[VX] * state.x[VX] + H[VY] * state.x[VY]
+    if n > UPRIGHT_DIMS and kind.oriented:
         cos, sin = math.cos(state.x[YAW]), math.sin(state.x[YAW])
         along, across = nx * cos + ny * sin, ny * cos - nx * sin
         low, high = SILL, BELT
@@ -96,13 +99,8 @@ def _edge_row(
         H[HEIGHT], half = nz * widest, 0.5 - ROUNDING * kind.taper[1] * kind.oriented
     else:
         H[HEIGHT], half = nz * end, (1 - taper) / 2
-    if not kind.oriented and round_body > 0:
-        a, b = across * kind.size[1] / 2, nz * kind.size[2] / 2
-        share, reach = round_body * taper, math.sqrt(a * a + b * b) + 1e-9
-        H[HEIGHT] = (1 - share) * min(nz, 0.0) + share * nz / 2 * (1 - b / reach)
-        half = (1 - share) / 2 + share * a / reach / 2
     H[WIDTH], extent = -half * abs(across), abs(nz) * state.x[HEIGHT] + abs(across) * state.x[WIDTH]
-    if kind.oriented:
+    if n > UPRIGHT_DIMS and kind.oriented:
         # The slope in yaw jumps where a face is seen edge-on; round it off by yaw's uncertainty.
         blur = (nx * nx + ny * ny) * state.P[YAW, YAW] + 1e-9
         H[LENGTH] = -half * abs(along)
@@ -156,18 +154,18 @@ def _fuse_box(
     size = distance * detection.angle
     scale = noise_scale(state, kind, size)
     stale = kind.agility**2 * abs(lead) ** 3 / 3
+    if n == BODY_DIMS:
+        stale += lead * lead * (state.P[VX, VX] + state.P[VY, VY]) / 2
     likelihood, hidden, taper = 1.0, 0.0, model.taper
     for role in range(4):
         row, plane = rows[role], detection.planes[role]
-        if role == SIDE and not kind.oriented:
-            extent = _edge_row(
-                row, detection.planes[FOOT], lead, state, kind, taper, model.round_body
-            )
+        if role == SIDE and (n <= UPRIGHT_DIMS or not kind.oriented):
+            extent = _edge_row(row, n, detection.planes[FOOT], lead, state, kind, taper)
             innovation, spread = innovate(state, n, row, PH)
             hidden = min(
                 max((innovation - 2 * math.sqrt(spread) - 0.1 * extent) / extent, 0.0), SHOULDER
             )
-        extent = _edge_row(row, plane, lead, state, kind, taper, model.round_body)
+        extent = _edge_row(row, n, plane, lead, state, kind, taper)
         R = edge_variance(role, scale, distance, camera, model) * detection.noise + stale
         if not kind.size_known:  # its shape is a guess, which no camera's precision mends
             R = max(R, scale * (model.shape_noise * model.side_noise) ** 2)
@@ -242,6 +240,7 @@ def _fuse_cuboid(
 @routine
 def fuse(
     state: Record,
+    keep: bool,
     kind: Record,
     detection: Record,
     doubt: float,
@@ -257,6 +256,8 @@ def fuse(
     """
     if detection.is_cuboid:
         fit = _fuse_cuboid(state, kind, detection.cuboid, lead, model, rows, PH)
+    elif kind.dims == UPRIGHT_DIMS and not keep:
+        fit = _fuse_box(state, BODY_DIMS, kind, detection, doubt, lead, camera, model, rows, PH)
     elif kind.dims == UPRIGHT_DIMS:  # a constant size lets the compiler unroll the usual case
         fit = _fuse_box(state, UPRIGHT_DIMS, kind, detection, doubt, lead, camera, model, rows, PH)
     else:
@@ -269,5 +270,7 @@ def unfuse(state: Record, n: int, rows: Table, PH: Floats) -> None:
     """Take a detection out of a state again."""
     for row in rows:
         if row.variance < math.inf:
-            innovation, spread = innovate(state, n, row, PH)
-            correct(state, n, PH, innovation, spread - row.variance)
+            if n == UPRIGHT_DIMS:
+                update(state, UPRIGHT_DIMS, row, -row.variance, PH)
+            else:
+                update(state, n, row, -row.variance, PH)

@@ -90,7 +90,7 @@ class Model:
     return_wander: float = 0.3
     return_drift: float = 0.25
     sweeps: float = 1
-    odd_size: float = 0.9
+    odd_size: float = 1.8
     odd_from: float = 1.5
     error_lag: float = 0.25
     bias_share: float = 0.3
@@ -115,7 +115,6 @@ class Model:
     look_floor: float = 3.0
     look_mean: float = 0.5
     whiten: float = 1.0
-    round_body: float = 1.0
     door_density: float = 0.002
     look_memory: float = 3.0
     arrival_prior: float = 30.0
@@ -129,7 +128,10 @@ class Model:
     look_keep: float = 0.35
     small_odds: float = -3.0
     small_from: float = 2.5
-    idle_miss: float = 0.15
+    drop_young: float = -3.5
+    restless: float = 1.0
+    reach_margin: float = 0.6
+    return_far: float = 0.3
     # Published uncertainty that no number of frames averages away.
     bias: float = 0.03
 

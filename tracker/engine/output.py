@@ -29,7 +29,7 @@ from tracker.engine.records import (
     Z,
 )
 from tracker.engine.step import Step
-from tracker.engine.visibility import outline, share_inside, within_cone
+from tracker.engine.visibility import outline, share_inside, within_reach
 
 # The columns of the published table.
 POSITION, VELOCITY, SIZE, HEADING, CONFIDENCE, COVARIANCE, FIRST_SEEN, UNSEEN, COLUMNS = (
@@ -63,7 +63,8 @@ def _judge_stillness(track: Record, model: Record, dt: float) -> None:
 def _follow(track: Record, kind: Record, model: Record, now: float, dt: float) -> None:
     x, age = track.state.x, now - track.born
     # A young track's velocity is still converging, and smoothing it would leave the track behind.
-    time_constant = min(model.smoothing_s, age / model.young_smoothing) if dt > 0 else 0.0
+    time_constant = min(model.smoothing_s, age / model.young_smoothing) if track.placed else 0.0
+    track.placed = True
     quick, axes = _share(dt, time_constant), 3 if kind.dims == DIMS else 2
     if age <= 0 or axes == 2:
         track.position[2] = track.velocity[2] = 0.0
@@ -102,7 +103,7 @@ def _wrap(angle: float) -> float:
 
 
 @routine
-def _estimate_bias(step: Step, track: Record, now: float, dt: float) -> None:
+def _estimate_bias(step: Step, track: Record, share: float) -> None:
     """Calibration error and a detector's habits last from frame to frame, which the filter ignores.
 
     They are taken as a share of what this step's edges alone would leave uncertain.
@@ -122,7 +123,7 @@ def _estimate_bias(step: Step, track: Record, now: float, dt: float) -> None:
                 xx += weight * row.H[X] ** 2
                 xy += weight * row.H[X] * row.H[Y]
                 yy += weight * row.H[Y] ** 2
-    share, scale = _share(dt, min(now - track.born, 1.0)), 1 / (xx * yy - xy * xy)
+    scale = 1 / (xx * yy - xy * xy)
     for k, variance in enumerate((yy * scale, -xy * scale, xx * scale)):
         track.bias[k] += share * (variance - track.bias[k])
 
@@ -134,7 +135,11 @@ def _write_row(row: Floats, track: Record, kind: Record, model: Record, now: flo
         row[POSITION + axis] = track.position[axis]
         row[VELOCITY + axis] = track.velocity[axis] * (1 - track.still * (model.smoothing_s > 0))
     row[SIZE], row[SIZE + 1] = x[LENGTH if kind.oriented else WIDTH], x[WIDTH]
-    row[SIZE + 2], row[HEADING], row[CONFIDENCE] = x[HEIGHT], track.heading, probability(track.odds)
+    row[SIZE + 2], row[HEADING], row[CONFIDENCE] = (
+        x[HEIGHT],
+        _wrap(track.heading),
+        probability(track.odds),
+    )
     row[COVARIANCE], row[COVARIANCE + 3] = P[X, X] + track.bias[0], P[Y, Y] + track.bias[2]
     row[COVARIANCE + 1] = row[COVARIANCE + 2] = P[X, Y] + track.bias[1]
     row[FIRST_SEEN], row[UNSEEN] = track.first_seen, now - track.last_seen
@@ -167,12 +172,9 @@ def _mark_cameras(step: Step, slots: Ints, table: Floats, seen_by: np.ndarray) -
             v = view.next
     for c, camera in enumerate(step.cameras):
         for row in range(0 if looked[c] else len(slots)):
-            if within_cone(
-                camera,
-                table[row, 0],
-                table[row, 1],
-                table[row, 2],
-                table[row, SIZE] + table[row, SIZE + 2],
+            extent = max(table[row, SIZE], table[row, SIZE + 2])
+            if within_reach(
+                camera, table[row, 0], table[row, 1], table[row, 2], 2 * extent, extent
             ):
                 track = step.tracks[slots[row]]
                 rect, _, _ = outline(
@@ -195,10 +197,13 @@ def publish(
     slots, rows = np.full(len(tracks), 0), np.full(len(tracks), -1)
     for t, track in enumerate(tracks):
         if track.status == ACTIVE:
-            if dt > 0 or track.born == track.last_seen:
+            if dt > 0 or not track.placed:
+                fresh = not track.placed
                 _follow(track, step.kinds[track.kind], model, now, dt)
                 if track.hits:
-                    _estimate_bias(step, track, now, dt)
+                    _estimate_bias(
+                        step, track, 1.0 if fresh else _share(dt, min(now - track.born, 1.0))
+                    )
             if track.shown and _encloses(area, track.position[0], track.position[1]):
                 slots[count], rows[t] = t, count
                 count += 1

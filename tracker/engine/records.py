@@ -16,6 +16,7 @@ def _record(**fields: Any) -> np.dtype:
 # upright body on the floor, eight for a box with a heading, ten for what may leave the floor.
 X, Y, HEIGHT, WIDTH, VX, VY, LENGTH, YAW, Z, VZ = range(10)
 UPRIGHT_DIMS, BOX_DIMS, DIMS = 6, 8, 10
+BODY_DIMS = 4  # all that a trial of an upright body needs to update
 
 GAUSSIAN = _record(x=("f8", DIMS), P=("f8", (DIMS, DIMS)))
 
@@ -47,7 +48,7 @@ LEARNED = _record(  # what running has shown of a camera
     by_place=("f8", (BEARING_BINS * RANGE_BINS, 2)),  # likewise, by where on the floor
     aim=("f8", 3),  # rotation vector, in its own frame, by which its calibration is off
     delay="f8",  # by which its captures follow their timestamps
-    last_detection="f8",
+    smallest="f8",  # apparent size of its smallest recent detection; infinite before the first
     last_time="f8",
     period="f8",
 )
@@ -121,6 +122,8 @@ TRACK = _record(
     views="i8",  # first of this step's views, or -1
     hits="i8",  # detections in this step
     contested="?",  # its detections in this step need a second thought
+    unsettled="?",  # it takes part in the present sweep
+    placed="?",  # its published motion has begun
     shown="?",
     heading_known="?",
     serial="i8",  # ordinal of its identity; 0 until it is first shown

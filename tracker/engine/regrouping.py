@@ -104,7 +104,7 @@ def _hand_over(step: Step, t: int, views: int) -> None:
     kind = step.kinds[track.kind]
     copy(track.state, track.prior, kind.dims)
     fit_group(step, track.state, kind, views, True)
-    track.views, track.hits = views, 0
+    track.views, track.hits, track.unsettled = views, 0, True
     while views >= 0:
         if step.views[views].detection >= 0:
             step.detections[step.views[views].detection].owner = t
@@ -131,19 +131,31 @@ def regroup(step: Step, slots: int, dt: float) -> None:
     for g in range(group_count):
         group = tracks[groups[g]]
         views[g], kinds[g] = group.views, group.kind
+        for pair in range(starts[g], starts[g + 1]):
+            t = known[columns[pair]]
+            gains[pair] = 1.0 if t == groups[g] or _could_be(step, group, tracks[t], dt) else -1.0
         otherwise = max(_as_newcomer(step, group, priors[g], dt), 0.0)  # or else clutter
         for pair in range(starts[g], starts[g + 1]):
-            t, gains[pair] = known[columns[pair]], -1.0
-            if t == groups[g] or _could_be(step, group, tracks[t], dt):
-                gains[pair] = _as_track(step, group, t) - otherwise
+            if gains[pair] > 0:
+                gains[pair] = _as_track(step, group, known[columns[pair]]) - otherwise
     chosen = assign(starts, columns, gains, group_count, known_count)
 
     for g in range(group_count):
-        if tracks[groups[g]].status == NEWBORN:
+        group = tracks[groups[g]]
+        stays = group.status == NEWBORN if chosen[g] < 0 else known[columns[chosen[g]]] == groups[g]
+        if stays:
+            views[g], group.unsettled = (
+                -1,
+                step.models[0].restless == 0
+                or (step.models[0].restless == 2 and (group.status == NEWBORN or not group.shown)),
+            )
+        elif group.status == NEWBORN:
             release_slot(step, groups[g])
         else:
             _hand_over(step, groups[g], -1)
     for g in range(group_count):
+        if views[g] < 0:
+            continue
         if chosen[g] >= 0:
             t = known[columns[chosen[g]]]
         else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from calibration.arrays import Floats, Ints
 from tracker.engine.appearance import CLEANED, resemblance
-from tracker.engine.compiled import routine
+from tracker.engine.compiled import inlined, routine
 from tracker.engine.measurement import fuse
 from tracker.engine.records import FREE, Record, Table
 
@@ -37,7 +37,7 @@ class Step(NamedTuple):
     counts: Ints  # VIEWS_USED, FREE_FROM, SLOTS_USED
 
 
-@routine
+@inlined
 def fit(step: Step, state: Record, kind: Record, i: int, keep: bool) -> float:
     """Fuse detection i into a state. With `keep`, it can be taken out again."""
     frame = step.frames[step.detections[i].frame]
@@ -45,6 +45,7 @@ def fit(step: Step, state: Record, kind: Record, i: int, keep: bool) -> float:
     camera, model = step.cameras[frame.camera], step.models[0]
     return fuse(
         state,
+        keep,
         kind,
         step.detections[i],
         step.detections[i].doubt * keep,
@@ -56,7 +57,7 @@ def fit(step: Step, state: Record, kind: Record, i: int, keep: bool) -> float:
     )
 
 
-@routine
+@inlined
 def likeness(step: Step, t: int, i: int) -> float:
     """Log odds from appearance that detection i is track t's."""
     if not step.detections[i].has_look:
@@ -90,7 +91,8 @@ def free_slot(step: Step) -> int:
 @routine
 def release_slot(step: Step, slot: int) -> None:
     track = step.tracks[slot]
-    track.status, track.views, track.contested = FREE, -1, False
+    track.status, track.views = FREE, -1
+    track.contested = track.unsettled = False
     step.counts[FREE_FROM] = min(step.counts[FREE_FROM], slot)
 
 

@@ -34,9 +34,13 @@ NEAREST_BIN_M, BIN_RATIO = 2.0, 1.3
 
 
 @routine
-def within_cone(camera: Record, x: float, y: float, z: float, radius: float) -> bool:
-    """False if a sphere in the world is certainly out of the camera's view."""
+def within_reach(
+    camera: Record, x: float, y: float, z: float, radius: float, extent: float
+) -> bool:
+    """False if a sphere is out of the camera's view, or looks smaller than anything it detects."""
     x, y, z = x - camera.position[0], y - camera.position[1], z - camera.position[2]
+    if (x * x + y * y + z * z) * camera.learned.smallest**2 > extent * extent:
+        return False
     R = camera.rotation
     along = R[0, 2] * x + R[1, 2] * y + R[2, 2] * z
     across = math.sqrt(max(x * x + y * y + z * z - along * along, 0.0))
