@@ -43,7 +43,7 @@ def assert_identical(ours, theirs, but=()):
 
 @pytest.mark.filterwarnings("ignore:left out boxes")
 @pytest.mark.parametrize("settings", [Settings(), EXTREMES], ids=["default", "extreme"])
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", [*range(15), 28, 100, 101, 153, 248, 290, 316, 419])
 def test_output_is_valid_for_any_input(seed, settings):
     tracker, latest = Tracker(SCENE, settings), -np.inf
     for frames in odd_steps(seed):

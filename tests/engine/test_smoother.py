@@ -29,7 +29,7 @@ def raw(cast, seconds, fps=10, noise=0.0):
             categories=["person"] * n,
             positions=np.hstack([table[:, :2] + rng.normal(0, noise, (n, 2)), flat]),
             velocities=np.hstack([table[:, 2:4], flat]),
-            sizes=(0.5, 0.5, 1.7) + rng.normal(0, noise, (n, 1)),
+            sizes=np.add((0.5, 0.5, 1.7), rng.normal(0, noise, (n, 1))),
             headings=np.zeros(n),
             confidences=np.ones(n),
             covariances=np.tile(0.005 * np.eye(2), (n, 1, 1)),

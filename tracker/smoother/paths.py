@@ -14,7 +14,7 @@ ACCELERATION = 1.0  # m^2/s^3
 CORRELATED_S = 0.3  # estimates closer in time than this repeat each other's error
 STEADY_SIZE = 0.001  # in place of ACCELERATION: sizes change over seconds
 HEADING_VARIANCE = 0.01
-WALKING = 0.3  # m/s, above which the direction of travel is an upright body's heading
+WALKING = 0.5  # m/s, above which the direction of travel is an upright body's heading
 MAX_GAP_S, MAX_STANDING_GAP_S, STANDING_M = 3.0, 10.5, 0.5
 MAX_TURN = 0.3  # m/s by which the way across a gap may differ from the way into it
 MAX_LEAD_IN_S = 1.0  # from a first detection to the track's being shown
@@ -57,7 +57,7 @@ def tabulate(steps: list[Tracks]) -> Table:
 
 def detected(samples: Table) -> Table:
     """One track's samples, less those in which it coasted."""
-    return samples[np.diff(samples["last_seen"], prepend=-math.inf) > 1e-5]
+    return samples[np.diff(np.maximum.accumulate(samples["last_seen"]), prepend=-math.inf) > 1e-5]
 
 
 def runs(samples: Table, times: Floats) -> list[Table]:
@@ -91,32 +91,28 @@ def refine(run: Table, times: Floats) -> Table:
     path["covariance"][unmeasured] += spread[unmeasured, None, None] * np.eye(2)
 
     upright = np.array_equal(run["size"][:, 0], run["size"][:, 1])
-    path["heading"] = _travel(path) if upright else _axis(path, clock, weights)
+    angles = (_travel(path) if upright else _axis(path)).reshape(-1, 1)
+    angles = rts(clock, angles, weights * HEADING_VARIANCE, np.zeros(1), ACCELERATION)[0]
+    path["heading"] = (angles[:, 0] + math.pi) % (2 * math.pi) - math.pi
     sizes = rts(clock, path["size"].copy(), variances, np.zeros(3), STEADY_SIZE)[0]
     path["size"] = np.clip(sizes, run["size"].min(axis=0), run["size"].max(axis=0))
     return path
 
 
 def _travel(path: Table) -> Floats:
-    """The direction of travel, turning evenly through each stop."""
+    """The direction of travel, kept through each stop, and unwrapped."""
     vx, vy, _ = path["velocity"].T
     moving = np.flatnonzero(np.hypot(vx, vy) > WALKING)
     if not len(moving):
         return np.full(len(path), path["heading"][-1])
-    directions = np.unwrap(np.arctan2(vy[moving], vx[moving]))
-    return _wrap(np.interp(np.arange(len(path)), moving, directions))
+    latest = np.searchsorted(moving[1:], np.arange(len(path)), side="right")
+    return np.unwrap(np.arctan2(vy[moving], vx[moving]))[latest]
 
 
-def _axis(path: Table, clock: Floats, weights: Floats) -> Floats:
-    """The long axis smoothed, with the front where the engine mostly had it."""
+def _axis(path: Table) -> Floats:
+    """The long axis, unwrapped, with the front where the engine mostly had it."""
     axis = np.unwrap(path["heading"], period=math.pi)
-    axis += math.pi * (np.cos(axis - path["heading"]).sum() < 0)
-    variances = weights * HEADING_VARIANCE
-    return _wrap(rts(clock, axis.reshape(-1, 1), variances, np.zeros(1), ACCELERATION)[0][:, 0])
-
-
-def _wrap(angles: Floats) -> Floats:
-    return (angles + math.pi) % (2 * math.pi) - math.pi
+    return axis + math.pi * (np.cos(axis - path["heading"]).sum() < 0)
 
 
 def lead_in(path: Table, times: Floats) -> Table:
