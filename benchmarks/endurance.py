@@ -8,6 +8,8 @@ import resource
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
+from multiprocessing import Process, SimpleQueue
 from statistics import median
 from time import process_time
 
@@ -18,6 +20,7 @@ from evaluation.simulator.poses import START
 from evaluation.simulator.simulation import simulate
 from tracker.engine.records import ACTIVE
 from tracker.engine.tracker import Tracker, warm_up
+from tracker.frame import Frame
 from tracker.pipeline import Pipeline
 from tracker.tracks import Tracks
 
@@ -44,7 +47,6 @@ class Hour:
     steps: int = 0
     tracks: int = 0  # summed over the steps
     seconds: float = 0.0  # of CPU, in the pipeline alone
-    simulating: float = 0.0  # of CPU, on the rest: a yardstick for the machine's changing speed
     least_eigenvalue: float = np.inf
     megabytes: float = 0.0  # the process's peak so far
 
@@ -60,12 +62,25 @@ def least_eigenvalue(tracker: Tracker, tracks: Tracks) -> float:
     return min(np.linalg.eigvalsh(stack).min(initial=np.inf) for stack in stacks)
 
 
+def _simulate(hours: int, queue: SimpleQueue) -> None:
+    frames = simulate(ROOM, seconds=hours * 3600 + 1).frames()
+    while batch := list(islice(frames, 300)):
+        queue.put(batch)
+    queue.put(None)
+
+
+def simulated_frames(hours: int) -> Iterator[Frame]:
+    """From another process, so that the simulator's memory is not taken for the tracker's."""
+    queue: SimpleQueue = SimpleQueue()
+    Process(target=_simulate, args=(hours, queue), daemon=True).start()
+    return chain.from_iterable(iter(queue.get, None))
+
+
 def endure(hours: int) -> Iterator[Hour]:
-    simulation = simulate(ROOM, seconds=hours * 3600 + 1)
-    pipeline, hour, end = Pipeline(simulation.scene), Hour(), START + 3600
+    frames = simulated_frames(hours)
+    pipeline, hour, end = Pipeline(simulate(ROOM).scene), Hour(), START + 3600
     warm_up()
-    began = process_time()
-    for frame in simulation.frames():
+    for frame in frames:
         start = process_time()
         steps = pipeline.push(frame)
         hour.seconds += process_time() - start
@@ -78,23 +93,22 @@ def endure(hours: int) -> Iterator[Hour]:
         if frame.time >= end:
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
             hour.megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-            hour.simulating = process_time() - began - hour.seconds
             yield hour
-            hour, end, began = Hour(), end + 3600, process_time()
+            hour, end = Hour(), end + 3600
 
 
 def main(hours: int = typer.Argument(24, min=3)) -> None:
-    print("hour  tracks  peak MB  CPU us/step  against simulating  least eigenvalue")
+    print("hour  tracks  peak MB  CPU us/step  least eigenvalue")
     rows = []
     for number, hour in enumerate(endure(hours), 1):
         rows.append(hour)
         print(
             f"{number:4} {hour.tracks / hour.steps:7.1f} {hour.megabytes:8.1f}"
-            f" {hour.seconds / hour.steps * 1e6:12.0f} {hour.seconds / hour.simulating:19.2f}"
+            f" {hour.seconds / hour.steps * 1e6:12.0f}"
             f" {hour.least_eigenvalue:17.1e}",
             flush=True,
         )
-    costs, third = [hour.seconds / hour.simulating for hour in rows[1:]], hours // 3
+    costs, third = [hour.seconds / hour.steps for hour in rows[1:]], hours // 3
     slower = median(costs[-third:]) / median(costs[:third])
     larger = rows[-1].megabytes / rows[0].megabytes
     definite = all(hour.least_eigenvalue > 0 for hour in rows)
