@@ -32,8 +32,8 @@ CLASSES = {"load": ObjectClass(shape="box", size=(1.2, 1, 1), on_floor=False)}
 
 @njit
 def fused(states, kinds, detections, i, lead, cameras, models, rows):
-    camera = cameras[i]
-    fuse(states[0], kinds[0], detections[i], 0.0, lead, camera, models[0], rows, np.zeros(DIMS))
+    camera, scratch = cameras[i], np.zeros(DIMS)
+    fuse(states[0], True, kinds[0], detections[i], 0.0, lead, camera, models[0], rows, scratch)
 
 
 @njit
