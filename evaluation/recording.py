@@ -16,6 +16,7 @@ from calibration.scene_file import load_scene, save_scenes
 from evaluation.losses import reported_losses
 from evaluation.snapshots import Snapshot, encode_snapshot, read_snapshots
 from tracker.frame import Frame
+from tracker.inputs.merge import merge_frames
 from tracker.inputs.messages import read_messages
 from tracker.wire.camera_messages import encode_frame
 
@@ -87,7 +88,7 @@ def write_recording(recording: Recording, folder: Path) -> None:
 
 def read_frames(path: Path, scene: Scene) -> Iterator[Frame]:
     with reported_losses(str(path)) as faults:
-        yield from read_messages(path, scene, faults)
+        yield from merge_frames([read_messages(path, scene, faults)], scene)
 
 
 def require_files(folder: Path, names: Iterable[str], layout: str) -> None:

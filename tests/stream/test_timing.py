@@ -259,6 +259,30 @@ def test_cameras_can_be_added_and_removed_in_mid_step():
     assert {frame.camera for frame in steps[-1].frames} == {"b", "c"}
 
 
+@pytest.mark.parametrize("offset", [-0.8, 0.8, -37, 3600])
+@pytest.mark.parametrize("order", ["stamps", "arrival"])
+def test_one_file_with_a_stated_clock_offset_has_no_late_camera(offset, order):
+    a, b, c = scene("abc").cameras
+    site = Scene("s", "s", (a, replace(b, clock_offset=offset), c))
+    file = arrivals(stream("a"), stream("b", clock=offset), stream("c"))
+    if order == "stamps":
+        file.sort(key=lambda frame: frame.time)
+    pipeline = Pipeline(site)
+    steps = list(pipeline.run(merge_frames([file], site)))
+    assert [len(step.frames) for step in steps] == [3] * 100
+    assert not pipeline.faults.counts
+
+
+def test_undoing_clock_offsets_keeps_a_restart_and_holds_few_frames():
+    a, b = scene("ab").cameras
+    site = Scene("s", "s", (a, replace(b, clock_offset=0.8)))
+    file = arrivals(stream("a")) * 2
+    assert list(merge_frames([file], site)) == file
+    unread = iter(file)
+    next(merge_frames([unread], site))
+    assert len(list(unread)) > 185
+
+
 def test_one_wrong_stamp_does_not_stall_a_file_in_a_merge():
     files = [arrivals(stream(uid)) for uid in "abc"]
     files[0][0] = files[1][30] = files[2][70] = None

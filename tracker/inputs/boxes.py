@@ -157,7 +157,7 @@ def _label(row: Row) -> str:
 
 def _time(row: Row, start: float) -> float:
     text = row.text("time")
-    per_second = _PER_SECOND.get(row._layout.units.get("time", "").lower(), 1)
+    per_second = _PER_SECOND.get((row.unit("time") or "").lower(), 1)
     try:
         time = parse_time(text) if ":" in text else start + row.number("time") / per_second
     except ValueError:

@@ -71,6 +71,8 @@ def read_sources(
         fps, start, category = options.fps, options.start, options.category
         return read_boxes(source.path, camera, fps, start, category, faults, known, advance)
 
+    if len(sources) == 1 and sources[0].size is None:
+        return read(sources[0])  # a pipe may be live, so none of its frames is held back
     return merge_frames([read(source) for source in sources], scene)
 
 
