@@ -20,6 +20,7 @@ from calibration.scene_file import save_scenes
 from evaluation.recording import Recording
 from evaluation.snapshots import Snapshot, parse_snapshot
 from tracker.engine.settings import Settings
+from tracker.engine.tracker import warm_up
 from tracker.service.address import LOOPBACK, Address, Broker
 from tracker.service.embedded import EmbeddedBroker
 from tracker.service.mqtt import Connection
@@ -27,7 +28,7 @@ from tracker.service.replay import Message, capture_time, from_frames, paced, se
 from tracker.service.settings import client_settings
 
 SAME_S = 0.0006  # timestamps are whole milliseconds
-STARTUP_S = 600  # the very first start compiles the engine
+STARTUP_S = 600
 # At full speed each round of frames waits briefly for its answer, since a tracker may need the
 # next round to close its step. A few rounds ahead it waits longer, for a tracker that is slow.
 BRIEF_S, ROUNDS_AHEAD, LONG_S = 0.1, 4, 5.0
@@ -81,6 +82,7 @@ def running_service(
     }
     for name, value in ({"log_level": "warning", "broker": broker} | settings).items():
         environment[f"FLOORTRACK_{name.upper()}"] = str(value)
+    warm_up()  # here, where the user can be told why it takes long
     statuses: list[bytes] = []
     command = [sys.executable, "-P", "-c", TETHERED, "serve", str(scene_file)]
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE) as process:

@@ -101,6 +101,9 @@ def run_suite(path: Path, data: Path | None = None, jobs: int | None = None) -> 
     workers = min(len(gates), jobs or os.cpu_count() or 1)
     if workers == 1:
         return list(map(_run_gate, gates))
+    from tracker.engine.tracker import warm_up
+
+    warm_up()  # or each worker would compile the engine for itself
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
         return list(pool.map(_run_gate, gates))
 

@@ -1,13 +1,23 @@
 """The `floortrack` command."""
 
-import pkgutil
+import os
 import sys
-from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from calibration.errors import InputError
-from floortrack import commands
+from floortrack.commands import (
+    calibrate,
+    calibrate_site,
+    demo,
+    detect,
+    evaluate,
+    replay,
+    serve,
+    simulate,
+    track,
+)
 
 app = typer.Typer(
     help="Multi-camera 3D tracking: 2D boxes in, one track per object out, in metres.",
@@ -16,12 +26,31 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    if group := getattr(import_module(f"floortrack.commands.{module.name}"), "app", None):
-        app.add_typer(group)
+for module in (demo, track, serve, calibrate, detect, replay, evaluate, simulate):
+    app.add_typer(module.app)  # in the order of --help
+calibrate.calibrate.add_typer(calibrate_site.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("floortrack", version("floortrack"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
+    # Our matrices are small: further threads would only spin between them, taking a core each.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="floortrack")
     except (InputError, OSError) as error:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from calibration.errors import InputError
-from floortrack.commands.calibrate import Output, Overwrite, calibrate, guard
+from floortrack.commands.calibrate import Output, Overwrite, guard
+from floortrack.commands.common import announce_compiling
 
 if TYPE_CHECKING:
     from calibration.camera import Camera
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from calibration.scene import Scene
     from calibration.walkers.verdict import Verdict
     from tracker.frame import Frame
+
+app = typer.Typer()
 
 SceneFile = Annotated[Path, typer.Argument(help="A scene file, JSON or YAML.")]
 SceneId = Annotated[str | None, typer.Option(help="Which scene of the file.")]
@@ -25,7 +28,7 @@ Fps = Annotated[
 DETECTIONS = typer.Argument(help="Detections of people walking through, as `track` takes them.")
 
 
-@calibrate.command()
+@app.command()
 def check(
     scene: SceneFile,
     detections: Annotated[list[str] | None, DETECTIONS] = None,
@@ -118,6 +121,7 @@ def _recording(
 def _judge(scene: "Scene", frames: Iterable["Frame"]) -> list["Verdict"]:
     from tracker.survey.check import check
 
+    announce_compiling()
     findings = check(scene, frames)
     width = max(len(verdict.camera) for verdict in findings.verdicts)
     for verdict in findings.verdicts:
@@ -150,7 +154,7 @@ def _print_coverage(scene: "Scene", coverage: "Coverage") -> dict[str, float | N
     return figures
 
 
-@calibrate.command()
+@app.command()
 def refine(
     scene: SceneFile,
     detections: Annotated[list[str], DETECTIONS],
@@ -171,6 +175,7 @@ def refine(
     frames, paths = _recording(detections, scene, site, fps)
     guard(output, [scene, site.map_image], overwrite)
     refuse_overwrite(output, paths)
+    announce_compiling()
     result, changed = refine(site, frames, everything), []
     width = max(len(camera.uid) for camera in site.cameras)
     for old, new, verdict in zip(site.cameras, result.scene.cameras, result.verdicts, strict=True):

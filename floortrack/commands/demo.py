@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from floortrack.commands.common import announce_compiling
+
 app = typer.Typer()
 
 
@@ -28,7 +30,7 @@ def demo(
     from evaluation.terminal import print_scores
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    typer.echo("Starting. The very first start compiles the engine, which takes about a minute.")
+    announce_compiling()
     try:
         with Demo.start(dataset, http_port, mqtt_port) as running:
             typer.echo(f"Live view: http://{running.http}\nBroker:    {running.broker}")

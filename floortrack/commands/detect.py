@@ -11,8 +11,8 @@ import typer
 from typer import Argument, Option
 
 from calibration.errors import InputError
+from floortrack.commands.common import start_time
 from floortrack.commands.replay import BrokerUrl, Prefix
-from floortrack.commands.track import _start_time
 from tracker.video import BATCH, MODEL, THRESHOLD
 
 app = typer.Typer()
@@ -79,7 +79,7 @@ def detect(
     feed = Feed(parse_sources(arguments), site, source_fps)
     if start and feed.streams:
         raise InputError("--start is for files: live pictures are stamped as they arrive")
-    first = _start_time(start) if start else time.time() if broker else 0.0
+    first = start_time(start) if start else time.time() if broker else 0.0
     if output:
         _check_output(output, [*feed.files, *([scene] if scene else [])], overwrite)
     labels = [name for names in label or [] for name in names.split(",")]
@@ -131,7 +131,7 @@ def overlay(
     camera, timeline = camera_of(site, uid), Timeline(read_snapshots(tracks))
     if math.isinf(timeline.start):
         raise InputError(f"{tracks} holds no messages")
-    first = _start_time(start) if start else timeline.start + camera.clock_offset
+    first = start_time(start) if start else timeline.start + camera.clock_offset
     with closing(feed.batches(first, fps, seconds, size=1)) as batches:
         pictures, rate = chain.from_iterable(batches), min(fps or math.inf, footage.fps)
         shown = write_overlay(pictures, timeline, camera, output, rate)

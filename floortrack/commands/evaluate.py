@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from calibration.errors import InputError
+from floortrack.commands.common import announce_compiling
 
 if TYPE_CHECKING:
     from evaluation.scores import Scores
@@ -68,6 +69,7 @@ def evaluate(
     from evaluation import gates, run, terminal
 
     case = _validated(run.Case, options)
+    announce_compiling()
     if gates.is_suite(Path(dataset)):
         if report or case != run.Case(dataset=dataset):
             raise InputError(

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from floortrack.commands.common import announce_compiling
+
 app = typer.Typer()
 
 Config = Annotated[
@@ -84,15 +86,16 @@ def serve(
     from tracker.service.settings import load_settings
 
     start_logging("info")
-    code = 0
+    log, code = logging.getLogger("tracker.service"), 0
     try:
         settings = load_settings(flags, config)
         start_logging(settings.log_level)
         from tracker.service import run
 
+        announce_compiling(log.info)
         run.serve(settings)
     except (InputError, OSError) as error:
-        logging.getLogger("tracker.service").error("%s", error)
+        log.error("%s", error)
         code = 2
     os._exit(code)  # a thread may be deep in the compiler, where it cannot be interrupted
 

@@ -12,6 +12,7 @@ import typer
 from typer import Argument, Option
 
 from calibration.errors import InputError
+from floortrack.commands.common import announce_compiling, start_time
 
 app = typer.Typer()
 
@@ -74,8 +75,9 @@ def track(
         raise InputError(f"{scene} has no regions or tripwires, so --events has nothing to write")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps is {fps}: give a frame rate from 0.01 to 1000")
-    options, report = TableOptions(fps, _start_time(start), category), Report()
+    options, report = TableOptions(fps, start_time(start), category), Report()
 
+    announce_compiling()
     with ExitStack() as stack:
         advance = stack.enter_context(_progress([source.size for source in sources], output))
         frames = report.count(read_sources(sources, site, options, report.faults, advance))
@@ -89,15 +91,6 @@ def track(
             raise InputError("no message comes from a camera of the chosen scene")
     tracked = f"Tracked {report.boxes} boxes in {report.frames} frames, in {count} steps."
     print(tracked, *report.summary(), sep="\n", file=sys.stderr)
-
-
-def _start_time(text: str) -> float:
-    from tracker.wire.timestamps import parse_time
-
-    try:
-        return parse_time(text)
-    except ValueError:
-        raise InputError(f"--start is {text!r}: write a time like 2026-04-07T08:15:30Z") from None
 
 
 def _check_outputs(output: Path, events: Path | None, inputs: list[Path]) -> None:
