@@ -1,12 +1,15 @@
-"""Prints the speed of `floortrack track`, its growth with the load, and its start-up."""
+"""Prints the speed of `track`, its growth with the load, start-up, and the other paths."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
 
-from benchmarks.measure import Timing, run_python, time_track, track_arguments
+from benchmarks import paths
+from benchmarks.measure import Timing, cpu_time, run_python, time_track, track_arguments, yardstick
 from evaluation.metrics import score
 from evaluation.readers import open_dataset
 from evaluation.recording import Recording, write_recording
@@ -63,6 +66,28 @@ class Bench:
             seconds = [run_python(arguments, self._repeats + 1)[0] for arguments in (ours, theirs)]
             _row(name, seconds[0] / seconds[1], target)
 
+    def other_paths(self) -> None:
+        print("other paths, start-up excluded, in yardsticks of each scenario's detections")
+        table: dict[str, dict[str, str]] = defaultdict(dict)
+        for scenario, (_, purpose) in paths.SCENARIOS.items():
+            seconds = {
+                name: self._best(call) for name, call in paths.calls(scenario, self._scratch)
+            }
+            unit = min(yardstick(self._scratch / scenario) for _ in range(5))
+            table[""][scenario], table["for"][scenario] = scenario, purpose
+            table["yardstick, ms"][scenario] = f"{unit * 1000:.1f}"
+            for name, time in seconds.items():
+                table[name][scenario] = f"{time / unit:.1f}"
+        for name, cells in table.items():
+            print(f"  {name:20}", *(f"{cells.get(s, '-'):>12}" for s in paths.SCENARIOS))
+
+    def _best(self, call: Callable[[], object]) -> float:
+        """A call of several seconds is steady enough, and is not repeated."""
+        times = [cpu_time(call)]
+        while len(times) < self._repeats and times[-1] < 2:
+            times.append(cpu_time(call))
+        return min(times)
+
     def _speed_row(self, name: str, folder: Path, target: float) -> None:
         timing = self._time(folder)
         total, engine = timing.total / timing.yardstick, timing.engine / timing.yardstick
@@ -95,6 +120,9 @@ def main(
         bench.speed(recordings or [])
         bench.growth()
         bench.start_up()
+        bench.other_paths()
+    print("The service in real time, with viewers: python -m benchmarks.serve")
+    print("A day of scene time: python -m benchmarks.endurance")
 
 
 if __name__ == "__main__":

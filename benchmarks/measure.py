@@ -5,8 +5,8 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stderr
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from time import process_time
@@ -29,17 +29,28 @@ class Timing:
 
 def time_track(folder: Path, output: Path, repeats: int) -> Timing:
     """The best of several runs in this process, so that start-up is left out."""
-    lines = (folder / "detections.jsonl").read_text(encoding="utf-8").splitlines()
-    runs = [(_parse(lines), *_track(folder, output)) for _ in range(repeats)]
+    runs = [(yardstick(folder), *_track(folder, output)) for _ in range(repeats)]
     _, total, engine = min(runs, key=lambda run: run[1])
     return Timing(min(run[0] for run in runs), total, engine)
 
 
-def _parse(lines: list[str]) -> float:
+def yardstick(folder: Path) -> float:
+    return parsing_time((folder / "detections.jsonl").read_text(encoding="utf-8").splitlines())
+
+
+def parsing_time(lines: Sequence[str | bytes]) -> float:
     start = process_time()
     for line in lines:
         json.loads(line)
     return process_time() - start
+
+
+def cpu_time(call: Callable[[], object]) -> float:
+    """Of all this process's threads. What the call prints is dropped."""
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        start = process_time()
+        call()
+        return process_time() - start
 
 
 def _track(folder: Path, output: Path) -> tuple[float, float]:
@@ -52,10 +63,9 @@ def _track(folder: Path, output: Path) -> tuple[float, float]:
         engine += process_time() - start
         return tracks
 
-    with patch.object(Tracker, "update", timed), redirect_stderr(io.StringIO()):
-        start = process_time()
-        track(folder / "scene.json", [str(folder / "detections.jsonl")], output)
-        return process_time() - start, engine
+    files = folder / "scene.json", [str(folder / "detections.jsonl")]
+    with patch.object(Tracker, "update", timed):
+        return cpu_time(lambda: track(*files, output)), engine
 
 
 def track_arguments(folder: Path) -> list[str]:

@@ -6,19 +6,22 @@ tracks, so it includes the broker both ways. Run it on an otherwise idle machine
 
 import argparse
 import gc
-import json
 import time
 from collections import defaultdict
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Event
 
 import msgspec
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.measure import parsing_time
 from benchmarks.mosquitto import Mosquitto
 from calibration.scene import Scene
 from calibration.scene_file import save_scenes
@@ -43,11 +46,13 @@ class Row:
     stagger: bool = False
     flooded_neighbour: bool = False  # one more scene, which gets the worst input allowed
     embedded: bool = False
+    viewers: int = 0  # open pages
 
 
 ROWS = {
-    "300-people": Row(300, seconds=60),
-    "300-people-embedded": Row(300, seconds=60, embedded=True),
+    "300-people": Row(300),
+    "300-people-10-viewers": Row(300, viewers=10),
+    "300-people-embedded": Row(300, embedded=True),
     "1000-people": Row(1000),
     "100-cameras": Row(40, halls=25),
     "100-cameras-staggered": Row(40, halls=25, stagger=True),
@@ -77,7 +82,7 @@ def measure(row: Row, folder: Path) -> dict[str, object]:
     loads = [make_load(row, uid, seed) for seed, uid in enumerate(everything)]
     save_scenes([scene for scene, _ in loads], folder / "scenes.json")
     messages = sorted((m for _, some in loads for m in some), key=lambda m: m.time or 0)
-    yardstick = parsing_time(messages)
+    yardstick = parsing_time([message.payload for message in messages])
     exchanges = {uid: Exchange(f"scenescape/data/scene/{uid}/+", {}) for uid in uids}
 
     def receive(topic: str, payload: bytes, retained: bool) -> None:
@@ -91,6 +96,7 @@ def measure(row: Row, folder: Path) -> dict[str, object]:
         running_service(folder / "scenes.json", server.broker, {"http": http}),
         Connection(server.broker) as cameras,
         Connection(server.broker, [e.topic for e in exchanges.values()], receive),
+        viewers(http, row.viewers, loads[0][0].cameras[0].uid),
     ):
         gc.freeze()
         before, started = scrape(http, uids), time.monotonic()
@@ -117,11 +123,25 @@ def measure(row: Row, folder: Path) -> dict[str, object]:
     }
 
 
-def parsing_time(messages: list[Message]) -> float:
-    started = time.process_time()
-    for message in messages:
-        json.loads(message.payload)
-    return time.process_time() - started
+@contextmanager
+def viewers(http: Address, count: int, camera: str) -> Iterator[None]:
+    """Each asks for updates as the page does, with a camera's view open."""
+    done = Event()
+
+    def view() -> None:
+        connection, version = HTTPConnection(*http), ""
+        while not done.is_set():
+            connection.request("GET", f"/view/live?camera={camera}&after={version}")
+            version = connection.getresponse().read().split(b'"', 6)[5].decode()
+
+    with ThreadPoolExecutor(max(count, 1)) as pool:
+        viewing = [pool.submit(view) for _ in range(count)]
+        try:
+            yield
+        finally:
+            done.set()
+        for viewer in viewing:
+            viewer.result()
 
 
 def scrape(http: Address, scenes: list[str]) -> dict[str, float]:

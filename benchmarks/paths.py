@@ -1,0 +1,50 @@
+"""Everything else that a user calls, each as a function of a recording folder."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.mosquitto import PROGRAM, Mosquitto
+from evaluation.recording import DETECTIONS, SCENE, read_recording
+from floortrack import Pipeline, Tracker
+from floortrack.commands.calibrate_site import refine
+from floortrack.commands.evaluate import convert, evaluate
+from floortrack.commands.replay import replay
+from floortrack.commands.simulate import simulate
+from floortrack.commands.track import track
+
+# Each scenario with its length in seconds, and what it is here for.
+SCENARIOS = {
+    "shop": (60, "zones"),
+    "corridor": (60, "embeddings"),
+    "highway": (20, "vehicles"),
+    "concourse": (10, "a crowd"),
+    "warehouse": (5, "100 cameras"),
+}
+SEED = 7
+
+
+def calls(scenario: str, scratch: Path) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Named calls, to be made in turn: the first writes the recording, to scratch/SCENARIO."""
+    folder, tracks = scratch / scenario, scratch / "tracks.jsonl"
+    yield "simulate", lambda: simulate(scenario, folder, SEED, SCENARIOS[scenario][0])
+
+    recording, files = read_recording(folder), (folder / SCENE, [str(folder / DETECTIONS)])
+    steps = [step.frames for step in Pipeline(recording.scene).run(recording.frames())]
+
+    def update() -> None:
+        tracker = Tracker(recording.scene)
+        for frames in steps:
+            list(tracker.update(frames))
+
+    yield "Tracker.update", update
+    yield "track", lambda: track(*files, tracks)
+    if recording.scene.regions:
+        yield "track --events", lambda: track(*files, tracks, events=scratch / "events.jsonl")
+    yield "track --smooth", lambda: track(*files, tracks, smooth=True)
+    yield "evaluate", lambda: evaluate(str(folder))
+    yield "convert", lambda: convert(str(folder), scratch / "converted")
+    if scenario != "highway":  # it needs people
+        yield "calibrate refine", lambda: refine(*files, scratch / "refined.json")
+    if PROGRAM:
+        with Mosquitto(scratch) as server:
+            yield "replay", lambda: replay(str(folder), str(server.broker), speed=0)
