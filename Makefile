@@ -2,14 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench kernels
 
 demo: $(VENV)/installed
 	$(BIN)/floortrack demo $(ARGS)
 
-test: $(VENV)/installed-dev
-	$(BIN)/python -c "from tracker.engine.tracker import warm_up; warm_up()"
-	$(BIN)/pytest -n auto $(ARGS)
+test: kernels
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -19,6 +18,10 @@ lint: $(VENV)/installed-dev
 
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Compiled beforehand, or each of pytest's workers would do it.
+kernels: $(VENV)/installed-dev
+	$(BIN)/python -c "from tracker.engine.tracker import warm_up; warm_up()"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
