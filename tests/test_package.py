@@ -66,7 +66,8 @@ def test_it_tracks_and_says_when_it_has_to_compile(start, tmp_path):
 
 
 def test_the_demo_plays_and_scores(start):
-    assert "HOTA" in printed(start("demo --once --speed 0 --http-port 0 --mqtt-port 0"))
+    printed(start("simulate shop --seconds 3 -o short"))
+    assert "HOTA" in printed(start("demo short --once --speed 0 --http-port 0 --mqtt-port 0"))
 
 
 def test_every_file_of_the_packages_is_shipped(site):

@@ -28,7 +28,19 @@ class Pairing:
         return cdist(truth.xy[truth.spans[step]], tracks.xy[tracks.spans[step]])
 
     def similarity(self, step: int) -> Floats:
-        return np.maximum(0, 1 - self.distances(step) / UNLIKE_M)
+        shape, near, values = self._similarities[step]
+        similarity = np.zeros(shape)
+        similarity.put(near, values)
+        return similarity
+
+    @cached_property
+    def _similarities(self) -> list[tuple[tuple[int, ...], Ints, Floats]]:
+        """Of each step, the matrix's shape and what is not 0: the metrics ask for it six times."""
+        sparse = []
+        for apart in map(self.distances, range(len(self.truth.times))):
+            near = np.flatnonzero(apart < UNLIKE_M)
+            sparse.append((apart.shape, near, 1 - apart.take(near) / UNLIKE_M))
+        return sparse
 
     def of_category(self, name: str) -> "Pairing":
         return Pairing(self.truth.of_category(name), self.tracks.of_category(name))
@@ -60,10 +72,11 @@ class Pairing:
             if not len(true_ids) or not len(track_ids):
                 continue
             similarity = self.similarity(step)
-            worth = similarity + 1000 * (held[true_ids, None] == track_ids)
-            worth[similarity < 1 - MATCH_M / UNLIKE_M - np.finfo(float).eps] = 0
-            rows, columns = linear_sum_assignment(-worth)
-            near = worth[rows, columns] > 0
+            rows, columns = np.nonzero(similarity >= 1 - MATCH_M / UNLIKE_M - np.finfo(float).eps)
+            cost, holds = np.zeros(similarity.shape), held[true_ids[rows]] == track_ids[columns]
+            cost[rows, columns] = -similarity[rows, columns] - 1000 * holds
+            rows, columns = linear_sum_assignment(cost)
+            near = cost[rows, columns] < 0
             rows, columns = rows[near], columns[near]
             partners[ours][rows] = theirs.start + columns
             held[:] = -1

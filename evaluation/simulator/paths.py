@@ -1,6 +1,7 @@
 """The way round the obstacles to each goal, from anywhere on the floor."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
@@ -38,25 +39,32 @@ class FloorGrid:
 
     def signposts(self, goals: Floats) -> Ints:
         """(goals, nx, ny): for each cell, the flat index of one two steps nearer the goal."""
-        sources = self._cells(goals)
-        _, onward = dijkstra(self._graph(), False, sources, return_predecessors=True)
-        onward[np.arange(len(goals)), sources] = sources
-        return np.take_along_axis(onward, onward, axis=1).reshape(-1, *self.clearance.shape)
+        sources = tuple(self._cells(goals).tolist())
+        return _signposts(self.clearance.tobytes(), self.clearance.shape, sources)
 
     def _cells(self, points: Floats) -> Ints:
         cells = (points / self.cell_m).astype(int)
         return np.ravel_multi_index(tuple(cells.T), self.clearance.shape, mode="clip")
 
-    def _graph(self) -> coo_array:
-        # Obstacles are dear rather than forbidden, so that there is a way out of one.
-        crowding = np.maximum(0, 1 - self.clearance / ELBOW_ROOM_M)
-        toll = np.where(self.clearance > 0, 1 + 6 * crowding, 1000).ravel()
-        index = np.arange(toll.size).reshape(self.clearance.shape)
-        padded = np.pad(index, 2, constant_values=-1)
-        edges = []
-        for di, dj in STEPS:
-            beyond = np.roll(padded, (-di, -dj), (0, 1))[2:-2, 2:-2]
-            a, b = index[beyond >= 0], beyond[beyond >= 0]
-            edges.append((math.hypot(di, dj) * (toll[a] + toll[b]), a, b))
-        cost, a, b = map(np.concatenate, zip(*edges, strict=True))
-        return coo_array((cost, (a, b)), shape=(toll.size, toll.size))
+
+@lru_cache(maxsize=1)  # seconds of work on a large floor, and each pass over it asks again
+def _signposts(clearance: bytes, shape: tuple[int, int], sources: tuple[int, ...]) -> Ints:
+    graph = _graph(np.frombuffer(clearance).reshape(shape))
+    _, onward = dijkstra(graph, False, sources, return_predecessors=True)
+    onward[np.arange(len(sources)), sources] = sources
+    return np.take_along_axis(onward, onward, axis=1).reshape(-1, *shape)
+
+
+def _graph(clearance: Floats) -> coo_array:
+    # Obstacles are dear rather than forbidden, so that there is a way out of one.
+    crowding = np.maximum(0, 1 - clearance / ELBOW_ROOM_M)
+    toll = np.where(clearance > 0, 1 + 6 * crowding, 1000).ravel()
+    index = np.arange(toll.size).reshape(clearance.shape)
+    padded = np.pad(index, 2, constant_values=-1)
+    edges = []
+    for di, dj in STEPS:
+        beyond = np.roll(padded, (-di, -dj), (0, 1))[2:-2, 2:-2]
+        a, b = index[beyond >= 0], beyond[beyond >= 0]
+        edges.append((math.hypot(di, dj) * (toll[a] + toll[b]), a, b))
+    cost, a, b = map(np.concatenate, zip(*edges, strict=True))
+    return coo_array((cost, (a, b)), shape=(toll.size, toll.size))

@@ -1,12 +1,12 @@
 """A detection's metadata, parted into its embedding and the rest, which alone may be published."""
 
-import binascii
 from array import array
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
+import pybase64
 
 from tracker.wire.detections import Detection
 from tracker.wire.faults import Fault
@@ -58,7 +58,7 @@ def _pack(reid: Any) -> bytes:
         stated = reid.get("embedding_dimensions", reid.get("dimensions"))
         reid = reid.get("embedding_vector")
     if isinstance(reid, str):
-        packed = binascii.a2b_base64(reid)
+        packed = pybase64.b64decode(reid)
     elif isinstance(reid, list):
         nested = len(reid) == 1 and isinstance(reid[0], list)
         packed = array("f", reid[0] if nested else reid).tobytes()
