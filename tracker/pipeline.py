@@ -10,9 +10,10 @@ from tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
 from tracker.frame import Frame
 from tracker.timing.pace import Pacer
 from tracker.timing.screen import Screen
+from tracker.timing.skew import SkewJudge
 from tracker.timing.steps import Stepper
 from tracker.tracks import Tracks
-from tracker.wire.faults import Faults
+from tracker.wire.faults import Fault, Faults
 
 _LEAST_PATIENCE_S = 0.25
 
@@ -50,7 +51,10 @@ class Pipeline:
 
     def push(self, frame: Frame) -> list[Step]:
         """The steps that this frame completes: most often none or one."""
-        return self._gather(self._screen.push(frame))
+        steps = self._gather(self._screen.push(frame))
+        if wrong_clock := self._skew.review(self._screen.clocks):
+            steps += self._correct(*wrong_clock)
+        return steps
 
     def flush(self) -> list[Step]:
         """The last steps, at the end of the input."""
@@ -84,6 +88,7 @@ class Pipeline:
         self.scene = scene
         self.tracker.set_scene(self._tracked_scene())
         self._screen.set_cameras(scene.cameras)
+        self._skew = SkewJudge(scene.cameras)
         self._pacer.keep(self._screen.clocks)
         self._stepper.keep(self._screen.clocks)
 
@@ -102,12 +107,21 @@ class Pipeline:
     def _begin_timeline(self) -> None:
         self._timeline = self._screen.timeline
         self._published_ms = -math.inf
-        self._pacer = Pacer()
+        self._pacer, self._skew = Pacer(), SkewJudge(self.scene.cameras)
         self._stepper = Stepper(self._screen.clocks, self.faults)
         self.tracker = Tracker(self._tracked_scene(), self._settings)
 
     def _end_timeline(self) -> list[Step]:
         return self._step(self._pacer.flush()) + self._track(self._stepper.flush())
+
+    def _correct(self, camera: str, seconds: float) -> list[Step]:
+        self._screen.correct(camera, seconds)
+        waiting = self._pacer.flush()
+        self._pacer, self._skew = Pacer(), SkewJudge(self.scene.cameras)
+        for frame in waiting:
+            if frame.camera == camera:
+                self.faults.add(Fault.TIME_JUMP, camera, "it was stamped by the wrong clock")
+        return self._step([frame for frame in waiting if frame.camera != camera])
 
     def _tracked_scene(self) -> Scene:
         """IDs derive from the scene's uid and the time, so a repeated time needs a new uid."""
@@ -121,6 +135,7 @@ class Pipeline:
             if self._screen.timeline != self._timeline:
                 steps += self._end_timeline()
                 self._begin_timeline()
+            self._skew.add(frame)
             steps += self._step(self._pacer.push(frame, self._screen.clocks.values()))
         return steps
 

@@ -52,6 +52,31 @@ def test_everybody_keeps_their_id(trouble):
     assert len(identities) == 1
 
 
+@pytest.mark.parametrize("since", [0, 3])
+@pytest.mark.parametrize("seconds", [1.0, 1.4, -1.0])
+def test_a_clock_that_could_pass_for_a_delay_is_found_by_the_boxes(seconds, since):
+    pipeline = Pipeline(HALL)
+    steps = list(pipeline.run(shifted(walk(10), seconds, since)))
+    offsets = [timing.offset for timing in pipeline.cameras().values()]
+    assert offsets == pytest.approx([0, 0, seconds, 0], abs=0.1)
+    assert pipeline.faults.counts["clock_offset"] == 1
+    assert len({uid for step in steps for uid in step.tracks.ids}) == 3
+
+
+def test_a_small_offset_is_given_up_when_the_clock_is_put_right():
+    pipeline = Pipeline(HALL)
+    list(pipeline.run(shifted(walk(14), 1.0, until=6)))
+    assert pipeline.faults.counts["clock_offset"] == 2
+    assert pipeline.cameras()["c"].offset == pytest.approx(0, abs=0.1)
+
+
+@pytest.mark.parametrize("late", ["c", "abd"])
+def test_slow_links_are_not_taken_for_a_wrong_clock(late):
+    pipeline = Pipeline(HALL)
+    list(pipeline.run(sorted(walk(10), key=lambda f: f.time + 0.8 * (f.camera in late))))
+    assert set(pipeline.faults.counts) <= {"late"}
+
+
 def test_a_replay_that_starts_again_gives_the_same_paths_under_new_ids():
     steps = list(Pipeline(HALL).run(walk(3) * 2))
     for first, second in zip(steps[:30], steps[30:], strict=True):

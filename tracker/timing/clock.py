@@ -60,6 +60,12 @@ class Clock:
             self.max_lead = max(MAX_LEAD_S, 2.25 * self.period)
             self.max_delay = max(MAX_DELAY_S, 2.25 * self.period)
 
+    def put_back(self, seconds: float) -> None:
+        """Its stamps turn out to run this much further ahead."""
+        self.learned_offset += seconds
+        self.first, self.last = self.first - seconds, self.last - seconds
+        self._recent = deque((time - seconds for time in self._recent), self._recent.maxlen)
+
     def has_sent(self, time: float) -> bool:
         times = [*self._recent, *(held.time for held in self.held)]
         return any(abs(time - sent) <= SAME_TIME_S for sent in times)

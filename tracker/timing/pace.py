@@ -45,7 +45,11 @@ class Pacer:
         self._waiting = sorted(entry for entry in self._waiting if entry[2].camera in cameras)
 
     def _review(self, clocks: Iterable[Clock]) -> None:
-        lag = median_low(clock.lag for clock in live_clocks(clocks, self._newest))
+        """A camera's lag dates from its last frame, so a leap since then is allowed for."""
+        lag = median_low(
+            max(clock.lag, self._newest - clock.last - 1.5 * clock.period)
+            for clock in live_clocks(clocks, self._newest)
+        )
         self._delay, self._reviewed = (lag if lag > _LEAST_DELAY_S else 0.0), self._newest
 
     def _release(self, until: float) -> list[Frame]:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from calibration.camera import Camera
 from tracker.frame import Frame
 from tracker.timing import evidence
-from tracker.timing.clock import MAX_DELAY_S, SAME_TIME_S, Clock, Held
+from tracker.timing.clock import MAX_DELAY_S, MAX_LEAD_S, SAME_TIME_S, Clock, Held
 from tracker.wire.faults import Fault, Faults, quote
 from tracker.wire.timestamps import EARLIEST, LATEST, format_time
 
@@ -76,6 +76,14 @@ class Screen:
         for clock in list(self._holding.values()):
             for held in self._release(clock):
                 self._drop(clock, held.time, held.frame)
+
+    def correct(self, camera: str, seconds: float) -> None:
+        """Take a camera's stamps to run this much further ahead, on other evidence than time."""
+        self.clocks[camera].put_back(seconds)
+        self._now = max(clock.last for clock in self.clocks.values())
+        for clock in self.clocks.values():
+            clock.lag = 0.0
+        self._report_offset(camera)
 
     def _drain(self) -> Iterator[Frame]:
         while self._queue:
@@ -143,9 +151,13 @@ class Screen:
         *earlier, newest = self._release(clock)
         for held in earlier:
             self._drop(clock, held.time, held.frame)
-        detail = f"its clock is {clock.learned_offset:+.3f} s from the others'; corrected"
-        self._faults.add(Fault.CLOCK_OFFSET, newest.frame.camera, detail)
+        self._report_offset(newest.frame.camera)
         self._queue.appendleft(newest.frame)
+
+    def _report_offset(self, camera: str) -> None:
+        offset = self.clocks[camera].learned_offset
+        detail = f"its clock is {offset:+.3f} s from the others'; corrected"
+        self._faults.add(Fault.CLOCK_OFFSET, camera, detail)
 
     def _agreed_time(self) -> float:
         return evidence.agreed_time(evidence.first_unanswered(self.clocks.values(), self._now))
@@ -157,6 +169,8 @@ class Screen:
     def _follow(self, time: float) -> None:
         """Move the scene's time, and screen the held frames again from there."""
         frames = sorted(held for c in list(self._holding.values()) for held in self._release(c))
+        if self._now == -math.inf:  # so that a camera that is ahead cannot lead the first step
+            frames.sort(key=lambda held: held.time > time + MAX_LEAD_S)
         if time <= self._now:
             self.timeline += 1
             detail = f"time went back by {self._now - time:.1f} s, so tracking starts afresh"
