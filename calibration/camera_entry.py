@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from scipy.spatial.transform import Rotation
 
 from calibration.camera import Camera
-from calibration.entries import Coordinate, Entry, Pixels, Uid, present
+from calibration.entries import Coordinate, Entry, Pixels, Uid, present, warn_of_misspellings
 from calibration.errors import InputError
 from calibration.units import HIGHEST_CAMERA, metres_per
 
@@ -174,7 +174,11 @@ def parse_lens(entry: dict[str, Any]) -> Camera:
 
 def parse_camera(entry: dict[str, Any], units: str | None) -> Camera:
     """`units` are those that the scene states, if it does."""
-    camera, entry = parse_lens(entry), _nested(entry)
+    camera = parse_lens(entry)
+    for part, model in ((entry, CameraEntry), (entry["intrinsics"], Intrinsics)):
+        if isinstance(part, dict):
+            warn_of_misspellings(part, model, f"camera {camera.uid!r}", "distortion")
+    entry = _nested(entry)
     metres = metres_per(units or "m")
     if "extrinsics" not in entry and "camera points" in entry:
         from calibration.point_pairs import pose_from_entry  # the solver is slow to import

@@ -1,8 +1,12 @@
 """What the entries of a scene file have in common."""
 
+import logging
+from difflib import get_close_matches
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+log = logging.getLogger(__name__)
 
 
 def _topic_level(uid: str) -> str:
@@ -11,6 +15,8 @@ def _topic_level(uid: str) -> str:
             "it becomes a level of an MQTT topic, so use 1 to 200 printable characters "
             "without /, + or #"
         )
+    if uid != uid.strip():
+        raise ValueError("remove the spaces round it")
     return uid
 
 
@@ -32,6 +38,14 @@ class Entry(BaseModel):
 
 def present(entry: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if value is not None}
+
+
+def warn_of_misspellings(entry: dict[str, Any], model: type[Entry], place: str, *more: str) -> None:
+    """An unknown key is legal, but one that is nearly a missing key's name is probably a slip."""
+    known = {*model.model_fields, *more}
+    for key in entry.keys() - known - {"uuid"}:
+        for meant in get_close_matches(str(key).lower()[:80], known - entry.keys(), 1, 0.85):
+            log.warning("%s: the key %.80r is ignored. Was %r meant?", place, key, meant)
 
 
 def label(kind: str, entry: Any, index: int) -> str:

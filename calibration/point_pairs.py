@@ -18,6 +18,7 @@ from calibration.tables import read_table
 MOST_PAIRS = 1000
 MOST_OUTLIERS = 6
 WORST_FIT = 0.01  # RMS error as a share of the image's diagonal
+WORST_LEGACY_FIT = 0.05  # SceneScape takes any fit, so only a plain blunder is refused
 COLUMNS = {
     "u": ["px", "pixel x", "pixel u", "image x", "image u", "img x", "x px", "u px", "column"],
     "v": ["py", "pixel y", "pixel v", "image y", "image v", "img y", "y px", "v px", "row"],
@@ -71,11 +72,7 @@ def fit_pairs(lens: Camera, pairs: Pairs, free_focal: bool) -> PairsFit:
             )
     used = _inliers(lens, pairs, free_focal)
     fit = solve_pose(lens, pairs.pixels[used], pairs.points[used], free_focal)
-    if (rms := np.sqrt(fit.cost / used.sum())) > WORST_FIT * np.hypot(*size):
-        raise InputError(
-            f"the best pose still misses the points by {rms:.0f} px: check the pairs and the "
-            "lens, and give six or more pairs so that a wrong one can be named"
-        )
+    _refuse_misfit(fit, int(used.sum()), WORST_FIT)
     focal_sd = float(np.sqrt(fit.covariance[6, 6])) if free_focal else 0.0
     if focal_sd > 0.15:
         raise InputError(
@@ -90,6 +87,14 @@ def fit_pairs(lens: Camera, pairs: Pairs, free_focal: bool) -> PairsFit:
         float(np.sqrt(np.trace(fit.covariance[3:6, 3:6]))),
         focal_sd,
     )
+
+
+def _refuse_misfit(fit: PoseFit, pairs: int, worst: float) -> None:
+    if (rms := np.sqrt(fit.cost / pairs)) > worst * np.hypot(*fit.camera.resolution):
+        raise InputError(
+            f"the best pose still misses the points by {rms:.0f} px: check the pairs and the "
+            "lens; from six or more pairs, `floortrack calibrate points` can name a wrong one"
+        )
 
 
 def _pixel_errors(camera: Camera, pairs: Pairs) -> Floats:
@@ -153,4 +158,6 @@ def pose_from_entry(lens: Camera, entry: dict[str, Any], metres: float) -> Camer
             "give one of each per pair"
         )
     points = np.reshape([[*point, 0.0][:3] for point in pose.points], (-1, 3)) * metres
-    return solve_pose(lens, np.array(pose.pixels), points).camera
+    fit = solve_pose(lens, np.array(pose.pixels), points)
+    _refuse_misfit(fit, len(points), WORST_LEGACY_FIT)
+    return fit.camera

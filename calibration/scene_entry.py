@@ -8,13 +8,14 @@ from pydantic import AliasChoices, Field
 
 from calibration.camera_entry import camera_document, parse_camera
 from calibration.documents import about, refuse_repeats
-from calibration.entries import Coordinate, Entry, Uid, label, present
+from calibration.entries import Coordinate, Entry, Uid, label, present, warn_of_misspellings
 from calibration.errors import InputError
 from calibration.scene import ObjectClass, Point, Region, Scene, Tripwire
 from calibration.units import metres_per
 
 MAP_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")  # the Manager's maps may also be meshes
 Outline = Annotated[list[tuple[Coordinate, Coordinate]], Field(max_length=10_000)]
+Extent = Annotated[float, Field(ge=0, le=1e6)]
 Entries = Annotated[list[dict[str, Any]], Field(max_length=10_000)]
 
 
@@ -26,8 +27,8 @@ class TripwireEntry(Entry):
 
 class RegionEntry(TripwireEntry):
     volumetric: bool = False
-    height: Annotated[float, Field(ge=0)] | None = None
-    buffer_size: Annotated[float, Field(ge=0)] = 0.0
+    height: Extent | None = None
+    buffer_size: Extent = 0.0
 
 
 class SceneEntry(Entry):
@@ -40,7 +41,7 @@ class SceneEntry(Entry):
     regions: Entries = Field(default_factory=list)
     tripwires: Entries = Field(default_factory=list)
     map: str = ""
-    scale: Annotated[float, Field(ge=0)] = 0.0
+    scale: Extent = 0.0
     regulated_rate: Annotated[float, Field(gt=0, le=1000)] = 30.0
 
 
@@ -64,6 +65,7 @@ def uid_from(name: str) -> str:
 def parse_scene(entry: Any, folder: Path | None) -> Scene:
     legacy = isinstance(entry, dict) and is_legacy(entry)
     parsed = SceneEntry.model_validate(_from_legacy(entry) if legacy else entry)
+    warn_of_misspellings(entry, SceneEntry, f"scene {parsed.uid!r}")
     if not parsed.cameras:
         raise InputError("cameras is empty: add at least one camera")
     map_image = _map_image(parsed, folder)
@@ -139,6 +141,7 @@ def _polygon(outline: list[Point], metres: float) -> tuple[Point, ...]:
 
 def _region(entry: dict[str, Any], metres: float) -> Region:
     region = RegionEntry.model_validate(entry)
+    warn_of_misspellings(entry, RegionEntry, f"region {region.uid!r}")
     return Region(
         region.uid,
         region.name or region.uid,

@@ -33,6 +33,11 @@ def posed(**keys):
     return scene({"extrinsics": POSE | keys})
 
 
+def paired(first_pixel):
+    pixels = [first_pixel, *aimed().project(FLOOR[1:]).tolist()]
+    return scene({"extrinsics": None, "camera points": pixels, "map points": FLOOR.tolist()})
+
+
 @pytest.mark.parametrize(
     "data",
     [
@@ -125,12 +130,17 @@ def test_loading_needs_no_opencv_and_ordinarily_no_optimiser(tmp_path):
         (scene({"distortion": {"k9": 1}}), "'k9'"),
         (scene({"extrinsics": None}), "'east': extrinsics is missing"),
         (scene({"uid": "a/b"}), "MQTT topic"),
+        (scene({"uid": "east "}), "remove the spaces"),
         (scene(cameras=[CAMERA, CAMERA]), "camera 'east' appears 2 times"),
         (scene(cameras=[]), "at least one camera"),
         ([scene(), scene()], "scene 'dock' appears 2 times"),
         (scene(regions=[{"uid": "r", "points": [[0, 0], [1, 1], [1, 0], [0, 1]]}]), "'r'.*crosses"),
         (scene(tripwires=[{"uid": "w#", "points": [[0, 0], [1, 1]]}]), "MQTT topic"),
         (scene(classes={"cart": {"sizes": [1, 1, 1]}}), "cart.sizes is not a known key"),
+        (scene(regions=[{"uid": "r", "points": [], "buffer_size": 1e308}]), "buffer_size is 1e"),
+        (scene({"intrinsics": 1e-320, "width": 800, "height": 600}), "field of view"),
+        (paired([1e308, 119]), r"camera points\[0\]\[0\] is 1e"),
+        (paired([1100, 700]), "'east': the best pose still misses"),
         ([7], "scene number 1: it is 7"),
         (None, "no scene"),
     ],
@@ -138,6 +148,13 @@ def test_loading_needs_no_opencv_and_ordinarily_no_optimiser(tmp_path):
 def test_a_bad_scene_is_refused_with_the_place_and_the_remedy(data, message):
     with pytest.raises(InputError, match=f"^site.json: .*{message}"):
         parse_scenes(data, "site.json")
+
+
+def test_a_misspelt_key_is_pointed_out_and_other_unknown_keys_are_not(caplog):
+    camera = {"clock_ofset": 1, "intrinsics": LENS | {"distorsion": [0] * 4}, "scene": "dock"}
+    parse_scenes(scene(camera, Tripwires=[], map_type="upload", sensors=[]), "site.json")
+    meant = sorted(record.args[2] for record in caplog.records)
+    assert meant == ["clock_offset", "distortion", "tripwires"]
 
 
 @pytest.mark.parametrize("name", ["scene.json", "scene.yaml"])
