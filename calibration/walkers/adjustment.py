@@ -20,6 +20,8 @@ ORDINARY = np.array([*[np.radians(0.35)] * 3, *[0.05] * 3, 0.1])
 KNOCKED = np.array([np.radians(2), 0.3])  # of a turn and of a shift, about or along each axis
 COMMON_SPREAD = np.array([0.05, 0.7, 0.3, 0.1])  # feet, roundness, mean height, mean radius
 SLOPE_SPREAD = np.radians(0.3)  # of the real floor against the calibration's
+# The boxes count for less in naming a camera, since a detector's biases do not average out.
+NAMING_WEIGHT = 0.15
 FURTHER_EVIDENCE = 12.0  # to name a camera after the first, which leaves the rest less certain
 
 
@@ -52,10 +54,9 @@ def adjust(views: Views, needed: Floats, slack: float) -> Fit:
     matrix = basis.T @ equations.matrix @ basis
     variances = np.r_[np.tile(slack * ORDINARY, cameras), COMMON_SPREAD, [SLOPE_SPREAD] * 2] ** 2
     variances[7 * cameras] *= slack**4  # the floor's level is then the cameras' to keep
-    covariance = np.linalg.inv(matrix + np.diag(1 / variances))
-    evidence, widened = _name(covariance, vector, variances, needed * _doubt(views, equations))
-    if widened.any():
-        covariance = np.linalg.inv(matrix + np.diag(1 / (variances + widened)))
+    needed = needed * _doubt(views, equations)
+    evidence, widened = _name(NAMING_WEIGHT * matrix, NAMING_WEIGHT * vector, variances, needed)
+    covariance = np.linalg.inv(matrix + np.diag(1 / (variances + widened)))
     solution, size = covariance @ vector, 7 * cameras
     now = basis @ solution
     views.correction = now[:size].reshape(-1, 7)
@@ -78,13 +79,14 @@ def _doubt(views: Views, equations: Equations) -> Floats:
 
 
 def _name(
-    covariance: Floats, vector: Floats, variances: Floats, needed: Floats
+    matrix: Floats, vector: Floats, variances: Floats, needed: Floats
 ) -> tuple[Floats, Floats]:
     """Each camera's evidence at the outset, and the variance to add to each unknown's prior.
 
     With the ordinary errors integrated out, `pull` and `stiffness` are the normal equations of a
     further change, so trying one is a 3x3 solve and accepting it is a low-rank update.
     """
+    covariance = np.linalg.inv(matrix + np.diag(1 / variances))
     pull = covariance @ vector / variances
     stiffness = np.diag(1 / variances) - covariance / np.outer(variances, variances)
     parts = (7 * np.arange(len(needed))[:, None] + np.arange(6)).reshape(-1, 3)  # turn, shift, ...

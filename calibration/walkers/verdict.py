@@ -14,6 +14,7 @@ from calibration.walkers.sightings import CLOCK, SHIFT, TURN, Views
 FEWEST_BOXES = 20  # shared with other cameras, for a verdict
 CLOSE_CALL = 4.0  # evidence within which two cameras alone cannot be told apart
 LOST = 1.8  # times the others' error, after correction, at which its matches are mere chance
+LEAST_MISS_M, LOST_SHARE = 0.02, 0.7  # unless the error is tiny, or this share of its boxes match
 LEAST_CLOCK_S = 0.01
 
 Status = Literal["ok", "moved", "clock", "unknown"]
@@ -42,6 +43,11 @@ class Verdict:
         """The clock's offset if it stands clear of its uncertainty, or else 0."""
         clock, spread = self.clock_s or 0.0, self.clock_sd_s or 0.0
         return clock if abs(clock) > max(3 * spread, LEAST_CLOCK_S) else 0.0
+
+    @property
+    def clock_detail(self) -> str:
+        clock = self.sure_clock_s
+        return f"its clock is {abs(clock) * 1000:.0f} ms {'ahead' if clock > 0 else 'behind'}"
 
 
 def judge(views: Views, fit: Fit, limit_m: float = np.inf) -> list[Verdict]:
@@ -75,7 +81,8 @@ def _verdict(views: Views, fit: Fit, index: int, island: Ints, limit_m: float) -
         return Verdict(camera.uid, "unknown", detail, boxes, shared)
     residual = _residual(middles - camera.position, own)
     is_moved = index in fit.named or residual > limit_m
-    if is_moved and np.median(misses[its]) > LOST * np.median(misses[~its]):
+    misfit = np.median(misses[its]) > LOST * max(np.median(misses[~its]), LEAST_MISS_M)
+    if is_moved and misfit and shared < LOST_SHARE * boxes:
         detail = "it is too far off for people to place it: check its clock, or measure it anew"
         return Verdict(camera.uid, "moved", detail, boxes, shared)
     variances = np.diag(fit.covariance[index, :, index])
@@ -126,7 +133,4 @@ def _describe(verdict: Verdict) -> str:
         )
     else:
         text = f"its pose agrees with the others to {verdict.residual_m:.2f} m"
-    if not (clock := verdict.sure_clock_s):
-        return text
-    side = "ahead" if clock > 0 else "behind"
-    return f"{text}; its clock is {abs(clock) * 1000:.0f} ms {side}"
+    return f"{text}; {verdict.clock_detail}" if verdict.sure_clock_s else text

@@ -73,7 +73,9 @@ def check(
     write_document({"coverage": figures, "cameras": list(map(asdict, verdicts))}, report)
     print("Wrote", ", ".join(map(str, (plan, *grids, report))))
     if faulty:
-        print(f"Needs attention: {', '.join(faulty)}. `floortrack calibrate refine` can mend that.")
+        placed = all(v.turn_deg is not None for v in verdicts if v.camera in faulty)
+        remedy = " `floortrack calibrate refine` can mend that." if placed else ""
+        print(f"Needs attention: {', '.join(faulty)}.{remedy}")
         raise typer.Exit(1)
 
 

@@ -69,6 +69,15 @@ def test_every_camera_off_and_one_clock_too():
     assert position_error(refined, frames) < position_error(scene, frames) / 2
 
 
+@pytest.mark.parametrize("offset", [-0.7, 0.5])
+def test_a_large_clock_offset_is_mended_and_not_blamed_on_the_pose(offset):
+    frames = walk(with_camera(room(), 2, replace(room().cameras[2], clock_offset=offset)), 0, 30)
+    assert [v.status for v in check(room(), frames).verdicts] == ["ok", "ok", "clock", "ok"]
+    camera = refine(room(), lambda: frames, everything=False).scene.cameras[2]
+    assert camera.clock_offset == pytest.approx(offset, abs=0.02)
+    assert (camera.position == room().cameras[2].position).all()
+
+
 def test_what_the_people_cannot_tell_is_not_guessed(frames):
     pair = replace(room(), cameras=(*room().cameras[::2], aimed("far", (50, 0, 4), (55, 4, 0))))
     frames = [frame for frame in frames if frame.camera in ("cam0", "cam2")]

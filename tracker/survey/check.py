@@ -19,6 +19,7 @@ from tracker.survey.sampler import Sampler
 
 BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned evenly
 CLOCK_ALARM_S, CLOCK_ALARM_FRAMES = 0.05, 0.75  # less passes for unsynchronised shutters
+LARGE_OFFSET_S = 0.3  # over which people turn so much that the camera seems to have moved too
 LOOSE_SLACK = 2.0  # times the ordinary error, where the calibration is poor as a whole
 REORDER_S, MOST_HELD = 2.0, 20_000  # frames are held this long to be put in order
 
@@ -54,10 +55,16 @@ def check(scene: Scene, frames: Iterable[Frame], tracked_with: Scene | None = No
         > max(CLOCK_ALARM_S, CLOCK_ALARM_FRAMES * periods[verdict.camera])
     )
     verdicts = [
-        replace(v, status="clock") if v.status == "ok" and v.camera in mistimed else v
-        for v in verdicts
+        _blame_clock(verdict) if verdict.camera in mistimed else verdict for verdict in verdicts
     ]
     return Findings(verdicts, loose, mistimed, views, fit)
+
+
+def _blame_clock(verdict: Verdict) -> Verdict:
+    if abs(verdict.sure_clock_s) > LARGE_OFFSET_S:
+        detail = f"{verdict.clock_detail}, too much for its pose to be judged"
+        return replace(verdict, status="clock", detail=detail)
+    return replace(verdict, status="clock") if verdict.status == "ok" else verdict
 
 
 def _tolerance(fit: Fit) -> float:

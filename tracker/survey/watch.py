@@ -8,17 +8,16 @@ import numpy as np
 
 from calibration.scene import Scene
 from calibration.walkers.sightings import Sightings, Views
-from calibration.walkers.survey import CALM, slices, survey
+from calibration.walkers.survey import CALM, EVIDENCE, slices, survey
 from calibration.walkers.verdict import FEWEST_BOXES, Verdict, judge
 from tracker.frame import Frame
 from tracker.survey.sampler import Sampler
 from tracker.tracks import Tracks
 
-WINDOW_S = 16.0
-PERIOD_S, CALM_PERIOD_S = 4.0, 8.0  # between the starts of surveys
+WINDOW_S = 14.0
+PERIOD_S, CALM_PERIOD_S = 4.0, 6.0  # between the starts of surveys
 SPREAD_S = 2.0  # over which a survey's work is spread, so that no step waits for all of it
-EVIDENCE = 12.0  # more than `check` asks, since short windows are asked again and again
-EVIDENCE_TO_STAY = 7.0  # so that a camera near the limit does not flicker
+EVIDENCE_TO_STAY = 3.5  # so that a camera near the limit does not flicker
 
 CameraHealth = Verdict
 
