@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from calibration.errors import InputError
 
-COMPILING = "Compiling the engine, which takes about a minute. Later runs start at once."
+COMPILING = "Compiling the engine, which can take a minute. It is kept for later runs."
 
 
 def announce_compiling(say: Callable[[str], None] | None = None) -> None:
