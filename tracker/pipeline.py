@@ -40,6 +40,10 @@ class Pipeline:
     The steps depend only on the frames and their order, unless `close_step` is called.
     """
 
+    tracker: Tracker
+    _stepper: Stepper
+    _skew: SkewJudge
+
     def __init__(
         self, scene: Scene, settings: Settings = DEFAULT_SETTINGS, faults: Faults | None = None
     ) -> None:
