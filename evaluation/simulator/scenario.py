@@ -138,6 +138,7 @@ class Scenario(Part):
     routes: tuple[Route, ...] = ()
     detector: Detector = Detector()
     faults: Faults = Faults()
+    scored_area: tuple[float, float, float, float] | None = None
     classes: dict[str, ObjectClass] = {}
     regions: dict[str, Annotated[tuple[Point, ...], Field(min_length=3)]] = {}
     tripwires: dict[str, Annotated[tuple[Point, ...], Field(min_length=2)]] = {}

@@ -59,7 +59,13 @@ class Simulation:
         )
         self.true_scene = replace(self.scene, cameras=tuple(s.true for s in self._rig))
         self.recording = Recording(
-            scenario.name, self.scene, scenario.fps, self.frames, self.truth, boxes="simulated"
+            scenario.name,
+            self.scene,
+            scenario.fps,
+            self.frames,
+            self.truth,
+            "simulated",
+            scenario.scored_area,
         )
 
     def frames(self) -> Iterator[Frame]:

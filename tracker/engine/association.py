@@ -4,7 +4,8 @@ import numpy as np
 
 from calibration.arrays import Floats
 from tracker.engine.compiled import allocating, kernel, routine
-from tracker.engine.matching import Pairs, give_back, make_pairs, match_frame, uncertainty
+from tracker.engine.gating import Pairs, make_pairs, uncertainty
+from tracker.engine.matching import give_back, match_frame
 from tracker.engine.measurement import largest_extent
 from tracker.engine.records import ACTIVE, DIMS, HEIGHT, NEWBORN, VX, VY, X, Y, Z
 from tracker.engine.regrouping import regroup
@@ -14,7 +15,7 @@ from tracker.engine.visibility import within_reach
 
 @routine
 def _enclose(step: Step, t: int, oldest: float, spheres: Floats) -> None:
-    """A sphere that holds track t wherever it may have been in this step's frames."""
+    """A sphere that holds track t in any of this step's frames: x, y, z, radius, body's extent."""
     state, kind = step.tracks[t].state, step.kinds[step.tracks[t].kind]
     spheres[t, 0], spheres[t, 1] = state.x[X], state.x[Y]
     spheres[t, 2] = state.x[HEIGHT] / 2 + (state.x[Z] if kind.dims == DIMS else 0.0)
@@ -24,8 +25,8 @@ def _enclose(step: Step, t: int, oldest: float, spheres: Floats) -> None:
 
 
 @allocating
-def _sweep(step: Step, everyone: int, pairs: Pairs) -> None:
-    """Match each frame in turn, with all tracks or with only the contested ones."""
+def _sweep(step: Step, pairs: Pairs) -> None:
+    """Match each frame in turn, with the unsettled tracks."""
     tracks, oldest = step.tracks, 0.0
     for frame in step.frames:
         oldest = min(oldest, frame.lead)
@@ -33,10 +34,6 @@ def _sweep(step: Step, everyone: int, pairs: Pairs) -> None:
     taking_part, listed = np.empty(len(tracks), np.int64), np.full(len(tracks), 0)
     candidates = np.empty(len(tracks), np.int64)
     for t in range(step.counts[SLOTS_USED]):
-        if everyone == 1:
-            tracks[t].unsettled = tracks[t].status == ACTIVE
-        elif everyone == 0:
-            tracks[t].unsettled = tracks[t].contested
         if tracks[t].unsettled:
             _enclose(step, t, oldest, spheres)
             taking_part[count], listed[t] = t, 1
@@ -63,14 +60,14 @@ def _sweep(step: Step, everyone: int, pairs: Pairs) -> None:
 def associate(step: Step, dt: float) -> None:
     """One sweep settles the tracks that have no rival. The rest are thought over."""
     pairs = make_pairs(len(step.tracks))
-    _sweep(step, np.int64(1), pairs)
+    for track in step.tracks[: step.counts[SLOTS_USED]]:
+        track.unsettled = track.status == ACTIVE
+    _sweep(step, pairs)
     contested = False
-    for t in range(step.counts[SLOTS_USED]):
-        contested |= step.tracks[t].contested
-    if not contested:
-        return
-    for _ in range(int(step.models[0].sweeps)):
-        _sweep(step, np.int64(0), pairs)
-    for _ in range(int(step.models[0].rounds)):
+    for track in step.tracks[: step.counts[SLOTS_USED]]:
+        track.unsettled = track.contested
+        contested |= track.contested
+    if contested and step.models[0].second_thoughts:
+        _sweep(step, pairs)
         regroup(step, step.counts[SLOTS_USED], dt)
-        _sweep(step, np.int64(2), pairs)
+        _sweep(step, pairs)

@@ -48,7 +48,7 @@ def gather(frames: Sequence[Frame], rig: Rig, kinds: Kinds) -> Batch:
             if frame.metadata is not None:
                 _require(frame, "metadata", (len(frame.metadata),), (count,))
             if frame.embeddings is not None:
-                looks = np.require(frame.embeddings, np.float32, "CW")
+                looks = np.require(frame.embeddings, np.float32, ["C", "W"])
                 _require(frame, "embeddings", looks.shape, (count, looks.shape[-1]))
         entries.append((frame.time, rig.number(frame.camera), first, first + count, looks))
         first += count

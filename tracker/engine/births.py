@@ -86,15 +86,9 @@ def _guess_from_box(state: Record, kind: Record, detection: Record, camera: Reco
         by_height = (kind.size[2] * level + breadth * abs(ray[2])) / tall
         distance = min(max(min(by_height, 1.5 * breadth / wide), 0.5), FARTHEST_M)  # squat: cut off
         stature = by_floor / distance
-        whole = detection.hidden == 0 and not (
-            detection.on_border[FOOT] or detection.on_border[HEAD]
-        )
-        if not (
-            whole
-            and kind.dims < DIMS
-            and stature > SMALLEST
-            and is_small(kind, stature * kind.size[2])
-        ):
+        cut_off = detection.hidden > 0 or detection.on_border[FOOT] or detection.on_border[HEAD]
+        small = stature > SMALLEST and is_small(kind, stature * kind.size[2])
+        if cut_off or kind.dims == DIMS or not small:
             stature = 1.0
         distance *= stature
         x[LENGTH], x[WIDTH], x[HEIGHT] = kind.size[0], kind.size[1], stature * kind.size[2]

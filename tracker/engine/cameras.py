@@ -9,23 +9,22 @@ from calibration.errors import InputError
 from tracker.engine.compiled import kernel, routine
 from tracker.engine.records import CAMERA, Record, Table
 
+SMALLEST_MEMORY_S = 60.0
 LONGEST_PERIOD_S = 2.0  # a longer silence is an outage, not a frame rate
+INDEPENDENT_S = 0.25  # after which a detector makes fresh mistakes
 
 
 class Rig:
     """The cameras, numbered in order of `uid` so that their order in the scene never matters."""
 
-    def __init__(self, cameras: Sequence[Camera], earlier: "Rig | None" = None) -> None:
-        self.cameras = sorted(cameras, key=lambda camera: camera.uid)
-        self.numbers = {camera.uid: number for number, camera in enumerate(self.cameras)}
-        self.lenses = np.concatenate([camera.lens for camera in self.cameras])
-        self.table = np.concatenate([_describe(camera) for camera in self.cameras])
+    def __init__(self, cameras: Sequence[Camera]) -> None:
+        cameras = sorted(cameras, key=lambda camera: camera.uid)
+        self.numbers = {camera.uid: number for number, camera in enumerate(cameras)}
+        self.lenses = np.concatenate([camera.lens for camera in cameras])
+        self.table = np.concatenate([_describe(camera) for camera in cameras])
         for row in self.table:  # cameras mostly look at what lies between them
             apart = np.sort(np.linalg.norm(self.table["position"] - row["position"], axis=1))[1:4]
             row["working_range"] = max(0.6 * apart.max(), 3.0) if len(apart) else 10.0
-        for uid, old in earlier.numbers.items() if earlier else ():
-            if earlier and uid in self.numbers:
-                self._keep_learning(self.numbers[uid], earlier, old)
 
     def number(self, uid: str) -> int:
         if uid not in self.numbers:
@@ -33,14 +32,14 @@ class Rig:
             raise InputError(f"camera {uid!r} is not in the scene, which has {known}")
         return self.numbers[uid]
 
-    def _keep_learning(self, number: int, earlier: "Rig", old: int) -> None:
+    def keep_learning(self, earlier: "Rig") -> None:
         """What was learned of a camera holds for as long as its calibration does."""
-        new, before = self.table[number], earlier.table[old]
-        if all(
-            np.array_equal(new[field], before[field])
-            for field in ("position", "stated_rotation", "focal")
-        ):
-            new["learned"] = before["learned"]
+        for uid in self.numbers.keys() & earlier.numbers.keys():
+            new, old = self.table[self.numbers[uid]], earlier.table[earlier.numbers[uid]]
+            if all(
+                np.array_equal(new[k], old[k]) for k in ("position", "stated_rotation", "focal")
+            ):
+                new["learned"] = old["learned"]
 
 
 def _describe(camera: Camera) -> Table:
@@ -61,12 +60,9 @@ def _describe(camera: Camera) -> Table:
 def _aim(camera: Record) -> None:
     """rotation = stated (I + K + K^2 / 2), with K the cross product by the small angle `aim`."""
     x, y, z = camera.learned.aim[0], camera.learned.aim[1], camera.learned.aim[2]
+    stated = camera.stated_rotation
     for i in range(3):
-        a, b, c = (
-            camera.stated_rotation[i, 0],
-            camera.stated_rotation[i, 1],
-            camera.stated_rotation[i, 2],
-        )
+        a, b, c = stated[i, 0], stated[i, 1], stated[i, 2]
         p, q, r = b * z - c * y, c * x - a * z, a * y - b * x
         camera.rotation[i, 0] = a + p + (q * z - r * y) / 2
         camera.rotation[i, 1] = b + q + (r * x - p * z) / 2
@@ -74,7 +70,7 @@ def _aim(camera: Record) -> None:
 
 
 @kernel
-def time_frames(frames: Table, cameras: Table, models: Table, now: float) -> None:
+def time_frames(frames: Table, cameras: Table, now: float) -> None:
     """Learn each camera's period, and weigh its frame by how much news it can hold."""
     for camera in cameras:
         _aim(camera)
@@ -84,6 +80,6 @@ def time_frames(frames: Table, cameras: Table, models: Table, now: float) -> Non
         if 0 < gap < LONGEST_PERIOD_S:
             learned.period += (gap - learned.period) * (0.2 if learned.period else 1.0)
         learned.last_time = max(learned.last_time, frame.time)
-        learned.smallest *= 1 + learned.period / 60
+        learned.smallest *= 1 + learned.period / SMALLEST_MEMORY_S
         frame.lead = frame.time + learned.delay - now
-        frame.weight = min(learned.period / models[0].independent_after, 1.0) or 1.0
+        frame.weight = min(learned.period / INDEPENDENT_S, 1.0) or 1.0

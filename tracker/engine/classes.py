@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Kinds:
 
     def _row(self, label: str) -> tuple[object, ...]:
         name = _plain(label)
-        known = UNKNOWN.model_dump() | {"family": name}
+        known: dict[str, Any] = UNKNOWN.model_dump() | {"family": name}
         for source in (BUILT_IN, self._classes):
             if name in source:
                 known |= source[name].model_dump(exclude_none=True)

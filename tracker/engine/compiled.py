@@ -11,6 +11,7 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_njit: Any = njit  # its stubs lack the private options
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(r"^from ((?:tracker|calibration)\.[\w.]+) import", re.MULTILINE)
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -22,24 +23,24 @@ def routine(function: Function) -> Function:
 
     It then needs no reference counting, which would otherwise cost more than the arithmetic.
     """
-    return njit(_nrt=False, **_INTERNAL, **_MATH)(function)
+    return _njit(_nrt=False, **_INTERNAL, **_MATH)(function)
 
 
 def inlined(function: Function) -> Function:
     """A `routine` so hot that it is compiled into its callers, for their constant arguments."""
-    return njit(_nrt=False, forceinline=True, **_INTERNAL, **_MATH)(function)
+    return _njit(_nrt=False, forceinline=True, **_INTERNAL, **_MATH)(function)
 
 
 def allocating(function: Function) -> Function:
     """Compile a function that only compiled code calls, and that makes arrays."""
-    return njit(_nrt=True, **_INTERNAL, **_MATH)(function)
+    return _njit(_nrt=True, **_INTERNAL, **_MATH)(function)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function for Python to call, without the GIL, and keep it on disk."""
     # Numba names the cache after the function and would miss edits to the files it calls into.
     function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
-    return njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_MATH)(function)
+    return _njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_MATH)(function)
 
 
 @cache

@@ -15,7 +15,11 @@ from tracker.engine.records import FOOT, HEAD, OTHER_SIDE, SIDE, Record, Table
 BORDER = 0.006  # share of the image within which an edge counts as lying on its border
 MAX_OVERHANG = 10.0  # image sizes
 MAX_CUBOID_M = 2000.0
+MAX_NEIGHBOURS = 150  # looked at on each side of a box
+MAX_PILE = 20  # no real crowd puts so many boxes on one; starting tracks there would only stall
 Vector = tuple[float, float, float]
+USUAL_SCORE = 0.8  # of a sound detection; it also stands in for a missing one
+SMALLEST_SHARE = 0.6  # of its smallest box: a camera is not expected to detect less
 
 
 @routine
@@ -90,18 +94,19 @@ def _describe_box(
 
 @routine
 def _overlaps(detections: Table, rects: Floats, i: int, frame: Record, covered: Floats) -> float:
-    """The largest share of box i inside another. Fills in how far each edge lies in a nearer one."""
+    """The largest share of box i inside another. `covered` is how far each edge is hidden."""
     left, top, right, bottom = rects[i, 0], rects[i, 1], rects[i, 2], rects[i, 3]
-    width, height, largest = right - left, bottom - top, 0.0
+    width, height, largest, pile = right - left, bottom - top, 0.0, 0
     covered[0] = covered[1] = covered[2] = covered[3] = 0.0
     for direction in (-1, 1):
         j = i + direction
-        while frame.first <= j < frame.cuboids:
+        while frame.first <= j < frame.cuboids and abs(j - i) < MAX_NEIGHBOURS:
             if abs(rects[j, 0] + rects[j, 2] - left - right) > width + frame.widest:
                 break
             across = min(right, rects[j, 2]) - max(left, rects[j, 0])
             down = min(bottom, rects[j, 3]) - max(top, rects[j, 1])
             if across > 0 and down > -0.1 * height:
+                pile += across * down > 0.4 * width * height
                 if detections[j].family == detections[i].family:
                     largest = max(largest, across * down / (width * height))
                 if rects[j, 3] > bottom:
@@ -113,6 +118,7 @@ def _overlaps(detections: Table, rects: Floats, i: int, frame: Record, covered: 
                         if rects[j, 0] < rects[i, side] < rects[j, 2]:
                             covered[side] = max(covered[side], down / height)
             j += direction
+    detections[i].can_start &= pile < MAX_PILE
     return largest
 
 
@@ -191,16 +197,10 @@ def describe(
             detection, row = detections[count], source + i
             detection.source, detection.frame, detection.owner = row, number, -1
             detection.kind, detection.family = labels[row], kinds[labels[row]].family
-            score = (
-                min(max(scores[row], 0.0), 1.0) if scores[row] == scores[row] else model.usual_score
-            )
-            detection.odds = model.score_slope * (score - model.usual_score)
-            detection.noise, detection.doubt, detection.crowding = (
-                1 + model.score_noise * (1 - score),
-                0.0,
-                0.0,
-            )
-            detection.hidden = 0.0
+            score = min(max(scores[row], 0.0), 1.0) if scores[row] == scores[row] else USUAL_SCORE
+            detection.odds = model.score_slope * (score - USUAL_SCORE)
+            detection.noise = 1 + model.score_noise * (1 - score)
+            detection.doubt = detection.hidden = 0.0
             detection.can_start, detection.has_look = score >= model.start_score, False
             detection.is_cuboid, detection.overlap = keys[i] > 1e8, 0.0
             if detection.is_cuboid:
@@ -214,10 +214,8 @@ def describe(
         frame.last = count
         for i in range(frame.first, frame.cuboids):
             detections[i].overlap = _overlaps(detections, rects, i, frame, covered)
-            detections[i].noise *= 1 + model.overlap_noise * detections[i].overlap ** 2
-            detections[i].crowding = model.overlap_clutter * detections[i].overlap ** 2
             _describe_box(detections[i], rects[i], covered, camera, lenses[frame.camera], model)
             camera.learned.smallest = min(
-                camera.learned.smallest, model.reach_margin * detections[i].angle
+                camera.learned.smallest, SMALLEST_SHARE * detections[i].angle
             )
     return len(boxes) - count

@@ -20,7 +20,9 @@ from tracker.engine.records import (
 from tracker.engine.step import Step, evidence_for
 
 MAX_ODDS = 12.0
+POSE_S = 0.25  # an oriented box leaps about for so long, while its heading is found
 SMALLEST_M = 0.02
+USUAL_SIGMAS = 1.5  # of height, that raise no doubt
 
 
 @routine
@@ -54,7 +56,23 @@ def _is_sound(track: Record) -> bool:
 def _implausibility(track: Record, kind: Record, model: Record) -> float:
     """Boxes of different objects can meet in a giant or a dwarf, which other cameras then miss."""
     sigmas = (track.state.x[HEIGHT] - kind.size[2]) / kind.size_spread[2]
-    return model.odd_size * min(max(abs(sigmas) - model.odd_from, 0.0), 3.0) * kind.size_known
+    return model.odd_size * min(max(abs(sigmas) - USUAL_SIGMAS, 0.0), 3.0) * kind.size_known
+
+
+@routine
+def _is_shown(track: Record, kind: Record, strong: bool, now: float, model: Record) -> bool:
+    if not track.serial:
+        wait = max(model.confirm_s, POSE_S * kind.oriented)
+        return strong and track.odds > model.show_odds and now - track.born >= wait
+    overdue, P = now - track.due, track.state.P
+    adrift = overdue > 0 and P[X, X] + P[Y, Y] > 2 * model.coast_sigma**2 * model.coast_s**3
+    return track.odds > model.hide_odds and overdue < model.coast_s and not adrift
+
+
+@routine
+def _is_gone(track: Record, now: float, model: Record) -> bool:
+    least = model.drop_odds if track.serial else model.drop_young
+    return track.odds < least or now - track.due > max(model.lost_after, model.coast_s)
 
 
 @kernel
@@ -65,30 +83,16 @@ def weigh_existence(step: Step, now: float) -> None:
             track.status = FREE
         if track.status not in (ACTIVE, NEWBORN):
             continue
-        doubt = 1 + _implausibility(track, step.kinds[track.kind], model)
+        kind = step.kinds[track.kind]
+        doubt = 1 + _implausibility(track, kind, model)
         track.odds = min(track.odds + evidence_for(step.views, track, -1, model, doubt), MAX_ODDS)
         strong = track.hits > 0 and _note_detections(step, track, now)
         if track.status == NEWBORN:
             track.status = ACTIVE if strong else FREE
             track.born = track.first_seen = track.last_seen
             track.arrival[0], track.arrival[1] = track.state.x[X], track.state.x[Y]
-        overdue = now - track.due
-        if track.serial == 0:
-            track.shown = (
-                strong and track.odds > model.show_odds and now - track.born >= model.confirm_s
-            )
-        else:
-            track.shown = track.odds > model.hide_odds and overdue < model.coast_s
-            if (
-                overdue > 0
-                and track.state.P[X, X] + track.state.P[Y, Y]
-                > 2 * model.coast_sigma**2 * model.coast_s**3
-            ):
-                track.shown = False
         if not _is_sound(track):
             track.status = FREE
-        elif track.odds < (model.drop_odds if track.serial else model.drop_young) or overdue > max(
-            model.lost_after, model.coast_s
-        ):
+        elif _is_gone(track, now, model):
             track.status = LOST if track.serial else FREE
-        track.shown &= track.status == ACTIVE
+        track.shown = track.status == ACTIVE and _is_shown(track, kind, strong, now, model)

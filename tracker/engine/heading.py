@@ -18,6 +18,8 @@ SPACING = math.pi / HEADINGS
 RETRY_S = 0.2  # once the track is a second old; until then, every step
 MEMORY_S = 3.0  # of the ring's scores
 LONGEST_REVERSE_M = 25.0  # beyond this the front must have been taken for the back
+SLIP_SPEED = 0.1  # sideways motion that wheels allow, m/s
+SLIP_ANGLE = 0.005  # and in radians
 
 
 @routine
@@ -34,7 +36,7 @@ def _refit(step: Step, track: Record, state: Record, yaw: float) -> float:
 
 
 @routine
-def reseat(step: Step, track: Record, yaw: float) -> None:
+def _reseat(step: Step, track: Record, yaw: float) -> None:
     """Start a track's position and size again, keeping its velocity."""
     _refit(step, track, step.trials[0], yaw)
     track.arrival[0] += step.trials[0].x[X] - track.state.x[X]
@@ -52,16 +54,23 @@ def _sideways(state: Record, yaw: float) -> tuple[float, float]:
 
 
 @routine
+def _has_set_off(track: Record, kind: Record, speed: float, blur: float) -> bool:
+    """Whether it is clearly fast, or has clearly come some way in its present direction."""
+    x, P = track.state.x, track.state.P
+    dx, dy = x[X] - track.arrival[0], x[Y] - track.arrival[1]
+    far = 0.3 * x[LENGTH] + 4 * math.sqrt(P[X, X] + P[Y, Y])
+    return speed > 3 * blur + 0.15 * kind.speed or (
+        dx * x[VX] + dy * x[VY] > far * speed and speed > blur
+    )
+
+
+@routine
 def _search(step: Step, track: Record, now: float, dt: float) -> None:
     state, kind = track.state, step.kinds[track.kind]
     speed, course = math.hypot(state.x[VX], state.x[VY]), math.atan2(state.x[VY], state.x[VX])
-    blur = math.sqrt(state.P[VX, VX] + state.P[VY, VY])
-    wheeled = kind.dims < DIMS
-    dx, dy = state.x[X] - track.arrival[0], state.x[Y] - track.arrival[1]
-    onward = (dx * state.x[VX] + dy * state.x[VY]) / (speed + 1e-9)
-    far = 0.3 * state.x[LENGTH] + 4 * math.sqrt(state.P[X, X] + state.P[Y, Y])
-    if wheeled and (speed > 3 * blur + 0.15 * kind.speed or (onward > far and speed > blur)):
-        reseat(step, track, course)  # the first move is taken to be forwards
+    blur, wheeled = math.sqrt(state.P[VX, VX] + state.P[VY, VY]), kind.dims < DIMS
+    if wheeled and _has_set_off(track, kind, speed, blur):
+        _reseat(step, track, course)  # the first move is taken to be forwards
         track.heading_known = True
         return
     if now < track.next_refit:
@@ -81,7 +90,7 @@ def _search(step: Step, track: Record, now: float, dt: float) -> None:
             present_score = max(present_score, score)
     if best_score > present_score + (1.0 if track.refits else 0.0):
         ahead = course if speed > blur + 0.15 * kind.speed else state.x[YAW]
-        reseat(step, track, best + math.pi * (math.cos(best - ahead) < 0))
+        _reseat(step, track, best + math.pi * (math.cos(best - ahead) < 0))
     track.refits += 1
 
 
@@ -95,9 +104,7 @@ def _roll(step: Step, track: Record, dt: float) -> None:
         row.H[i] = 0.0
     row.H[VX], row.H[VY], row.H[YAW] = -sin, cos, -forward
     row.target = -forward * state.x[YAW]
-    R = (step.models[0].slip_speed ** 2 + (step.models[0].slip_angle * forward) ** 2) * max(
-        0.1 / dt, 1.0
-    )
+    R = (SLIP_SPEED**2 + (SLIP_ANGLE * forward) ** 2) * max(0.1 / dt, 1.0)
     update(state, n, row, R, step.scratch)
     track.travel = min(track.travel + forward * dt, LONGEST_REVERSE_M)
     if track.travel < -LONGEST_REVERSE_M:
@@ -129,7 +136,7 @@ def orient(step: Step, now: float, dt: float) -> None:
         if not step.kinds[track.kind].oriented:
             continue
         if relabelled:
-            reseat(step, track, track.state.x[YAW])
+            _reseat(step, track, track.state.x[YAW])
         if track.hits and not track.heading_known:
             _search(step, track, now, dt)
         if track.heading_known and dt > 0:

@@ -46,12 +46,12 @@ def relax(state: Record, n: int, i: int, mean: float, spread: float, share: floa
 
 
 @routine
-def add_acceleration(state: Record, a: int, va: int, b: int, vb: int, q: float, dt: float) -> None:
-    """P += Q for white acceleration of density q (m^2/s^3) between axes a and b."""
-    state.P[a, b] += q * dt**3 / 3
-    state.P[a, vb] += q * dt**2 / 2
-    state.P[va, b] += q * dt**2 / 2
-    state.P[va, vb] += q * dt
+def add_acceleration(state: Record, position: int, velocity: int, q: float, dt: float) -> None:
+    """P += Q, for white acceleration of density q (m^2/s^3) along one axis."""
+    state.P[position, position] += q * dt**3 / 3
+    state.P[position, velocity] += q * dt**2 / 2
+    state.P[velocity, position] += q * dt**2 / 2
+    state.P[velocity, velocity] += q * dt
 
 
 @inlined

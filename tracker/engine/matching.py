@@ -1,18 +1,18 @@
 """Match one frame's detections to tracks, given what the other frames have said of them."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from calibration.arrays import Floats, Ints
-from tracker.engine.assignment import MAX_RIVALS, assign, keep_nearest
+from calibration.arrays import Ints
+from tracker.engine.assignment import assign
 from tracker.engine.births import begin, guess_prior
 from tracker.engine.compiled import allocating, inlined, routine
+from tracker.engine.gating import Pairs, scan_boxes, scan_cuboids
 from tracker.engine.kalman import copy
-from tracker.engine.measurement import IMPOSSIBLE, largest_extent, unfuse
+from tracker.engine.measurement import IMPOSSIBLE, unfuse
 from tracker.engine.motion import probability
-from tracker.engine.records import DIMS, NEWBORN, VX, VY, Record, X, Y, Z
+from tracker.engine.records import NEWBORN, Record
 from tracker.engine.step import (
     VIEWS_USED,
     Step,
@@ -25,7 +25,6 @@ from tracker.engine.step import (
     release_slot,
 )
 from tracker.engine.visibility import (
-    Blur,
     Rect,
     cover_bin,
     detectability,
@@ -36,110 +35,46 @@ from tracker.engine.visibility import (
     share_inside,
 )
 
+SHORTLIST = 12.0  # squared standard deviations by which a box may trail the closest
+YOUNG_EXPONENT = 0.3
 LEAST_DETECTABLE = 0.1  # a detection that fits is taken even where none was expected
-CUT_MISMATCH = 5.0
-
-
-class Pairs(NamedTuple):
-    """A sparse matrix with a row for each track in view and a column for each detection."""
-
-    tracks: Ints
-    views: Ints
-    starts: Ints
-    columns: Ints  # detections, counted from the frame's first
-    gains: Floats
-    covers: Ints  # the track's cover bin, were this detection its own
-
-
-@allocating
-def make_pairs(rows: int) -> Pairs:
-    most = rows * MAX_RIVALS
-    return Pairs(
-        np.full(rows, 0),
-        np.full(rows, 0),
-        np.full(rows + 1, 0),
-        np.empty(most, np.int64),
-        np.empty(most, np.float64),
-        np.empty(most, np.int64),
-    )
+CLEAR_MARGIN = 5.5  # log odds by which a match must lead, to need no second thought
 
 
 @routine
-def uncertainty(state: Record, kind: Record, lead: float) -> float:
-    """A bound on the standard deviation of position in any direction, in metres."""
-    P = state.P
-    variance = (P[X, X] + P[Y, Y]) / 2 + math.sqrt((P[X, X] - P[Y, Y]) ** 2 / 4 + P[X, Y] ** 2)
-    variance += lead * lead * (P[VX, VX] + P[VY, VY]) + (P[Z, Z] if kind.dims == DIMS else 0.0)
-    return math.sqrt(variance)
+def _weight(track: Record, frame: Record) -> float:
+    """How much a frame counts for a track. More for one not yet shown, or it would come late."""
+    if track.status == NEWBORN:
+        return 1.0
+    return frame.weight if track.serial else frame.weight**YOUNG_EXPONENT
 
 
 @inlined
-def _is_open(step: Step, i: int, family: int) -> bool:
-    return step.detections[i].owner < 0 and step.detections[i].family == family
-
-
-@routine
-def _mismatch(outward: float, sigma: float) -> float:
-    """Squared standard deviations, capped for a box edge that falls short: it may be cut off."""
-    squared = (outward / sigma) ** 2
-    return squared if outward > 0 else min(squared, CUT_MISMATCH)
-
-
-@inlined
-def _scan_boxes(
-    step: Step, frame: Record, family: int, rect: Rect, blur: Blur, pairs: Pairs, first: int
-) -> tuple[int, float]:
-    """List the open boxes that are roughly `rect`, and return also how much of it is in sight."""
-    rects, last, clear, gate = step.rects, first, 1.0, step.models[0].gate
-    reach = max(3 * blur[0], frame.widest / 2)
-    low, high = frame.first, frame.cuboids
-    while low < high:
-        middle = (low + high) // 2
-        if rects[middle, 0] + rects[middle, 2] < 2 * (rect[0] - reach):
-            low = middle + 1
-        else:
-            high = middle
-    for i in range(low, frame.cuboids):
-        left, top, right, bottom = rects[i, 0], rects[i, 1], rects[i, 2], rects[i, 3]
-        if left + right > 2 * (rect[2] + reach):
-            break
-        if min(bottom, rect[3]) - max(top, rect[1]) < -2 * blur[1]:
-            continue
-        if min(right, rect[2]) - max(left, rect[0]) < -3 * blur[0]:
-            continue
-        clear *= left_clear(rect, rects, i)
-        # Both sides move with the body, so together they count as one.
-        cost = (_mismatch(rect[0] - left, blur[0]) + _mismatch(right - rect[2], blur[0])) * 0.7
-        cost += _mismatch(rect[1] - top, blur[1]) + _mismatch(bottom - rect[3], blur[1])
-        if cost < gate and _is_open(step, i, family):
-            last = keep_nearest(pairs.columns, pairs.gains, first, last, i - frame.first, cost)
-    return last, clear
-
-
-@routine
-def _scan_cuboids(
-    step: Step, frame: Record, track: Record, pairs: Pairs, first: int, last: int
+def _fit_shortlist(
+    step: Step, t: int, view: Record, rect: Rect, clear: float, pairs: Pairs, first: int, last: int
 ) -> int:
-    state, kind = track.state, step.kinds[track.kind]
-    x, y = state.x[X] + frame.lead * state.x[VX], state.x[Y] + frame.lead * state.x[VY]
-    blur = uncertainty(state, kind, frame.lead) + largest_extent(state, kind) / 4
-    for i in range(frame.cuboids, frame.last):
-        cuboid = step.detections[i].cuboid
-        cost = ((x - cuboid[0]) ** 2 + (y - cuboid[1]) ** 2) / blur**2
-        if cost < step.models[0].gate and _is_open(step, i, kind.family):
-            last = keep_nearest(pairs.columns, pairs.gains, first, last, i - frame.first, cost)
-    return last
-
-
-@routine
-def _weight(track: Record, frame: Record, model: Record) -> float:
-    return (
-        1.0
-        if track.status == NEWBORN
-        else frame.weight
-        if track.serial
-        else frame.weight**model.young_weight
-    )
+    """Replace the shortlist first:last by the pairs that beat a miss, with their log odds."""
+    track, frame, model = step.tracks[t], step.frames[view.frame], step.models[0]
+    kind, camera, closest = step.kinds[track.kind], step.cameras[frame.camera], math.inf
+    for pair in range(first, last):
+        closest = min(closest, pairs.gains[pair])
+    exists = probability(track.odds + evidence_for(step.views, track, view.frame, model, 1.0))
+    kept = first
+    for pair in range(first, last):
+        if pairs.gains[pair] > closest + SHORTLIST:
+            continue
+        i, cover = frame.first + pairs.columns[pair], view.cover_bin
+        if i < frame.cuboids:  # a box does not hide its own object
+            cover = cover_bin(clear / left_clear(rect, step.rects, i), model)
+        detectable = max(detectability(view, cover, camera, model), LEAST_DETECTABLE)
+        copy(step.trials[0], track.state, kind.dims)
+        gain = fit(step, step.trials[0], kind, i, False) + likeness(step, t, i)
+        gain += math.log(exists * detectable / (1 - exists * view.detectable))
+        if gain > 0:
+            pairs.columns[kept], pairs.gains[kept] = i - frame.first, gain
+            pairs.covers[kept] = cover
+            kept += 1
+    return kept
 
 
 @routine
@@ -149,15 +84,13 @@ def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
     kind, camera, state = step.kinds[track.kind], step.cameras[frame.camera], track.state
     rect, zoom, distance = outline(state, kind, frame.lead, camera, step.lenses[frame.camera])
     first = last = pairs.starts[row]
-    clear, inside, closest = 1.0, 0.0, math.inf
+    clear, inside = 1.0, 0.0
     if rect[0] < rect[2]:
         blur = outline_blur(state, kind, frame.lead, camera, model, rect, zoom)
-        last, clear = _scan_boxes(step, frame, kind.family, rect, blur, pairs, first)
+        last, clear = scan_boxes(step, frame, kind.family, rect, blur, pairs, first)
         inside = share_inside(rect, 0.0, 0.0, camera.width, camera.height)
     if frame.last > frame.cuboids:
-        last = _scan_cuboids(step, frame, track, pairs, first, last)
-    for pair in range(first, last):
-        closest = min(closest, pairs.gains[pair])
+        last = scan_cuboids(step, frame, track, pairs, first, last)
     v = find_view(step.views, track, f)
     if v < 0:
         if (inside == 0 and last == first) or step.counts[VIEWS_USED] == len(step.views):
@@ -169,40 +102,18 @@ def _add_row(step: Step, t: int, f: int, pairs: Pairs, row: int) -> bool:
     view.detectable = detectability(view, view.cover_bin, camera, model)
     if frame.time < track.born:  # a late frame cannot miss what was not yet there
         view.detectable = 0.0
-    view.evidence = model.miss * _weight(track, frame, model) * math.log(1 - view.detectable)
-
-    exists, kept = probability(track.odds + evidence_for(step.views, track, f, model, 1.0)), first
-    for pair in range(first, last):
-        if pairs.gains[pair] > closest + model.shortlist:
-            continue
-        i, cover = frame.first + pairs.columns[pair], view.cover_bin
-        if i < frame.cuboids:  # a box does not hide its own object
-            cover = cover_bin(clear / left_clear(rect, step.rects, i), model)
-        detectable = max(detectability(view, cover, camera, model), LEAST_DETECTABLE)
-        copy(step.trials[0], state, kind.dims)
-        gain = fit(step, step.trials[0], kind, i, False) + likeness(step, t, i)
-        gain += math.log(exists * detectable / (1 - exists * view.detectable))
-        if gain > 0:
-            pairs.columns[kept], pairs.gains[kept], pairs.covers[kept] = (
-                i - frame.first,
-                gain,
-                cover,
-            )
-            kept += 1
-    pairs.tracks[row], pairs.views[row], pairs.starts[row + 1] = t, v, kept
+    view.evidence = model.miss * _weight(track, frame) * math.log(1 - view.detectable)
+    if last > first:
+        last = _fit_shortlist(step, t, view, rect, clear, pairs, first, last)
+    pairs.tracks[row], pairs.views[row], pairs.starts[row + 1] = t, v, last
     return True
 
 
 @routine
-def _hit_evidence(detection: Record, track: Record, odds: float, model: Record) -> float:
+def _hit_evidence(detection: Record, odds: float, model: Record) -> float:
     """Far less than the likelihood says, as a detector repeats its mistakes from frame to frame."""
-    ceiling = (
-        model.hit * (1 + detection.odds / 3) * (1 - model.overlap_discount * detection.overlap)
-    )
-    return (
-        min(ceiling, model.hit_slope * odds)
-        - (track.serial == 0) * model.birth_overlap * detection.overlap
-    )
+    most = model.hit * (1 + detection.odds / 3) * (1 - model.overlap_discount * detection.overlap)
+    return min(most, model.hit_slope * odds)
 
 
 @routine
@@ -210,15 +121,15 @@ def _take(step: Step, t: int, view: Record, i: int) -> float:
     track, detection = step.tracks[t], step.detections[i]
     odds = fit(step, track.state, step.kinds[track.kind], i, True)
     view.detection, detection.owner = i, t
-    view.evidence = _hit_evidence(detection, track, odds, step.models[0])
-    view.evidence *= _weight(track, step.frames[detection.frame], step.models[0])
+    view.evidence = _hit_evidence(detection, odds, step.models[0])
+    view.evidence *= _weight(track, step.frames[detection.frame])
     track.hits += 1
     return odds
 
 
 @routine
 def give_back(step: Step, f: int) -> None:
-    """Take a frame's detections back from the contested tracks."""
+    """Take a frame's detections back from the unsettled tracks."""
     for i in range(step.frames[f].first, step.frames[f].last):
         t = step.detections[i].owner
         if t < 0 or not step.tracks[t].unsettled:
@@ -237,7 +148,7 @@ def give_back(step: Step, f: int) -> None:
 
 @routine
 def birth_odds(frame: Record, model: Record) -> float:
-    return model.birth_odds + model.birth_weight * math.log(frame.weight)
+    return model.birth_odds + math.log(frame.weight) / 2
 
 
 @routine
@@ -253,7 +164,7 @@ def _start(step: Step, f: int, i: int) -> int:
         detection.owner = -1
         release_slot(step, t)
         return -1
-    view.evidence = _hit_evidence(detection, track, math.inf, model)
+    view.evidence = _hit_evidence(detection, math.inf, model)
     return t
 
 
@@ -282,16 +193,15 @@ def _weigh_alternatives(
             if rival >= 0:
                 loss += pairs.gains[chosen[rival]]
                 loss -= _gain(pairs, rival, pairs.columns[own]) if own >= 0 else 0.0
-            if loss > model.margin:
+            if loss > CLEAR_MARGIN:
                 continue
+            doubt = model.doubt * math.exp(-loss / model.temperature)
             for party in (row, rival):
                 if party >= 0:
                     step.tracks[pairs.tracks[party]].contested = True
                 if party >= 0 and chosen[party] >= 0:
                     detection = step.detections[frame.first + pairs.columns[chosen[party]]]
-                    detection.doubt = max(
-                        detection.doubt, model.doubt * math.exp(-loss / model.temperature)
-                    )
+                    detection.doubt = max(detection.doubt, doubt)
 
 
 @allocating
@@ -316,11 +226,8 @@ def match_frame(step: Step, f: int, candidates: Ints, count: int, pairs: Pairs) 
     started = 0
     for i in range(frame.first, frame.last):
         detection = step.detections[i]
-        if (
-            detection.owner < 0
-            and detection.can_start
-            and step.counts[VIEWS_USED] < len(step.views)
-        ):
+        has_room = step.counts[VIEWS_USED] < len(step.views)
+        if detection.owner < 0 and detection.can_start and has_room:
             candidates[started] = _start(step, f, i)
             started += candidates[started] >= 0
     return started

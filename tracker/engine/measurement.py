@@ -17,7 +17,6 @@ from tracker.engine.records import (
     BODY_DIMS,
     DIMS,
     FOOT,
-    HEAD,
     HEIGHT,
     LENGTH,
     MAX_ROWS,
@@ -40,8 +39,12 @@ HIP, SHOULDER = 0.3, 0.8  # the heights, as shares, between which a tapered body
 SILL, BELT = 0.15, 0.6  # the same for a vehicle
 ROUNDING = 0.05  # a vehicle with a narrow roof has round corners too
 TAIL = 7.0  # degrees of freedom of the Student's t noise; `_density` has its powers written out
+PEAK = 0.385  # its density at zero
 CUBOID_YAW_NOISE = 0.1
 IMPOSSIBLE = -1e9
+PIXEL_NOISE = 1.0
+CUBOID_NOISE = 0.1  # metres, on an adult
+UNKNOWN_SHAPE_NOISE = 2.0  # against an adult's sides
 
 
 @routine
@@ -83,7 +86,7 @@ def _edge_row(
     nx, ny, nz, H = plane[0], plane[1], plane[2], row.H
     _position_row(row, nx, ny, nz, lead)
     row.target = -plane[3]
-    if n == BODY_DIMS:
+    if n == BODY_DIMS:  # velocity is taken as known
         row.target -= H[VX] * state.x[VX] + H[VY] * state.x[VY]
     if n > UPRIGHT_DIMS and kind.oriented:
         cos, sin = math.cos(state.x[YAW]), math.sin(state.x[YAW])
@@ -104,15 +107,9 @@ def _edge_row(
         # The slope in yaw jumps where a face is seen edge-on; round it off by yaw's uncertainty.
         blur = (nx * nx + ny * ny) * state.P[YAW, YAW] + 1e-9
         H[LENGTH] = -half * abs(along)
-        H[YAW] = (
-            half
-            * along
-            * across
-            * (
-                state.x[WIDTH] / math.sqrt(across * across + blur)
-                - state.x[LENGTH] / math.sqrt(along * along + blur)
-            )
-        )
+        by_width = state.x[WIDTH] / math.sqrt(across * across + blur)
+        by_length = state.x[LENGTH] / math.sqrt(along * along + blur)
+        H[YAW] = half * along * across * (by_width - by_length)
         row.target += H[YAW] * state.x[YAW]
         extent += abs(along) * state.x[LENGTH]
     return extent
@@ -122,17 +119,56 @@ def _edge_row(
 def _density(innovation: float, S: float) -> tuple[float, float]:
     """Student's t density, and the factor by which so large an innovation inflates the noise."""
     surprise = 1 + innovation * innovation / (S * TAIL)
-    return 0.385 / (math.sqrt(S) * (surprise * surprise) ** 2), surprise * TAIL / (TAIL + 1)
+    return PEAK / (math.sqrt(S) * (surprise * surprise) ** 2), surprise * TAIL / (TAIL + 1)
 
 
 @inlined
 def edge_variance(role: int, scale: float, distance: float, camera: Record, model: Record) -> float:
     """Of an edge at `distance` metres, on a body of this `noise_scale`."""
-    noise = (
-        model.head_noise if role == HEAD else model.foot_noise if role == FOOT else model.side_noise
-    )
-    angle = (model.pixel_noise / camera.focal) ** 2 + model.angle_noise**2
+    noise = (model.head_noise, model.side_noise, model.side_noise, model.foot_noise)[role]
+    angle = (PIXEL_NOISE / camera.focal) ** 2 + model.angle_noise**2
     return camera.learned.noise[role] * (scale * noise * noise + angle * distance * distance)
+
+
+@inlined
+def _fuse_edge(
+    state: Record,
+    n: int,
+    row: Record,
+    R: float,
+    detection: Record,
+    role: int,
+    extent: float,
+    size: float,
+    doubt: float,
+    PH: Floats,
+) -> float:
+    """Fuse an edge that is the body's own or else cuts it off. Returns its density in box sizes."""
+    innovation, spread = innovate(state, n, row, PH)  # positive if the body goes on beyond the edge
+    S, row.variance = spread + R, math.inf
+    if detection.on_border[role] and innovation >= 0:  # only a bound, which the body keeps
+        return 1.0 if innovation < extent + math.sqrt(spread) else 1e-3
+    whole, inflation = _density(innovation, S)
+    if detection.on_border[role]:
+        cut, likelihood = 0.0, whole * math.sqrt(S) / PEAK
+    else:
+        # A cut falls anywhere along the body: a uniform density, blurred by S.
+        inward = min(max(0.5 + innovation / math.sqrt(S) / 3, 0.0), 1.0)
+        inward *= innovation < 0.9 * extent + math.sqrt(spread)
+        cut = detection.cut[role] * inward / math.sqrt(extent**2 + 2 * math.pi * S)
+        whole *= 1 - detection.cut[role]
+        likelihood = (whole + cut) * size
+    if whole > 0.03 * cut:  # the likelier a cut or a mismatch, the less the edge counts
+        row.variance = R * inflation + (cut / whole + doubt) * min(S, extent * extent + R)
+        correct(state, n, PH, innovation, spread + row.variance)
+    return likelihood
+
+
+@inlined
+def _hidden_height(state: Record, n: int, foot: Record, extent: float, PH: Floats) -> float:
+    """The share of an upright body that certainly lies below its box."""
+    innovation, spread = innovate(state, n, foot, PH)
+    return min(max((innovation - 2 * math.sqrt(spread)) / extent - 0.1, 0.0), SHOULDER)
 
 
 @inlined
@@ -156,48 +192,20 @@ def _fuse_box(
     stale = kind.agility**2 * abs(lead) ** 3 / 3
     if n == BODY_DIMS:
         stale += lead * lead * (state.P[VX, VX] + state.P[VY, VY]) / 2
-    likelihood, hidden, taper = 1.0, 0.0, model.taper
+    likelihood, hidden = 1.0, 0.0
     for role in range(4):
         row, plane = rows[role], detection.planes[role]
         if role == SIDE and (n <= UPRIGHT_DIMS or not kind.oriented):
-            extent = _edge_row(row, n, detection.planes[FOOT], lead, state, kind, taper)
-            innovation, spread = innovate(state, n, row, PH)
-            hidden = min(
-                max((innovation - 2 * math.sqrt(spread) - 0.1 * extent) / extent, 0.0), SHOULDER
-            )
-        extent = _edge_row(row, n, plane, lead, state, kind, taper)
+            extent = _edge_row(row, n, detection.planes[FOOT], lead, state, kind, model.taper)
+            hidden = model.cut_sides * _hidden_height(state, n, row, extent, PH)
+        extent = _edge_row(row, n, plane, lead, state, kind, model.taper)
         R = edge_variance(role, scale, distance, camera, model) * detection.noise + stale
         if not kind.size_known:  # its shape is a guess, which no camera's precision mends
-            R = max(R, scale * (model.shape_noise * model.side_noise) ** 2)
+            R = max(R, scale * (UNKNOWN_SHAPE_NOISE * model.side_noise) ** 2)
         if hidden > 0 and role != FOOT:  # the sides touch only what is in sight
-            row.H[HEIGHT] = (
-                max(row.H[HEIGHT], model.cut_sides * plane[2] * hidden)
-                if plane[2] > 0
-                else row.H[HEIGHT]
-            )
-            R *= 1 + model.cut_side_noise * hidden
-        innovation, spread = innovate(state, n, row, PH)
-        # A positive innovation is a body that goes on beyond the edge, as when it is cut off.
-        row.variance = math.inf
-        if detection.on_border[role] and innovation >= 0:
-            likelihood *= 1.0 if innovation < extent + math.sqrt(spread) else 1e-3
-            continue
-        whole, inflation = _density(innovation, spread + R)
-        cut, sigmas = detection.cut[role], innovation / math.sqrt(spread + R)
-        if detection.on_border[role]:
-            likelihood *= whole * math.sqrt(spread + R) / 0.385
-            cut = 0.0
-        else:
-            whole *= 1 - cut
-            cut *= min(max(0.5 + sigmas / 3, 0.0), 1.0) / math.sqrt(extent**2 + 6.3 * (spread + R))
-            cut *= innovation < 0.9 * extent + math.sqrt(spread)
-            likelihood *= (whole + cut) * size
-        if whole > 0.03 * cut:
-            # The more likely a cut, the less the edge counts.
-            row.variance = R * inflation + (cut / whole + doubt) * min(
-                spread + R, extent * extent + R
-            )
-            correct(state, n, PH, innovation, spread + row.variance)
+            row.H[HEIGHT] = max(row.H[HEIGHT], plane[2] * hidden) if plane[2] > 0 else row.H[HEIGHT]
+            R *= 1 + 1.5 * hidden
+        likelihood *= _fuse_edge(state, n, row, R, detection, role, extent, size, doubt, PH)
     for role in range(4, MAX_ROWS):
         rows[role].variance = math.inf
     # The planes are two-sided, and also meet behind the camera.
@@ -210,11 +218,9 @@ def _fuse_box(
 
 @routine
 def _fuse_cuboid(
-    state: Record, kind: Record, cuboid: Floats, lead: float, model: Record, rows: Table, PH: Floats
+    state: Record, kind: Record, cuboid: Floats, lead: float, rows: Table, PH: Floats
 ) -> float:
-    noise = (
-        model.cuboid_noise**2 * noise_scale(state, kind, 0.0) + kind.agility**2 * abs(lead) ** 3 / 3
-    )
+    noise = CUBOID_NOISE**2 * noise_scale(state, kind, 0.0) + kind.agility**2 * abs(lead) ** 3 / 3
     likelihood = 1.0
     for i, element in enumerate((X, Y, Z, LENGTH, WIDTH, HEIGHT, YAW)):
         row, R = rows[i], noise
@@ -250,19 +256,20 @@ def fuse(
     rows: Table,
     PH: Floats,
 ) -> float:
-    """Update a state with a detection, and return the log odds that it is this object's, not clutter.
+    """Update a state with a detection. Returns the log odds that it is this object's, not clutter.
 
-    What was fused is left in `rows`, for `unfuse`. PH is scratch space.
+    With `keep`, what was fused is left in `rows`, for `unfuse`; without, it is only a trial, and
+    velocity may be left as it was. `doubt`, the odds against the match, weakens the update.
     """
     if detection.is_cuboid:
-        fit = _fuse_cuboid(state, kind, detection.cuboid, lead, model, rows, PH)
+        fit = _fuse_cuboid(state, kind, detection.cuboid, lead, rows, PH)
     elif kind.dims == UPRIGHT_DIMS and not keep:
         fit = _fuse_box(state, BODY_DIMS, kind, detection, doubt, lead, camera, model, rows, PH)
     elif kind.dims == UPRIGHT_DIMS:  # a constant size lets the compiler unroll the usual case
         fit = _fuse_box(state, UPRIGHT_DIMS, kind, detection, doubt, lead, camera, model, rows, PH)
     else:
         fit = _fuse_box(state, kind.dims, kind, detection, doubt, lead, camera, model, rows, PH)
-    return fit + detection.odds - detection.crowding - model.clutter
+    return fit + detection.odds - model.clutter
 
 
 @routine

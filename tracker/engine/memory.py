@@ -40,7 +40,7 @@ class Memory:
         self._contrasts = np.zeros(CONTRAST_SHAPE)
         self._trials, self._scratch = np.zeros(1, GAUSSIAN), np.zeros(DIMS)
         self._arrivals = np.full((MAX_ARRIVALS, 3), np.inf)
-        self._counts = np.zeros(3, np.int64)
+        self._counts = np.zeros(4, np.int64)
 
     def lay_out(
         self, frames: Table, detections: int, looks: bool, rig: Rig, kinds: Table, model: Table

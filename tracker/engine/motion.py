@@ -31,22 +31,6 @@ def probability(odds: float) -> float:
 
 
 @routine
-def acceleration_density(track: Record, kind: Record, model: Record) -> float:
-    """In m^2/s^3. What stands still tends to go on standing."""
-    return (
-        (model.box_agility if kind.oriented else model.agility)
-        * kind.agility
-        * (1 - track.still * (1 - model.still_agility))
-    ) ** 2
-
-
-@routine
-def add_floor_acceleration(state: Record, q: float, dt: float) -> None:
-    add_acceleration(state, X, VX, X, VX, q, dt)
-    add_acceleration(state, Y, VY, Y, VY, q, dt)
-
-
-@routine
 def _loosen_size(state: Record, kind: Record, model: Record, dt: float) -> None:
     """People bend and swing their arms, and no size should be trusted for ever."""
     for i, element in enumerate((LENGTH, WIDTH, HEIGHT)):
@@ -70,18 +54,17 @@ def predict(tracks: Table, kinds: Table, models: Table, dt: float) -> None:
         if track.status != ACTIVE:
             continue
         kind, state = kinds[track.kind], track.state
-        q = acceleration_density(track, kind, model)
+        q = (model.agility * kind.agility) ** 2
         advance(state, kind.dims, X, VX, dt)
         advance(state, kind.dims, Y, VY, dt)
-        add_floor_acceleration(state, q, dt)
-        sway = (model.sway * dt * (not kind.oriented)) ** 2 * (
-            1 - track.still * (1 - model.still_agility)
-        )
+        add_acceleration(state, X, VX, q, dt)
+        add_acceleration(state, Y, VY, q, dt)
+        sway = 0.0 if kind.oriented else (model.sway * dt) ** 2
         state.P[X, X] += sway
         state.P[Y, Y] += sway
         if kind.dims == DIMS:
             advance(state, DIMS, Z, VZ, dt)
-            add_acceleration(state, Z, VZ, Z, VZ, q / 4, dt)
+            add_acceleration(state, Z, VZ, q / 4, dt)
         _loosen_size(state, kind, model, dt)
         if kind.oriented:
             speed = math.sqrt(state.x[VX] ** 2 + state.x[VY] ** 2)

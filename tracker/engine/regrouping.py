@@ -12,11 +12,15 @@ from calibration.arrays import Floats, Ints
 from tracker.engine.assignment import assign, near_pairs
 from tracker.engine.births import begin, fresh_prior, is_small
 from tracker.engine.compiled import allocating, routine
+from tracker.engine.gating import uncertainty
 from tracker.engine.kalman import copy
-from tracker.engine.matching import birth_odds, uncertainty
-from tracker.engine.motion import acceleration_density, probability
+from tracker.engine.matching import birth_odds
+from tracker.engine.motion import probability
 from tracker.engine.records import ACTIVE, DIMS, GAUSSIAN, HEIGHT, NEWBORN, WIDTH, Record, X, Y
 from tracker.engine.step import Step, fit, free_slot, likeness, release_slot
+
+SMALL_SHARE = 0.05  # of newcomers
+GROUP_GATE = 12.0  # squared standard deviations between a group and a prediction
 
 
 @routine
@@ -53,13 +57,12 @@ def _unseen(step: Step, track: Record) -> float:
 
 @routine
 def _could_be(step: Step, group: Record, track: Record, dt: float) -> bool:
-    kind, model = step.kinds[track.kind], step.models[0]
-    a, b = group.state, track.prior
-    slack = acceleration_density(track, kind, model) * dt**3 + (b.x[WIDTH] / 8) ** 2
+    kind, a, b = step.kinds[track.kind], group.state, track.prior
+    slack = kind.agility**2 * dt**3 + (b.x[WIDTH] / 8) ** 2
     xx, yy = a.P[X, X] + b.P[X, X] + slack, a.P[Y, Y] + b.P[Y, Y] + slack
     xy, dx, dy = a.P[X, Y] + b.P[X, Y], a.x[X] - b.x[X], a.x[Y] - b.x[Y]
     apart = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
-    return apart < model.group_gate and kind.family == step.kinds[group.kind].family
+    return apart < GROUP_GATE and kind.family == step.kinds[group.kind].family
 
 
 @routine
@@ -80,11 +83,8 @@ def _as_newcomer(step: Step, group: Record, prior: Record, dt: float) -> float:
     fresh_prior(prior, group.state, kind, spread)
     copy(trial, prior, kind.dims)
     expected = step.models[0].birth_density * max(dt, 0.01) * 2 * math.pi * spread**2
-    return (
-        fit_group(step, trial, kind, group.views, False)
-        + math.log(expected)
-        + step.models[0].small_odds * is_small(kind, group.state.x[HEIGHT])
-    )
+    expected *= SMALL_SHARE if is_small(kind, group.state.x[HEIGHT]) else 1.0
+    return fit_group(step, trial, kind, group.views, False) + math.log(expected)
 
 
 @allocating
@@ -114,7 +114,7 @@ def _hand_over(step: Step, t: int, views: int) -> None:
 
 @allocating
 def regroup(step: Step, slots: int, dt: float) -> None:
-    """Reassign the groups that contested tracks and newborns hold, among the first `slots`."""
+    """Reassign the groups of contested tracks and newborns, leaving those that change unsettled."""
     tracks = step.tracks
     groups, known, group_count, known_count = np.full(slots, 0), np.full(slots, 0), 0, 0
     for t in range(slots):
@@ -131,24 +131,18 @@ def regroup(step: Step, slots: int, dt: float) -> None:
     for g in range(group_count):
         group = tracks[groups[g]]
         views[g], kinds[g] = group.views, group.kind
-        for pair in range(starts[g], starts[g + 1]):
-            t = known[columns[pair]]
-            gains[pair] = 1.0 if t == groups[g] or _could_be(step, group, tracks[t], dt) else -1.0
         otherwise = max(_as_newcomer(step, group, priors[g], dt), 0.0)  # or else clutter
         for pair in range(starts[g], starts[g + 1]):
-            if gains[pair] > 0:
-                gains[pair] = _as_track(step, group, known[columns[pair]]) - otherwise
+            t, gains[pair] = known[columns[pair]], -1.0
+            if t == groups[g] or _could_be(step, group, tracks[t], dt):
+                gains[pair] = _as_track(step, group, t) - otherwise
     chosen = assign(starts, columns, gains, group_count, known_count)
 
     for g in range(group_count):
         group = tracks[groups[g]]
         stays = group.status == NEWBORN if chosen[g] < 0 else known[columns[chosen[g]]] == groups[g]
         if stays:
-            views[g], group.unsettled = (
-                -1,
-                step.models[0].restless == 0
-                or (step.models[0].restless == 2 and (group.status == NEWBORN or not group.shown)),
-            )
+            views[g], group.unsettled = -1, False
         elif group.status == NEWBORN:
             release_slot(step, groups[g])
         else:

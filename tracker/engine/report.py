@@ -31,8 +31,8 @@ class CameraSets(dict[bytes, tuple[str, ...]]):
 
 
 class Reporter:
-    def __init__(self, scene_uid: str) -> None:
-        self.cameras = CameraSets([])
+    def __init__(self, scene_uid: str, cameras: list[str]) -> None:
+        self.cameras = CameraSets(cameras)
         self._scene_uid = scene_uid
         self._serials: list[int] = []  # as last reported; the next two run parallel to it
         self._ids: list[str] = []

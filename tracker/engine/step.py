@@ -11,7 +11,7 @@ from tracker.engine.compiled import inlined, routine
 from tracker.engine.measurement import fuse
 from tracker.engine.records import FREE, Record, Table
 
-VIEWS_USED, FREE_FROM, SLOTS_USED = range(3)
+VIEWS_USED, FREE_FROM, SLOTS_USED, SERIALS = range(4)
 
 
 MAX_ARRIVALS = 512
@@ -28,13 +28,13 @@ class Step(NamedTuple):
     lenses: Table
     kinds: Table
     models: Table
-    looks: np.ndarray  # (detections, LOOK_DIMS)
+    looks: np.ndarray  # (detections, GIVEN or CLEANED, LOOK_DIMS)
     galleries: np.ndarray  # (tracks, *GALLERY_SHAPE)
     contrasts: Floats
     arrivals: Floats  # (MAX_ARRIVALS, 3) x, y and time at which the latest identities began
     trials: Table  # GAUSSIAN scratch space
     scratch: Floats
-    counts: Ints  # VIEWS_USED, FREE_FROM, SLOTS_USED
+    counts: Ints  # VIEWS_USED, FREE_FROM, SLOTS_USED and SERIALS given out
 
 
 @inlined
@@ -63,19 +63,10 @@ def likeness(step: Step, t: int, i: int) -> float:
     if not step.detections[i].has_look:
         return 0.0
     frame = step.frames[step.detections[i].frame]
-    evidence = resemblance(
-        step.tracks[t],
-        step.galleries[t],
-        step.looks[i, CLEANED],
-        frame,
-        step.contrasts,
-        step.models[0],
-    )
-    return (
-        step.models[0].appearance
-        * evidence
-        * max(1 - step.models[0].look_hidden * step.detections[i].hidden, 0.0)
-    )
+    look = step.looks[i, CLEANED]
+    evidence = resemblance(step.tracks[t], step.galleries[t], look, frame, step.contrasts)
+    # The embedding of someone half hidden is half that of whoever hides them.
+    return step.models[0].appearance * evidence * (1 - step.detections[i].hidden)
 
 
 @routine
@@ -122,6 +113,7 @@ def evidence_for(
     """Log odds that this step adds to a track's existence.
 
     Misses add in quadrature: whatever hides an object from one camera often hides it from others.
+    They count `doubt` times over.
     """
     hits, misses, v = 0.0, 0.0, track.views
     while v >= 0:
@@ -132,6 +124,6 @@ def evidence_for(
             else:
                 misses += view.evidence**2
         v = view.next
-    return hits - doubt * math.sqrt(misses) * (
-        model.miss_seen if hits > 0 and track.serial else 1.0
-    )
+    if hits > 0 and track.serial:  # one that is known, and seen now, is merely hidden from the rest
+        doubt *= model.miss_seen
+    return hits - doubt * math.sqrt(misses)

@@ -9,7 +9,6 @@ import numpy as np
 from calibration.camera import Camera
 from calibration.errors import InputError
 from calibration.scene import Scene
-from tracker.engine.appearance import learn_looks, take_looks
 from tracker.engine.association import associate
 from tracker.engine.batch import Batch, gather
 from tracker.engine.cameras import Rig, time_frames
@@ -17,12 +16,13 @@ from tracker.engine.classes import Kinds
 from tracker.engine.detections import describe
 from tracker.engine.existence import weigh_existence
 from tracker.engine.heading import orient
-from tracker.engine.identity import settle_identities
-from tracker.engine.learning import learn_cameras, learn_kinds
+from tracker.engine.identity import identify
+from tracker.engine.learning import learn
+from tracker.engine.looks import Looks
 from tracker.engine.memory import Memory
+from tracker.engine.merging import merge_duplicates
 from tracker.engine.model import Model, as_record
 from tracker.engine.motion import predict
-from tracker.engine.nuisance import Nuisances
 from tracker.engine.output import publish
 from tracker.engine.records import FREE, SIDE
 from tracker.engine.report import CameraSets, Reporter
@@ -32,6 +32,7 @@ from tracker.frame import Frame
 from tracker.tracks import Tracks
 
 DEFAULT_SETTINGS, DEFAULT_MODEL = Settings(), Model()
+STARTING_S = 1.5
 
 
 class Tracker:
@@ -45,13 +46,12 @@ class Tracker:
     ) -> None:
         self._model = as_record(model, settings)
         self._memory = Memory()
-        self._nuisances = Nuisances()
+        self._looks = Looks()
         self._kinds = Kinds(scene.classes)
         self._rig = Rig(scene.cameras)
-        self._reporter = Reporter(scene.uid)
-        self._serials = np.zeros(1, np.int64)
-        self._now = -math.inf
-        self.set_scene(scene)
+        self._area = np.array(scene.area, float).reshape(-1, 2)
+        self._reporter = Reporter(scene.uid, list(self._rig.numbers))
+        self._started, self._now = math.inf, -math.inf
 
     def update(self, frames: Sequence[Frame]) -> Tracks:
         """Take the frames of one instant, at most one a camera, and return the tracks.
@@ -64,30 +64,20 @@ class Tracker:
             raise InputError("no frames given: a camera that saw nothing sends one without boxes")
         batch = gather(frames, self._rig, self._kinds)
         now = float(max(self._now, *(frame.time for frame in frames)))
-        dt, self._now = (now - self._now if self._now > -math.inf else 0.0), now
+        self._started = min(self._started, now)
+        dt, self._now = now - max(self._now, self._started), now
         step = self._prepare(batch, now)
 
         predict(step.tracks[: step.counts[SLOTS_USED]], step.kinds, step.models, dt)
         associate(step, dt)
         step = step._replace(tracks=step.tracks[: step.counts[SLOTS_USED]])
-        learn_cameras(step, now)
-        learn_kinds(step, now, dt)
+        learn(step, now, dt)
         weigh_existence(step, now)
         orient(step, now, dt)
         if batch.embeddings:
-            count = learn_looks(
-                step.tracks,
-                step.frames,
-                step.detections,
-                step.rects,
-                step.looks,
-                step.galleries,
-                step.contrasts,
-                self._nuisances.changes,
-                step.models,
-            )
-            self._nuisances.learn(count * int(self._model["whiten"][0]))
-        settle_identities(step, now, self._serials)
+            self._looks.learn(step)
+        merge_duplicates(step)
+        identify(step, now, now - self._started < STARTING_S)
 
         matches = np.full(len(batch.boxes), -1)
         published = publish(step, self._area, now, dt, matches)
@@ -95,7 +85,8 @@ class Tracker:
 
     def set_scene(self, scene: Scene) -> None:
         """Go on with changed cameras, area or classes, keeping the tracks."""
-        self._rig = Rig(scene.cameras, self._rig)
+        earlier, self._rig = self._rig, Rig(scene.cameras)
+        self._rig.keep_learning(earlier)
         self._reporter.cameras = CameraSets(list(self._rig.numbers))
         self._area = np.array(scene.area, float).reshape(-1, 2)
         before = self._kinds.table["family"]
@@ -121,7 +112,7 @@ class Tracker:
             self._model,
         )
         step.counts[VIEWS_USED] = step.counts[FREE_FROM] = 0
-        time_frames(step.frames, step.cameras, step.models, now)
+        time_frames(step.frames, step.cameras, now)
         unusable = describe(
             step.frames, batch.boxes, batch.cuboids, batch.scores, batch.kinds, step.cameras,
             step.lenses, step.kinds, step.models, step.detections, step.rects,
@@ -134,16 +125,7 @@ class Tracker:
             )
             step = step._replace(detections=step.detections[:-unusable])
         for number, source, embeddings in batch.embeddings:
-            take_looks(
-                embeddings,
-                source,
-                step.frames,
-                number,
-                step.detections,
-                step.looks,
-                self._nuisances.centre,
-                self._nuisances.directions,
-            )
+            self._looks.take(step, number, source, embeddings)
         return step
 
 

@@ -147,7 +147,7 @@ def cover_bin(clear: float, model: Record) -> int:
 
 @routine
 def place_of(rect: Rect, distance: float, kind: Record, camera: Record) -> int:
-    """The cell of the camera's own map of the floor: by bearing, and range for an adult this large."""
+    """The cell of the camera's own map of the floor: bearing, and range scaled to an adult."""
     distance *= ADULT_M / kind.size[2]
     bearing = min(max((rect[0] + rect[2]) / (2 * camera.width), 0.0), 0.999) * BEARING_BINS
     ring = math.log(max(distance / NEAREST_BIN_M, 1.0)) / math.log(BIN_RATIO)
