@@ -14,16 +14,17 @@ import numpy as np
 from calibration.arrays import Floats
 from calibration.camera import Camera
 from tracker.frame import Frame
-from tracker.timing.clock import MAX_LEAD_S, Clock
+from tracker.timing.clock import MAX_DELAY_S, MAX_LEAD_S, Clock
 from tracker.timing.evidence import live_clocks
 
 _KEPT_S, _JUDGED_S = 5.0, 2.0  # of every camera's frames, and of the suspect's
 _REVIEW_S, _LONGEST_WAIT_S = 0.2, 20.0  # a camera that is merely late is tried ever more rarely
 _RANGE_S, _STEP_S = 0.3, 0.02  # of the offsets tried round the one that arrival suggests
 _NEIGHBOURS, _MOST_REFERENCES, _MOST_BOXES = 6, 20_000, 100
+_BOXES_PER_SECOND = 20_000  # judged, which keeps the cost to a small share of the tracking
 _MIDDLE_M = 0.85  # the height at which the middle of a box is placed
 _NEAR_M, _SPEED = 0.3, 2.0  # two views of one object; metres that a second apart counts for
-_LEAST_GAIN, _LEAST_SIGMAS, _FEWEST_BOXES = 0.2, 4.0, 9
+_LEAST_GAIN, _LEAST_SIGMAS, _FEWEST_BOXES = 0.2, 4.0, 9  # in the mean fit, which is from 0 to 1
 _PULL = 0.7  # fit given up for each second away from the offset that arrival suggests
 # A poor calibration moves all of a camera's boxes one way, which must not pass for a wrong clock.
 _SHIFTS = np.mgrid[-0.9:1:0.3, -0.9:1:0.3, :1].reshape(3, -1).T
@@ -51,21 +52,16 @@ class SkewJudge:
             return None
         self._reviewed = now
         usual = median_low([clock.lag for clock in live_clocks(clocks.values(), now)] or [0.0])
-        self._suspects = {
-            uid: self._suspects.get(uid, (now, now))
-            for uid, clock in clocks.items()
-            if abs(usual - clock.lag) > MAX_LEAD_S and self._seen[uid] and not clock.held
-        }
-        if not self._suspects:
+        leads = {uid: lead for uid, clock in clocks.items() if (lead := _lead(clock, usual))}
+        self._suspects = {uid: self._suspects.get(uid, (now, now)) for uid in leads}
+        if not leads:
             return None
         uid, (since, due) = min(self._suspects.items(), key=lambda suspect: suspect[1][1])
         if now < due:
             return None
         self._suspects[uid] = since, now + min((now - since) / 8, _LONGEST_WAIT_S)
         reach = min(max(_RANGE_S, clocks[uid].period), 1.0)
-        lead = usual - clocks[uid].lag
-        lead += math.copysign(min(clocks[uid].period, 1.0) / 2, lead)  # lags miss part of a period
-        offsets = lead + np.arange(-reach, reach + _STEP_S / 2, _STEP_S)
+        offsets = leads[uid] + np.arange(-reach, reach + _STEP_S / 2, _STEP_S)
         offset = self._fitting_offset(uid, offsets[np.abs(offsets) >= MAX_LEAD_S])
         return None if offset is None else (uid, offset)
 
@@ -74,6 +70,7 @@ class SkewJudge:
         from scipy.spatial import KDTree
 
         others, own = self._references(uid), self._events(uid)
+        self._reviewed += (len(others) + len(own)) / _BOXES_PER_SECOND
         if not len(others):
             return None
         # Only boxes that the others' frames cover, both as stamped and as corrected.
@@ -116,3 +113,13 @@ class SkewJudge:
         places = floor + (camera.position[:2] - floor) * _MIDDLE_M / camera.position[2]
         good = np.isfinite(places).all(axis=1) & (times > self._newest - _KEPT_S)
         return np.column_stack([places, times])[good]
+
+
+def _lead(clock: Clock, usual_lag: float) -> float:
+    """By about how much a camera's stamps may run ahead; 0 if there is no reason to think so."""
+    if clock.held or not clock.period:
+        return 0.0
+    if abs(lead := usual_lag - clock.lag) > MAX_LEAD_S:
+        return lead + math.copysign(min(clock.period, 1.0) / 2, lead)  # lags miss part of a period
+    # An earlier finding stays open to doubt, so that a mistake cannot last.
+    return -clock.learned_offset if MAX_LEAD_S < abs(clock.learned_offset) <= MAX_DELAY_S else 0.0
