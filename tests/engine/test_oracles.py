@@ -83,7 +83,7 @@ def test_prediction_is_filterpys(label, dt):
     step = described(body)
     n, tracks, models = step.kinds["dims"][0], np.zeros(1, records.TRACK), step.models.copy()
     tracks["status"], tracks["state"] = records.ACTIVE, uncertain(mean, n)
-    models["sway"], models["agility"], models["box_agility"] = 0, 1, 1
+    models["sway"], models["agility"] = 0, 1
     F, Q, q = np.eye(DIMS), np.zeros((DIMS, DIMS)), step.kinds["agility"][0] ** 2
     axes = [(X, VX, q), (Y, VY, q), (Z, VZ, q / 4)][: 3 if n == DIMS else 2]
     for position, velocity, density in axes:

@@ -36,6 +36,7 @@ from tracker.engine.visibility import (
 )
 
 SHORTLIST = 12.0  # squared standard deviations by which a box may trail the closest
+OLD_NEWS_S = 0.1
 YOUNG_EXPONENT = 0.3
 LEAST_DETECTABLE = 0.1  # a detection that fits is taken even where none was expected
 CLEAR_MARGIN = 5.5  # log odds by which a match must lead, to need no second thought
@@ -122,7 +123,9 @@ def _take(step: Step, t: int, view: Record, i: int) -> float:
     odds = fit(step, track.state, step.kinds[track.kind], i, True)
     view.detection, detection.owner = i, t
     view.evidence = _hit_evidence(detection, odds, step.models[0])
-    view.evidence *= _weight(track, step.frames[detection.frame])
+    frame = step.frames[detection.frame]
+    # A late frame that is older than the last sighting cannot say that the object is still there.
+    view.evidence *= _weight(track, frame) if frame.time > track.last_seen - OLD_NEWS_S else 0.0
     track.hits += 1
     return odds
 

@@ -34,7 +34,7 @@ from tracker.engine.records import (
     Z,
 )
 
-ADULT_M = 1.72
+ADULT_M, WALKING_SPEED = 1.72, 1.0
 HIP, SHOULDER = 0.3, 0.8  # the heights, as shares, between which a tapered body is widest
 SILL, BELT = 0.15, 0.6  # the same for a vehicle
 ROUNDING = 0.05  # a vehicle with a narrow roof has round corners too
@@ -61,6 +61,13 @@ def noise_scale(state: Record, kind: Record, apparent: float) -> float:
     extent = largest_extent(state, kind)
     ratio = (min(max(apparent, state.x[HEIGHT]), extent) if kind.oriented else extent) / ADULT_M
     return ratio * math.sqrt(ratio) if kind.size_known else ratio * ratio
+
+
+@inlined
+def _staleness(state: Record, kind: Record, lead: float) -> float:
+    """Variance of what an object may have done in `lead` seconds. Little, if it is at rest."""
+    moving = min(0.05 + (state.x[VX] ** 2 + state.x[VY] ** 2) / WALKING_SPEED**2, 1.0)
+    return moving * kind.agility**2 * abs(lead) ** 3 / 3
 
 
 @inlined
@@ -189,7 +196,7 @@ def _fuse_box(
     distance = math.sqrt(dx * dx + dy * dy + dz * dz)
     size = distance * detection.angle
     scale = noise_scale(state, kind, size)
-    stale = kind.agility**2 * abs(lead) ** 3 / 3
+    stale = _staleness(state, kind, lead)
     if n == BODY_DIMS:
         stale += lead * lead * (state.P[VX, VX] + state.P[VY, VY]) / 2
     likelihood, hidden = 1.0, 0.0
@@ -220,7 +227,7 @@ def _fuse_box(
 def _fuse_cuboid(
     state: Record, kind: Record, cuboid: Floats, lead: float, rows: Table, PH: Floats
 ) -> float:
-    noise = CUBOID_NOISE**2 * noise_scale(state, kind, 0.0) + kind.agility**2 * abs(lead) ** 3 / 3
+    noise = CUBOID_NOISE**2 * noise_scale(state, kind, 0.0) + _staleness(state, kind, lead)
     likelihood = 1.0
     for i, element in enumerate((X, Y, Z, LENGTH, WIDTH, HEIGHT, YAW)):
         row, R = rows[i], noise

@@ -5,7 +5,7 @@ import math
 from calibration.arrays import Floats
 from calibration.lens import to_pixel
 from tracker.engine.compiled import routine
-from tracker.engine.measurement import ADULT_M, noise_scale
+from tracker.engine.measurement import ADULT_M, UNKNOWN_SHAPE_NOISE, noise_scale
 from tracker.engine.records import (
     BEARING_BINS,
     COVER_BINS,
@@ -107,6 +107,7 @@ def outline_blur(
         * model.side_noise**2
         * max(noise[SIDE], noise[HEAD], 0.7)
     )
+    loose *= 1.0 if kind.size_known else 2 * UNKNOWN_SHAPE_NOISE**2
     loose += squared * model.angle_noise**2 + lead * lead * (P[VX, VX] + P[VY, VY])
     loose += P[WIDTH, WIDTH] / 4 + (P[Z, Z] if kind.dims == DIMS else 0.0)
     if kind.oriented:
