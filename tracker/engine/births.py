@@ -120,7 +120,7 @@ def begin(track: Record, kind: int, odds: float) -> None:
     """Make a free slot, whose prior has been set, a candidate for a new track."""
     track.status, track.kind, track.odds = NEWBORN, kind, odds
     track.views, track.hits, track.contested = -1, 0, True
-    track.unsettled, track.placed = True, False
+    track.unsettled, track.placed, track.vanished = True, False, False
     track.serial, track.shown, track.heading_known = 0, False, False
     track.kind_lead = track.still = track.travel = track.looks = 0.0
     track.born = track.last_seen = track.next_recall = track.next_refit = -math.inf

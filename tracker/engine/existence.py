@@ -3,6 +3,7 @@
 import math
 
 from tracker.engine.compiled import kernel, routine
+from tracker.engine.measurement import sprawl
 from tracker.engine.records import (
     ACTIVE,
     FREE,
@@ -21,6 +22,7 @@ from tracker.engine.step import Step, evidence_for
 
 MAX_ODDS = 12.0
 POSE_S = 0.25  # an oriented box leaps about for so long, while its heading is found
+PLAIN_SIGHT = 0.75
 SMALLEST_M = 0.02
 USUAL_SIGMAS = 1.5  # of height, that raise no doubt
 
@@ -47,6 +49,16 @@ def _note_detections(step: Step, track: Record, now: float) -> bool:
 
 
 @routine
+def _has_vanished(step: Step, track: Record) -> bool:
+    """From plain sight of enough cameras to measure a new shape."""
+    missed, v = 0, track.views
+    while v >= 0:
+        missed += step.views[v].detection < 0 and step.views[v].detectable > PLAIN_SIGHT
+        v = step.views[v].next
+    return track.serial > 0 and track.hits <= 1 and missed >= 2 + track.hits
+
+
+@routine
 def _is_sound(track: Record) -> bool:
     x, P = track.state.x, track.state.P
     return math.isfinite(x[X] + x[Y]) and P[X, X] > 0 and P[X, X] * P[Y, Y] > P[X, Y] ** 2
@@ -56,6 +68,7 @@ def _is_sound(track: Record) -> bool:
 def _implausibility(track: Record, kind: Record, model: Record) -> float:
     """Boxes of different objects can meet in a giant or a dwarf, which other cameras then miss."""
     sigmas = (track.state.x[HEIGHT] - kind.size[2]) / kind.size_spread[2]
+    sigmas *= 1 - sprawl(track.state, kind)
     return model.odd_size * min(max(abs(sigmas) - USUAL_SIGMAS, 0.0), 3.0) * kind.size_known
 
 
@@ -86,6 +99,7 @@ def weigh_existence(step: Step, now: float) -> None:
         kind = step.kinds[track.kind]
         doubt = 1 + _implausibility(track, kind, model)
         track.odds = min(track.odds + evidence_for(step.views, track, -1, model, doubt), MAX_ODDS)
+        track.vanished = _has_vanished(step, track)
         strong = track.hits > 0 and _note_detections(step, track, now)
         if track.status == NEWBORN:
             track.status = ACTIVE if strong else FREE

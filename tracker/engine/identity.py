@@ -73,7 +73,8 @@ def _same_height(old: Record, young: Record, kind: Record) -> float:
     own = young.state.P[HEIGHT, HEIGHT] + (0.04 * young.state.x[HEIGHT]) ** 2
     anyone = own + kind.size_spread[2] ** 2
     taller = young.state.x[HEIGHT] - old.state.x[HEIGHT]
-    return max(taller**2 * (1 / anyone - 1 / own) / 2 + math.log(anyone / own) / 2, -3.0)
+    least = -0.5 if old.vanished else -3.0  # it may have jumped, or fallen
+    return max(taller**2 * (1 / anyone - 1 / own) / 2 + math.log(anyone / own) / 2, least)
 
 
 @routine
@@ -89,6 +90,8 @@ def _return_odds(step: Step, y: int, o: int, newcomers: float) -> float:
         return -math.inf
     gap = max(gap, 0.0)
     density = _whereabouts(old, young, kind, gap, model) * old.stayed_in / (1 + gap / RETURN_FADE_S)
+    # Whoever vanishes in plain sight as another appears nearby has most likely just swerved.
+    density *= 1 + model.swerve * old.vanished * math.exp(-gap)
     if not density > 0:
         return -math.inf
     odds = math.log(model.return_odds * density / newcomers)

@@ -7,7 +7,7 @@ import numpy as np
 from calibration.arrays import Floats
 from tracker.engine.compiled import kernel, routine
 from tracker.engine.kalman import innovate
-from tracker.engine.measurement import edge_variance, noise_scale
+from tracker.engine.measurement import edge_variance, noise_scale, shape_variance, sprawl
 from tracker.engine.motion import probability
 from tracker.engine.records import (
     ACTIVE,
@@ -91,7 +91,11 @@ def _learn_precision(step: Step, frame: Record, pulls: Floats) -> None:
         if step.detections[i].owner >= 0:
             track = step.tracks[step.detections[i].owner]
             # A lone view agrees with itself, however wrong it is.
-            if track.shown and track.hits > 1 and step.kinds[track.kind].size_known:
+            if (
+                track.shown
+                and track.hits > 1
+                and shape_variance(track.state, step.kinds[track.kind], 1.0) == 0
+            ):
                 _learn_from_box(step, i, track, camera, pulls)
     # The stated calibration always pulls back, so that the cameras cannot drift off together.
     seconds = min(learned.period, 0.5)
@@ -134,7 +138,12 @@ def _learn_sight(step: Step, track: Record, now: float) -> None:
 def _learn_size(track: Record, kind: Record, seconds: float, model: Record) -> None:
     """Follow how large a category is on this site: a school is not a station."""
     kind.samples = min(kind.samples + seconds, KIND_MEMORY_S)
-    share = model.size_learning * seconds / (kind.samples + KIND_PRIOR_S)
+    share = (
+        model.size_learning
+        * (1 - sprawl(track.state, kind))
+        * seconds
+        / (kind.samples + KIND_PRIOR_S)
+    )
     for i, element in enumerate((LENGTH if kind.oriented else WIDTH, WIDTH, HEIGHT)):
         kind.size[i] += share * (track.state.x[element] - kind.size[i])
 

@@ -60,6 +60,8 @@ def _fit_shortlist(
     for pair in range(first, last):
         closest = min(closest, pairs.gains[pair])
     exists = probability(track.odds + evidence_for(step.views, track, view.frame, model, 1.0))
+    if track.vanished:  # a changed shape fits no one view well, only all of them together
+        exists = max(exists, model.vanished_belief)
     kept = first
     for pair in range(first, last):
         if pairs.gains[pair] > closest + SHORTLIST:

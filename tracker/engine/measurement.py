@@ -44,12 +44,32 @@ CUBOID_YAW_NOISE = 0.1
 IMPOSSIBLE = -1e9
 PIXEL_NOISE = 1.0
 CUBOID_NOISE = 0.1  # metres, on an adult
-UNKNOWN_SHAPE_NOISE = 2.0  # against an adult's sides
+UNKNOWN_SHAPE_NOISE = 0.2  # metres, on something of an adult's size
+SPRAWL_NOISE = 0.12  # as a share of the class's height
 
 
 @routine
 def largest_extent(state: Record, kind: Record) -> float:
     return max(state.x[HEIGHT], state.x[LENGTH if kind.oriented else WIDTH], 0.05)
+
+
+@inlined
+def sprawl(state: Record, kind: Record) -> float:
+    """0 for a body of its class's proportions, rising to 1 for one that lies down, or may."""
+    if kind.oriented or not kind.size_known:
+        return 0.0
+    height = max(state.x[HEIGHT] / kind.size[2], 0.05)
+    squat, low = state.x[WIDTH] / kind.size[1] / height / 2 - 1, (0.5 - height) * 10
+    unsure = state.P[HEIGHT, HEIGHT] / kind.size_spread[2] ** 2 / 8 - 1
+    return min(max(squat, low, unsure, 0.0), 1.0)
+
+
+@routine
+def shape_variance(state: Record, kind: Record, scale: float) -> float:
+    """Of an edge, where the body's shape is a guess. No camera's precision mends that."""
+    if kind.size_known:
+        return sprawl(state, kind) * (SPRAWL_NOISE * kind.size[2]) ** 2
+    return scale * UNKNOWN_SHAPE_NOISE**2
 
 
 @routine
@@ -199,7 +219,7 @@ def _fuse_box(
     stale = _staleness(state, kind, lead)
     if n == BODY_DIMS:
         stale += lead * lead * (state.P[VX, VX] + state.P[VY, VY]) / 2
-    likelihood, hidden = 1.0, 0.0
+    likelihood, hidden, misshapen = 1.0, 0.0, shape_variance(state, kind, scale)
     for role in range(4):
         row, plane = rows[role], detection.planes[role]
         if role == SIDE and (n <= UPRIGHT_DIMS or not kind.oriented):
@@ -207,8 +227,7 @@ def _fuse_box(
             hidden = model.cut_sides * _hidden_height(state, n, row, extent, PH)
         extent = _edge_row(row, n, plane, lead, state, kind, model.taper)
         R = edge_variance(role, scale, distance, camera, model) * detection.noise + stale
-        if not kind.size_known:  # its shape is a guess, which no camera's precision mends
-            R = max(R, scale * (UNKNOWN_SHAPE_NOISE * model.side_noise) ** 2)
+        R = max(R, misshapen)
         if hidden > 0 and role != FOOT:  # the sides touch only what is in sight
             row.H[HEIGHT] = max(row.H[HEIGHT], plane[2] * hidden) if plane[2] > 0 else row.H[HEIGHT]
             R *= 1 + 1.5 * hidden

@@ -4,6 +4,7 @@ import math
 
 from tracker.engine.compiled import kernel, routine
 from tracker.engine.kalman import add_acceleration, advance, copy, relax
+from tracker.engine.measurement import sprawl
 from tracker.engine.records import (
     ACTIVE,
     DIMS,
@@ -31,8 +32,15 @@ def probability(odds: float) -> float:
 
 
 @routine
-def _loosen_size(state: Record, kind: Record, model: Record, dt: float) -> None:
+def _loosen_size(track: Record, kind: Record, model: Record, dt: float) -> None:
     """People bend and swing their arms, and no size should be trusted for ever."""
+    state, lying = track.state, sprawl(track.state, kind)
+    if kind.size_known and not kind.oriented:
+        # Someone who vanishes in plain sight may have fallen or got up, and lying is restless.
+        change = (model.posture * kind.size[2]) ** 2
+        for element in (WIDTH, HEIGHT):
+            sudden = max(change - state.P[element, element], 0.0) * track.vanished
+            state.P[element, element] += sudden + change * lying * dt
     for i, element in enumerate((LENGTH, WIDTH, HEIGHT)):
         if element == LENGTH and not kind.oriented:
             continue
@@ -65,7 +73,7 @@ def predict(tracks: Table, kinds: Table, models: Table, dt: float) -> None:
         if kind.dims == DIMS:
             advance(state, DIMS, Z, VZ, dt)
             add_acceleration(state, Z, VZ, q / 4, dt)
-        _loosen_size(state, kind, model, dt)
+        _loosen_size(track, kind, model, dt)
         if kind.oriented:
             speed = math.sqrt(state.x[VX] ** 2 + state.x[VY] ** 2)
             # At speed, grip limits turning more than the wheelbase does.

@@ -122,6 +122,7 @@ TRACK = _record(
     hits="i8",  # detections in this step
     contested="?",  # its detections in this step need a second thought
     unsettled="?",  # it takes part in the present sweep
+    vanished="?",  # in the last step, from cameras that had it in plain sight
     placed="?",  # its published motion has begun
     shown="?",
     heading_known="?",

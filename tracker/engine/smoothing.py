@@ -23,7 +23,7 @@ STILL_SPEED = 0.2  # m/s; twice this is certainly moving
 STILL_SIGMAS = 2.5  # an estimate farther than this from the published place is moving too
 SETTLE_S, START_S = 0.5, 0.1  # to believe that something has stopped, and has set off
 STILL_SMOOTHING = 8.0  # how much longer the time constant is at rest
-ERROR_SMOOTHING = 0.35  # of the pull itself, as a share of the time constant; it takes out the jerk
+ERROR_SMOOTHING = 0.42  # of the pull itself, as a share of the time constant; it takes out the jerk
 YOUNG_SMOOTHING = 0.25  # of a track's age: smoothing a velocity still converging leaves it behind
 
 

@@ -5,7 +5,7 @@ import math
 from calibration.arrays import Floats
 from calibration.lens import to_pixel
 from tracker.engine.compiled import routine
-from tracker.engine.measurement import ADULT_M, UNKNOWN_SHAPE_NOISE, noise_scale
+from tracker.engine.measurement import ADULT_M, noise_scale, shape_variance
 from tracker.engine.records import (
     BEARING_BINS,
     COVER_BINS,
@@ -102,12 +102,9 @@ def outline_blur(
     z = state.x[HEIGHT] / 2 - camera.position[2] + (state.x[Z] if kind.dims == DIMS else 0.0)
     squared = x * x + y * y + z * z
     depthwise = (x * x * P[X, X] + 2 * x * y * P[X, Y] + y * y * P[Y, Y]) / squared
-    loose = (
-        noise_scale(state, kind, math.inf)
-        * model.side_noise**2
-        * max(noise[SIDE], noise[HEAD], 0.7)
-    )
-    loose *= 1.0 if kind.size_known else 2 * UNKNOWN_SHAPE_NOISE**2
+    scale = noise_scale(state, kind, math.inf)
+    loose = scale * model.side_noise**2 * max(noise[SIDE], noise[HEAD], 0.7)
+    loose += 1.5 * shape_variance(state, kind, scale)
     loose += squared * model.angle_noise**2 + lead * lead * (P[VX, VX] + P[VY, VY])
     loose += P[WIDTH, WIDTH] / 4 + (P[Z, Z] if kind.dims == DIMS else 0.0)
     if kind.oriented:
