@@ -17,6 +17,7 @@ from evaluation.readers import open_dataset
 from evaluation.recording import Recording
 from evaluation.selection import with_cameras, with_frames
 from evaluation.simulator.simulation import simulate
+from evaluation.snapshots import Snapshot
 from tracker.engine.model import Model
 from tracker.engine.tracker import Tracker
 from tracker.frame import Frame
@@ -28,6 +29,7 @@ SWITCHED_OFF: dict[str, dict[str, Any]] = {
     "Bodies that taper": {"taper": 0},
     "Detector confidence": {"score_slope": 0, "score_noise": 0, "start_score": 0},
     "Sway": {"sway": 0},
+    "Changes of posture": {"posture": 0, "vanished_belief": 0, "swerve": 0},
     "Second thoughts": {"second_thoughts": 0},
     "Doubtful matches pull less": {"doubt": 0},
     "Appearance": {"appearance": 0},
@@ -56,7 +58,11 @@ class Case:
 
     def hota(self, model: Model) -> float:
         tracker = Tracker(self.recording.scene, model=model)
-        pairing = pair(self.recording, self._truth, map(tracker.update, self._steps))
+        outputs = (
+            Snapshot(t.time, t.ids, t.categories, t.positions)
+            for t in map(tracker.update, self._steps)
+        )
+        pairing = pair(self.recording, self._truth, outputs)
         return float(standard_scores(pairing)["HOTA"] or 0)
 
 

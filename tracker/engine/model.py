@@ -13,7 +13,7 @@ class Model:
     # Box edges. Noise is in metres on an adult, and grows with the object.
     head_noise: float = 0.06
     side_noise: float = 0.1
-    foot_noise: float = 0.06
+    foot_noise: float = 0.065
     angle_noise: float = 0.002  # radians of calibration error
     taper: float = 0.9  # how far bodies narrow at their ends, against their class's figures
     score_noise: float = 1.5  # variance added per unit of confidence short of 1
@@ -70,7 +70,7 @@ class Model:
     return_wander: float = 0.3  # share of those who come back by some other way
     swerve: float = 6.0  # how much likelier it is just after vanishing in plain sight
     recall_density: float = 0.002  # newcomers per square metre and second, away from any door
-    entrances: float = 3.0  # weight of where newcomers have appeared before
+    entrances: float = 4.0  # weight of where newcomers have appeared before
     recall_window: float = 2.0  # seconds for which a new track may still turn out an old one
     recall_gap: float = 0.3  # seconds by which the two may overlap
 
