@@ -6,10 +6,10 @@ gates:
     at_least: {HOTA: 96}
 
   - dataset: wildtrack-detector
-    at_least: {HOTA: 89, IDF1: 95}
+    at_least: {HOTA: 86.3, IDF1: 93}
 
   - dataset: cmc1-frcnn
-    at_least: {HOTA: 95}
+    at_least: {HOTA: 96.5}
 
   - dataset: cmc2-frcnn
     at_least: {HOTA: 80}

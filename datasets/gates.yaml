@@ -2,23 +2,23 @@
 gates:
   - dataset: shop
     seed: 101
-    at_least: {HOTA: 85, IDF1: 90, inside_95_ellipse: 90}
+    at_least: {HOTA: 95, IDF1: 95, inside_95_ellipse: 90}
     at_most: {inside_95_ellipse: 99}
 
   - dataset: corridor
     seed: 101
-    at_least: {HOTA: 80, IDF1: 85}
+    at_least: {HOTA: 81.5, IDF1: 89}
 
   - dataset: concourse
     seed: 101
     scenario: {seconds: 20}
-    at_least: {HOTA: 80, inside_95_ellipse: 90}
+    at_least: {HOTA: 94, inside_95_ellipse: 90}
     at_most: {inside_95_ellipse: 99}
 
   - dataset: warehouse
     seed: 101
     scenario: {seconds: 10}
-    at_least: {HOTA: 80}
+    at_least: {HOTA: 88.5}
 
   - dataset: highway
     seed: 101
@@ -27,9 +27,9 @@ gates:
 
   - dataset: forklifts
     seed: 101
-    at_least: {HOTA_3D: 65}
+    at_least: {HOTA_3D: 72}
 
   - dataset: hoist
     seed: 101
-    at_least: {HOTA: 80}
-    at_most: {z_error_m: 0.15}
+    at_least: {HOTA: 97}
+    at_most: {load.z_error_m: 0.15}
