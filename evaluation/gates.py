@@ -14,8 +14,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from calibration.documents import YAML_SUFFIXES, about, read_document, refuse_repeats
 from calibration.errors import InputError
 from evaluation.run import Case, evaluate
-from evaluation.scores import METRICS, Scores, printable, trusted
+from evaluation.scores import METRICS, Scores, trusted
 from evaluation.simulator.scenario import shipped
+from tracker.wire.faults import printable
 
 
 class Gate(Case):

@@ -141,8 +141,3 @@ def distinct_categories(scores: Scores) -> dict[str, Scores]:
     """The scores by category, unless they only repeat the pooled ones."""
     parts = scores["categories"]
     return {} if all(part.items() <= scores.items() for part in parts.values()) else parts
-
-
-def printable(text: str) -> str:
-    """A name from a file, with its control characters spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

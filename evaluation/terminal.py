@@ -9,15 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from evaluation.comparison import Change
-from evaluation.scores import (
-    CAMERA_METRICS,
-    METRICS,
-    Scores,
-    distinct_categories,
-    facts,
-    printable,
-    trusted,
-)
+from evaluation.scores import CAMERA_METRICS, METRICS, Scores, distinct_categories, facts, trusted
+from tracker.wire.faults import printable
 
 if TYPE_CHECKING:
     from evaluation.gates import Outcome

@@ -19,7 +19,7 @@ from evaluation.metrics.jitter import Paths, rms
 from evaluation.metrics.matching import Pairing
 from evaluation.metrics.table import Table
 from evaluation.recording import Recording
-from evaluation.scores import printable
+from tracker.wire.faults import printable
 
 INK, MUTED, GRID, TRUTH = "#1c2430", "#66717f", "#e7eaee", "#a6aeb9"
 BLUE, RED, AMBER = "#2563c9", "#d1342f", "#e08a00"

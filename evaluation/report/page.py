@@ -12,6 +12,7 @@ from evaluation import scores
 from evaluation.metrics.matching import Pairing
 from evaluation.report.charts import PALETTE, draw_charts
 from evaluation.run import Evaluation
+from tracker.wire.faults import printable
 
 HEADLINES = ("HOTA", "IDF1", "MOTA", "switches", "error_m", "rms_jerk")
 POWERS = str.maketrans("234", "²³⁴", "^")
@@ -51,7 +52,7 @@ def render(evaluation: Evaluation) -> str:
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: scores.printable(value) if type(value) is str else value,
+        finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters["typeset"] = lambda unit: unit.translate(POWERS)
     return environment.get_template("page.html").render(

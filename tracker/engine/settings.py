@@ -15,7 +15,7 @@ class Settings(BaseModel):
     """The longest that an unseen track is shown. More bridges occlusions and leaves ghosts."""
 
     memory_s: float = Field(default=60.0, ge=0, le=3600)
-    """How long a lost track can get its ID back. Its appearance is forgotten with it."""
+    """How long a lost track can get its ID back, by place or by appearance."""
 
     smoothing_s: float = Field(default=0.2, ge=0, le=10)
     """Time constant of the published motion. More is steadier and cuts corners; 0 is raw."""

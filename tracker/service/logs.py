@@ -5,6 +5,8 @@ import logging
 import sys
 from datetime import UTC, datetime
 
+from tracker.wire.faults import printable
+
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -24,8 +26,7 @@ class JsonFormatter(logging.Formatter):
 class TerminalFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
         """Names come from the network, and must not be able to steer the terminal."""
-        line = super().formatMessage(record)
-        return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+        return printable(super().formatMessage(record))
 
 
 def start_logging(level: str) -> None:

@@ -62,8 +62,8 @@ def paced(messages: Iterable[Message], speed: float) -> Iterator[Message]:
         yield message
 
 
-def send(connection: Connection, prefix: str, message: Message) -> None:
-    connection.publish(f"{prefix}/data/camera/{message.camera}", message.payload, wait=True)
+def send(connection: Connection, prefix: str, message: Message, wait: bool = True) -> None:
+    connection.publish(f"{prefix}/data/camera/{message.camera}", message.payload, wait=wait)
 
 
 def capture_time(payload: bytes) -> float | None:

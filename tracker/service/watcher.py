@@ -5,9 +5,10 @@ from threading import Lock, Thread
 from time import sleep, thread_time
 
 from calibration.scene import Scene
+from calibration.walkers.verdict import Verdict
 from tracker.pipeline import Step
 from tracker.service.backlog import Backlog
-from tracker.survey.watch import CameraHealth, CameraWatch
+from tracker.survey.watch import CameraWatch
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ class Watcher:
     def __init__(self, scene: Scene) -> None:
         self.scene = self._watched = scene  # assign to `scene` to change it
         self._watch = CameraWatch(scene)
-        self.health: dict[str, CameraHealth] = self._watch.health()
+        self.health: dict[str, Verdict] = self._watch.health()
         self._steps: Backlog[tuple[Scene, Step]] = Backlog(BACKLOG_STEPS, BACKLOG_BYTES)
         self._skipping = self._stopped = False
         Thread(target=self._run, name=f"watch-{scene.uid}", daemon=True).start()

@@ -19,8 +19,6 @@ PERIOD_S, CALM_PERIOD_S = 4.0, 6.0  # between the starts of surveys
 SPREAD_S = 2.0  # over which a survey's work is spread, so that no step waits for all of it
 EVIDENCE_TO_STAY = 3.5  # so that a camera near the limit does not flicker
 
-CameraHealth = Verdict
-
 
 class CameraWatch:
     """Surveys the last seconds of traffic again and again. It runs on capture time, not a clock.
@@ -33,7 +31,7 @@ class CameraWatch:
     _due: float
 
     def __init__(self, scene: Scene) -> None:
-        self._health: dict[str, CameraHealth] = {}
+        self._health: dict[str, Verdict] = {}
         self._geometry: dict[str, object] = {}
         self.set_scene(scene)
 
@@ -49,10 +47,10 @@ class CameraWatch:
         self._scene, self._geometry = scene, geometry
         self._restart(-math.inf)
 
-    def health(self) -> dict[str, CameraHealth]:
+    def health(self) -> dict[str, Verdict]:
         return dict(self._health)
 
-    def update(self, frames: Sequence[Frame], tracks: Tracks) -> list[CameraHealth]:
+    def update(self, frames: Sequence[Frame], tracks: Tracks) -> list[Verdict]:
         """Take in a step, and return the cameras whose status has just changed."""
         now = tracks.time
         if not 0 <= now - self._time < WINDOW_S:

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from tracker.service.mqtt import Connection
-from tracker.service.replay import Message, paced
+from tracker.service.replay import Message, paced, send
 from tracker.service.settings import ServiceSettings
 
 
@@ -26,6 +26,5 @@ def published(
     """Files go no faster than real time and wait for the broker. Live, old messages give way."""
     with Connection(settings.endpoint(), qos=settings.qos) as connection:
         for message in paced(messages, speed=0 if live else 1):
-            topic = f"{settings.prefix}/data/camera/{message.camera}"
-            connection.publish(topic, message.payload, wait=not live)
+            send(connection, settings.prefix, message, wait=not live)
             yield message

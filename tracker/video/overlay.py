@@ -15,7 +15,7 @@ from calibration.arrays import Floats
 from calibration.camera import Camera
 from calibration.errors import InputError
 from tracker.video.sources import Picture, calibrated_scale
-from tracker.zones.geometry import footprints
+from tracker.zones.geometry import box_corners
 
 LONGEST_GAP_S = 2.0  # between two outputs, for boxes to move from one to the other
 UNKNOWN_SIZE = (0.5, 0.5, 1.7)
@@ -125,9 +125,7 @@ def draw(image: np.ndarray, boxes: Boxes, camera: Camera) -> int:
         return 0
     height, width = image.shape[:2]
     _, positions, sizes, headings = map(np.array, zip(*boxes.values(), strict=True))
-    levels = positions[:, 2:] + sizes[:, 2:] * np.repeat([0, 1], 4)
-    corners = np.dstack([np.tile(footprints(positions, sizes, headings), (1, 2, 1)), levels])
-    ends = corners[:, EDGES, None]
+    ends = box_corners(positions, sizes, headings)[:, EDGES, None]
     points = ends[:, :, 0] + ALONG_EDGE * (ends[:, :, 1] - ends[:, :, 0])
     pixels = camera.project(points) / calibrated_scale(camera, (width, height))
     inside = ((pixels >= 0) & (pixels < (width, height))).all(axis=-1)

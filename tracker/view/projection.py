@@ -11,7 +11,7 @@ from calibration.scene import Scene
 from tracker.frame import Frame
 from tracker.tracks import Tracks
 from tracker.view.layout import coverage
-from tracker.zones.geometry import footprints
+from tracker.zones.geometry import box_corners
 
 MAX_FRAME_AGE_S = 2.0  # older boxes say nothing about where the tracks are now
 MAX_GRID_LINES = 60  # in each direction
@@ -53,19 +53,13 @@ def camera_view(camera: Camera, frame: Frame | None, tracks: Tracks | None) -> d
         if frame.cuboids is not None:
             centres = _pixels(camera, frame.cuboids[:, :3] @ camera.rotation.T + camera.position)
             view["centres"] = centres[np.isfinite(centres[:, 0])].round().tolist()
-    corners = _pixels(camera, _corners(tracks) - earlier * tracks.velocities[:, None])
+    boxes = box_corners(tracks.positions, tracks.sizes, tracks.headings)
+    corners = _pixels(camera, boxes - earlier * tracks.velocities[:, None])
     in_view = (corners.max(axis=1) >= 0) & (corners.min(axis=1) <= camera.resolution)
     rows = np.flatnonzero(in_view.all(axis=1))
     view["rows"] = rows.tolist()
     view["corners"] = corners[rows].reshape(-1, 16).round().astype(int).tolist()
     return view
-
-
-def _corners(tracks: Tracks) -> Floats:
-    """(n, 8, 3) world corners of each box: around the base, then around the top."""
-    base = footprints(tracks.positions, tracks.sizes, tracks.headings)
-    levels = tracks.positions[:, 2:] + tracks.sizes[:, 2:] * np.repeat([0, 1], 4)
-    return np.dstack([np.tile(base, (1, 2, 1)), levels])
 
 
 def _pixels(camera: Camera, points: Floats) -> Floats:

@@ -91,3 +91,8 @@ _brief.maxstring, _brief.maxlevel = 72, 2
 def quote(value: object) -> str:
     """A sender's value for a log: short, on one line, and free of control characters."""
     return _brief.repr(value)
+
+
+def printable(text: str) -> str:
+    """Text from a file or a sender, with its control characters spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

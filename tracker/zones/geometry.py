@@ -81,6 +81,12 @@ def footprints(positions: Floats, sizes: Floats, headings: Floats) -> Floats:
     return positions[:, None, :2] + corners
 
 
+def box_corners(positions: Floats, sizes: Floats, headings: Floats) -> Floats:
+    """(n, 8, 3) world corners of each box: around the base, then around the top."""
+    levels = positions[:, 2:] + sizes[:, 2:] * np.repeat([0, 1], 4)
+    return np.dstack([np.tile(footprints(positions, sizes, headings), (1, 2, 1)), levels])
+
+
 def _grown(shapes: np.ndarray, by: float | Floats) -> np.ndarray:
     grown = shapely.buffer(shapes, by)
     shapely.prepare(grown)

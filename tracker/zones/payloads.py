@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from msgspec import Raw
@@ -15,8 +15,6 @@ from tracker.wire.timestamps import format_time
 from tracker.zones.rules import Key, Visit
 
 Message = tuple[str, bytes]  # topic, JSON
-
-_entry_stamp = lru_cache(maxsize=4096)(format_time)  # each is repeated for a whole visit
 
 
 class Roster:
@@ -52,7 +50,7 @@ class Roster:
         regions: dict[str, dict[str, Any]] = defaultdict(dict)
         for (region, track), (entered, _) in self._visits.items():
             dwell = round(1000 * (self.tracks.time - entered)) / 1000
-            regions[track][region] = {"entered": _entry_stamp(entered), "dwell": dwell}
+            regions[track][region] = {"entered": format_time(entered), "dwell": dwell}
         return regions
 
     def category(self, track: str) -> str:
