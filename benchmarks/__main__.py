@@ -10,12 +10,12 @@ import typer
 
 from benchmarks import paths
 from benchmarks.measure import Timing, cpu_time, run_python, time_track, track_arguments, yardstick
-from evaluation.metrics import score
-from evaluation.readers import open_dataset
-from evaluation.recording import Recording, write_recording
-from evaluation.simulator.load import load_recording
-from evaluation.snapshots import read_snapshots
-from tracker.engine.tracker import warm_up
+from floortrack.evaluation.metrics import score
+from floortrack.evaluation.readers import open_dataset
+from floortrack.evaluation.recording import Recording, write_recording
+from floortrack.evaluation.simulator.load import load_recording
+from floortrack.evaluation.snapshots import read_snapshots
+from floortrack.tracker.engine.tracker import warm_up
 
 # Each with its target in yardsticks.
 LOADS: dict[str, tuple[dict[str, Any], float]] = {

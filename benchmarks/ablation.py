@@ -10,39 +10,39 @@ import numpy as np
 import typer
 from scipy.spatial.transform import Rotation
 
-from evaluation.metrics import pair
-from evaluation.metrics.standard import standard_scores
-from evaluation.metrics.table import tabulate_truth
-from evaluation.readers import open_dataset
-from evaluation.recording import Recording
-from evaluation.selection import with_cameras, with_frames
-from evaluation.simulator.simulation import simulate
-from evaluation.snapshots import Snapshot
-from tracker.engine.model import Model
-from tracker.engine.tracker import Tracker
-from tracker.frame import Frame
-from tracker.pipeline import Pipeline
+from floortrack.evaluation.metrics import pair
+from floortrack.evaluation.metrics.standard import standard_scores
+from floortrack.evaluation.metrics.table import tabulate_truth
+from floortrack.evaluation.readers import open_dataset
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.selection import with_cameras, with_frames
+from floortrack.evaluation.simulator.simulation import simulate
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.engine.parameters import Parameters
+from floortrack.tracker.engine.tracker import Tracker
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.pipeline import Pipeline
 
-NO_CUTS = dict.fromkeys(["cut_foot", "cut_foot_covered", "cut_side", "cut_side_covered"], 0)
+TRUNCATIONS = "foot", "foot_occluded", "side", "side_occluded", "head"
 SWITCHED_OFF: dict[str, dict[str, Any]] = {
-    "Edges that may be cut off": NO_CUTS | {"cut_head": 0, "cut_sides": 0},
+    "Truncated edges": {f"truncation_{e}": 0 for e in TRUNCATIONS} | {"truncated_sides": 0},
     "Bodies that taper": {"taper": 0},
     "Detector confidence": {"score_slope": 0, "score_noise": 0, "start_score": 0},
     "Sway": {"sway": 0},
     "Changes of posture": {"posture": 0, "vanished_belief": 0, "swerve": 0},
-    "Second thoughts": {"second_thoughts": 0},
-    "Doubtful matches pull less": {"doubt": 0},
+    "Reassociation": {"reassociation": 0},
+    "Ambiguous matches pull less": {"ambiguity": 0},
     "Appearance": {"appearance": 0},
     "Misses": {"miss": 0},
-    "Hidden objects are not missed": {"occlusion": 0},
+    "Occluded objects are not missed": {"occlusion": 0},
     "Overlapped boxes vouch less": {"overlap_discount": 0},
-    "Odd sizes raise doubt": {"odd_size": 0},
+    "Odd sizes raise suspicion": {"odd_size": 0},
     "Merging duplicates": {"merge_distance": 0},
-    "Recall of lost identities": {"return_odds": 1e-30},
+    "Re-identification": {"return_rate": 1e-30},
     "Learned doors": {"entrances": 0},
     "Learned noise": {"noise_rate": 0},
-    "Learned aim and delay": {"aim_rate": 0, "delay_rate": 0},
-    "Learned blind spots": {"cover_prior": 1e9, "place_prior": 1e9},
+    "Learned rotation and clock bias": {"rotation_bias_rate": 0, "clock_bias_rate": 0},
+    "Learned blind spots": {"occlusion_prior": 1e9, "place_prior": 1e9},
     "Learned sizes": {"size_learning": 0},
 }
 
@@ -56,8 +56,8 @@ class Case:
         self._steps: list[Sequence[Frame]] = [step.frames for step in steps]
         self._truth = tabulate_truth(self.recording.truth())
 
-    def hota(self, model: Model) -> float:
-        tracker = Tracker(self.recording.scene, model=model)
+    def hota(self, parameters: Parameters) -> float:
+        tracker = Tracker(self.recording.scene, parameters=parameters)
         outputs = (
             Snapshot(t.time, t.ids, t.categories, t.positions)
             for t in map(tracker.update, self._steps)
@@ -101,15 +101,15 @@ def main(
         recordings[name] = [simulate(name, seed=101, seconds=seconds).recording]
     columns = [[Case(recording) for recording in column] for column in recordings.values()]
 
-    def scores(model: Model) -> np.ndarray:
-        return np.array([np.mean([case.hota(model) for case in column]) for column in columns])
+    def scores(parameters: Parameters) -> np.ndarray:
+        return np.array([np.mean([case.hota(parameters) for case in column]) for column in columns])
 
     print("| Switched off", *recordings, sep=" | ", end=" |\n")
     print("|---" * (len(columns) + 1), end="|\n")
-    base = scores(Model())
+    base = scores(Parameters())
     print("| Nothing (HOTA)", *(f"{value:.1f}" for value in base), sep=" | ", end=" |\n")
     for name, changes in SWITCHED_OFF.items():
-        cells = (f"{change:+z.1f}" for change in scores(Model(**changes)) - base)
+        cells = (f"{change:+z.1f}" for change in scores(Parameters(**changes)) - base)
         print(f"| {name}", *cells, sep=" | ", end=" |\n", flush=True)
 
 

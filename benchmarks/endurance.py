@@ -16,13 +16,13 @@ from time import process_time
 import numpy as np
 import typer
 
-from evaluation.simulator.poses import START
-from evaluation.simulator.simulation import simulate
-from tracker.engine.records import ACTIVE
-from tracker.engine.tracker import Tracker, warm_up
-from tracker.frame import Frame
-from tracker.pipeline import Pipeline
-from tracker.tracks import Tracks
+from floortrack.evaluation.simulator.poses import START
+from floortrack.evaluation.simulator.simulation import simulate
+from floortrack.tracker.engine.records import ACTIVE
+from floortrack.tracker.engine.tracker import Tracker, warm_up
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.pipeline import Pipeline
+from floortrack.tracker.tracks import Tracks
 
 ROOM = {
     "floor": [14, 10],
@@ -53,9 +53,9 @@ class Hour:
 
 def least_eigenvalue(tracker: Tracker, tracks: Tracks) -> float:
     """Of the published covariances and of the filter's whole ones. NaN if any is not finite."""
-    slots = tracker._memory.tracks
+    slots = tracker._state.tracks
     live = slots[slots["status"] == ACTIVE]
-    dims = tracker._kinds.table["dims"][live["kind"]]
+    dims = tracker._state.learned.classes["dims"][live["class_id"]]
     stacks = [tracks.covariances, *(live["state"]["P"][dims == n, :n, :n] for n in set(dims))]
     if not all(np.isfinite(stack).all() for stack in stacks):
         return np.nan

@@ -12,10 +12,10 @@ from pathlib import Path
 from time import process_time
 from unittest.mock import patch
 
-from floortrack.commands.track import track
-from tracker.engine.tracker import Tracker
-from tracker.frame import Frame
-from tracker.tracks import Tracks
+from floortrack.cli.track import track
+from floortrack.tracker.engine.tracker import Tracker
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.tracks import Tracks
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 from typing import Self
 
-from evaluation.demo import free_address
-from tracker.service.address import Broker
+from floortrack.evaluation.demo import free_address
+from floortrack.tracker.service.address import Broker
 
 PROGRAM = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
 OPEN = "allow_anonymous true\nset_tcp_nodelay true\nmax_inflight_messages 200\n"

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.mosquitto import PROGRAM, Mosquitto
-from evaluation.recording import DETECTIONS, SCENE, read_recording
 from floortrack import Pipeline, Tracker
-from floortrack.commands.calibrate_site import refine
-from floortrack.commands.evaluate import convert, evaluate
-from floortrack.commands.replay import replay
-from floortrack.commands.simulate import simulate
-from floortrack.commands.track import track
+from floortrack.cli.calibrate_site import refine
+from floortrack.cli.evaluate import convert, evaluate
+from floortrack.cli.replay import replay
+from floortrack.cli.simulate import simulate
+from floortrack.cli.track import track
+from floortrack.evaluation.recording import DETECTIONS, SCENE, read_recording
 
 # Each scenario with its length in seconds, and what it is here for.
 SCENARIOS = {

@@ -23,16 +23,16 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.measure import parsing_time
 from benchmarks.mosquitto import Mosquitto
-from calibration.scene import Scene
-from calibration.scene_file import save_scenes
-from evaluation.blackbox import Exchange, running_service
-from evaluation.demo import free_address
-from evaluation.simulator.load import load_recording
-from tracker.service.address import LOOPBACK, Address
-from tracker.service.embedded import EmbeddedBroker
-from tracker.service.mqtt import Connection
-from tracker.service.replay import Message, from_frames, paced, send
-from tracker.wire.limits import MAX_BOXES
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.calibration.scene.model import Scene
+from floortrack.evaluation.blackbox import Exchange, running_service
+from floortrack.evaluation.demo import free_address
+from floortrack.evaluation.simulator.load import load_recording
+from floortrack.tracker.io.wire.limits import MAX_BOXES
+from floortrack.tracker.service.address import LOOPBACK, Address
+from floortrack.tracker.service.mqtt.connection import Connection
+from floortrack.tracker.service.mqtt.embedded import EmbeddedBroker
+from floortrack.tracker.service.mqtt.replay import Message, from_frames, paced, send
 
 FPS = 15
 

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibration.arrays import Bools, Floats
-from calibration.lens import make_lens, to_pixels, to_rays
+from floortrack.calibration.lens import make_lens, to_pixels, to_rays
+from floortrack.common.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from calibration.arrays import Bools, Floats, Ints
-from calibration.camera import Camera
-from calibration.scene import Scene
-from calibration.walkers.sightings import BODY, Sightings, Views, sum_by
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.solvers.people.sightings import BODY, Sightings, Views, sum_by
+from floortrack.common.arrays import Bools, Floats, Ints
 
 CELLS = 150  # along the floor's longer side
 SMALLEST_BOX = 30  # pixels, on its longer side, for a person to count as seen

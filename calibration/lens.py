@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numba import njit
 
-from calibration.arrays import Floats
+from floortrack.common.arrays import Floats
 
 LENS = np.dtype(
     [

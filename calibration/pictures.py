@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from PIL import Image
 
-from calibration.camera import Camera
-from calibration.coverage import FARTHEST, Coverage
-from calibration.errors import InputError
-from calibration.scene import Scene
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.coverage import FARTHEST, Coverage
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.errors import InputError
 
 COVERS = {"blind": "#d9d9d9", "one camera": "#f6c667", "two or more": "#6bb5a2"}
 ALARM = "#d1242f"

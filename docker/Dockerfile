@@ -9,7 +9,7 @@ RUN apt-get update \
     && useradd --uid 10001 --create-home floortrack \
     && install -d -o floortrack /data /var/cache/floortrack
 
-RUN --mount=type=bind,target=/source pip install --no-cache-dir /source
+RUN --mount=type=bind,target=/source,rw pip install --no-cache-dir /source
 
 # Numba keys its cache by processor. A generic target keeps it valid on every host.
 ENV NUMBA_CACHE_DIR=/var/cache/floortrack NUMBA_CPU_NAME=generic

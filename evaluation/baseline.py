@@ -13,12 +13,12 @@ from filterpy.kalman import KalmanFilter
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from calibration.arrays import Floats
-from calibration.camera import Camera
-from calibration.scene import Scene
-from evaluation.cuboids import bottom_centres
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.cuboids import bottom_centres
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 # The best of a search for the mean HOTA over the real recordings; see docs/evaluation.md.
 MIN_CONFIDENCE = 0.5

@@ -15,17 +15,17 @@ from threading import Condition
 import msgspec
 import numpy as np
 
-from calibration.errors import InputError
-from calibration.scene_file import save_scenes
-from evaluation.recording import Recording
-from evaluation.snapshots import Snapshot, parse_snapshot
-from tracker.engine.settings import Settings
-from tracker.engine.tracker import warm_up
-from tracker.service.address import LOOPBACK, Address, Broker
-from tracker.service.embedded import EmbeddedBroker
-from tracker.service.mqtt import Connection
-from tracker.service.replay import Message, capture_time, from_frames, paced, send
-from tracker.service.settings import client_settings
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.common.errors import InputError
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.snapshots import Snapshot, parse_snapshot
+from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.engine.tracker import warm_up
+from floortrack.tracker.service.address import LOOPBACK, Address, Broker
+from floortrack.tracker.service.mqtt.connection import Connection
+from floortrack.tracker.service.mqtt.embedded import EmbeddedBroker
+from floortrack.tracker.service.mqtt.replay import Message, capture_time, from_frames, paced, send
+from floortrack.tracker.service.settings import load_settings
 
 SAME_S = 0.0006  # timestamps are whole milliseconds
 STARTUP_S = 600
@@ -57,7 +57,7 @@ def track_via_mqtt(
 ) -> BlackboxRun:
     """Without `broker`, start one and the service. Without `speed`, go as fast as the tracker."""
     if broker:
-        client = client_settings(broker)
+        client = load_settings(broker=broker)
         return exercise(recording, client.endpoint(), speed, client.prefix, shift_to_now=True)
     variables = (settings or Settings()).model_dump() | {"http": f"{LOOPBACK}:0"}
     with ExitStack() as stack:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from calibration.documents import read_document
-from calibration.errors import InputError
-from evaluation.scores import CAMERA_METRICS, METRICS, Metric, Scores, trusted
+from floortrack.common.documents import read_document
+from floortrack.common.errors import InputError
+from floortrack.evaluation.scores import CAMERA_METRICS, METRICS, Metric, Scores, trusted
 
 SETUP = ("tracker", "dataset", "boxes", "cameras", "frames", "fps", "changes")
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from calibration.errors import InputError
-from calibration.scene_file import save_scenes
-from evaluation.blackbox import BlackboxRun, exercise, running_service
-from evaluation.readers import open_dataset
-from evaluation.recording import Recording, read_recording
-from evaluation.simulator.scenario import shipped
-from evaluation.simulator.simulation import simulate
-from tracker.service.address import LOOPBACK, Address, Broker
-from tracker.service.embedded import EmbeddedBroker
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.common.errors import InputError
+from floortrack.evaluation.blackbox import BlackboxRun, exercise, running_service
+from floortrack.evaluation.readers import open_dataset
+from floortrack.evaluation.recording import Recording, read_recording
+from floortrack.evaluation.simulator.scenario import shipped
+from floortrack.evaluation.simulator.simulation import simulate
+from floortrack.tracker.service.address import LOOPBACK, Address, Broker
+from floortrack.tracker.service.mqtt.embedded import EmbeddedBroker
 
 
 @dataclass(frozen=True)

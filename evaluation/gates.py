@@ -11,12 +11,12 @@ from xml.etree import ElementTree
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from calibration.documents import YAML_SUFFIXES, about, read_document, refuse_repeats
-from calibration.errors import InputError
-from evaluation.run import Case, evaluate
-from evaluation.scores import METRICS, Scores, trusted
-from evaluation.simulator.scenario import shipped
-from tracker.wire.faults import printable
+from floortrack.common.documents import YAML_SUFFIXES, about, read_document, refuse_repeats
+from floortrack.common.errors import InputError
+from floortrack.evaluation.run import Case, evaluate
+from floortrack.evaluation.scores import METRICS, Scores, trusted
+from floortrack.evaluation.simulator.scenario import shipped
+from floortrack.tracker.faults import printable
 
 
 class Gate(Case):
@@ -102,7 +102,7 @@ def run_suite(path: Path, data: Path | None = None, jobs: int | None = None) -> 
     workers = min(len(gates), jobs or os.cpu_count() or 1)
     if workers == 1:
         return list(map(_run_gate, gates))
-    from tracker.engine.tracker import warm_up
+    from floortrack.tracker.engine.tracker import warm_up
 
     warm_up()  # or each worker would compile the engine for itself
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:

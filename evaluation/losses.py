@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tracker.wire.faults import Fault, Faults
+from floortrack.tracker.faults import Fault, Faults
 
 
 @contextmanager

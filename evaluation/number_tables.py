@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.errors import InputError
-from calibration.tables import read_table
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.common.tables import read_table
 
 
 def read_numbers(path: Path, columns: Sequence[str], whole: int) -> Floats:

@@ -9,16 +9,16 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from calibration.documents import explain, read_document, write_document
-from calibration.errors import InputError
-from calibration.scene import Scene
-from calibration.scene_file import load_scene, save_scenes
-from evaluation.losses import reported_losses
-from evaluation.snapshots import Snapshot, encode_snapshot, read_snapshots
-from tracker.frame import Frame
-from tracker.inputs.merge import merge_frames
-from tracker.inputs.messages import read_messages
-from tracker.wire.camera_messages import encode_frame
+from floortrack.calibration.scene.files import load_scene, save_scenes
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.documents import explain, read_document, write_document
+from floortrack.common.errors import InputError
+from floortrack.evaluation.losses import reported_losses
+from floortrack.evaluation.snapshots import Snapshot, encode_snapshot, read_snapshots
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.files.merge import merge_frames
+from floortrack.tracker.io.files.messages import read_messages
+from floortrack.tracker.io.wire.camera_messages import encode_frame
 
 FILES = SCENE, DETECTIONS, TRUTH, ABOUT = (
     "scene.json",

@@ -5,30 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from evaluation import selection
-from evaluation.losses import reported_losses
-from evaluation.metrics import pair, score_pairing
-from evaluation.metrics.matching import Pairing
-from evaluation.metrics.projection import BoxSample, projection_errors
-from evaluation.metrics.table import tabulate_truth
-from evaluation.readers import open_dataset
-from evaluation.recording import Recording
-from evaluation.scores import Scores
-from evaluation.snapshots import Snapshot, parse_snapshot, read_snapshots
-from evaluation.stand_ins import with_box_files, with_detector
-from evaluation.submissions import read_submission
-from tracker.engine.settings import Settings
-from tracker.wire.scene_messages import SceneEncoder
+from floortrack.evaluation import selection
+from floortrack.evaluation.losses import reported_losses
+from floortrack.evaluation.metrics import pair, score_pairing
+from floortrack.evaluation.metrics.matching import Pairing
+from floortrack.evaluation.metrics.projection import BoxSample, projection_errors
+from floortrack.evaluation.metrics.table import tabulate_truth
+from floortrack.evaluation.readers import open_dataset
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.scores import Scores
+from floortrack.evaluation.snapshots import Snapshot, parse_snapshot, read_snapshots
+from floortrack.evaluation.stand_ins import with_box_files, with_detector
+from floortrack.evaluation.submissions import read_submission
+from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder
 
 DEFAULTS = Settings()
 
@@ -39,7 +31,7 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     dataset: str
-    seed: NonNegativeInt | None = None
+    seed: Annotated[int, Field(ge=0)] | None = None
     scenario: dict[str, Any] = {}
     cameras: list[str] = []
     frames: str | None = None
@@ -95,7 +87,7 @@ class Case(Part):
     tracks: Path | None = None
     via: Literal["python", "mqtt"] = "python"
     broker: str | None = None
-    speed: PositiveFloat | None = None
+    speed: Annotated[float, Field(gt=0)] | None = None
 
     @model_validator(mode="after")
     def _one_source_of_tracks(self) -> Self:
@@ -162,19 +154,12 @@ def track(
     recording: Recording, settings: Settings = DEFAULTS, smooth: bool = False
 ) -> Iterator[Snapshot]:
     """The tracker's output as it is published, so that it scores the same as a file of it."""
-    from tracker.pipeline import Pipeline  # scoring another tracker needs no engine
+    from floortrack.tracker.offline.run import track_scenes  # scoring another tracker needs none
 
-    if smooth:
-        settings = settings.model_copy(update={"smoothing_s": 0})
-    encoder = SceneEncoder(recording.scene)
+    scene = recording.scene
+    encoder = SceneEncoder(scene)
     with reported_losses(recording.name) as faults:
-        pipeline = Pipeline(recording.scene, settings, faults)
-        outputs: Iterable = (step.tracks for step in pipeline.run(recording.frames()))
-        if smooth:
-            from tracker import smoother
-
-            outputs = smoother.smooth(outputs, recording.scene.area)
-        for tracks in outputs:
+        for _, tracks in track_scenes([scene], recording.frames(), settings, faults, smooth):
             yield from (parse_snapshot(message) for _, message in encoder.encode(tracks))
 
 
@@ -192,11 +177,11 @@ def _outputs(case: Case, whole: Recording, part: Recording) -> tuple[Iterable[Sn
     if case.tracks:
         return read_tracks(case.tracks, whole), {}
     if case.tracker == "baseline":
-        from evaluation.baseline import track_baseline
+        from floortrack.evaluation.baseline import track_baseline
 
         return track_baseline(part.scene, part.frames(), part.fps), {}
     if case.via == "mqtt" or case.broker:
-        from evaluation.blackbox import track_via_mqtt
+        from floortrack.evaluation.blackbox import track_via_mqtt
 
         run = track_via_mqtt(part, case.broker, case.speed, case.settings)
         return run.snapshots, {"mqtt": run.transport}

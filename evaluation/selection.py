@@ -10,11 +10,11 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from calibration.errors import InputError
-from evaluation.metrics.table import half_step
-from evaluation.recording import Recording
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.common.errors import InputError
+from floortrack.evaluation.metrics.table import half_step
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 
 def truth_times(recording: Recording) -> list[float]:

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.errors import InputError
-from tracker.wire.timestamps import format_time, parse_time
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.common.timestamps import format_time, parse_time
 
 MAX_LINE_BYTES = 2**26
 MAX_METRES = 1e9

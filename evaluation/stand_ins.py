@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from calibration.errors import InputError
-from evaluation.losses import reported_losses
-from evaluation.recording import Recording
-from tracker.frame import Frame
-from tracker.inputs.boxes import read_boxes
-from tracker.inputs.merge import merge_frames
+from floortrack.common.errors import InputError
+from floortrack.evaluation.losses import reported_losses
+from floortrack.evaluation.recording import Recording
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.files.boxes import read_boxes
+from floortrack.tracker.io.files.merge import merge_frames
 
 BOX_FILES = ("{}.txt", "{}/det.txt", "{}/det/det.txt")
 OVERHANG = 0.05  # a video may run on a little after its annotations end
@@ -47,7 +47,7 @@ def with_box_files(whole: Recording, part: Recording, folder: Path) -> Recording
 
 def with_detector(whole: Recording, part: Recording, model: str) -> Recording:
     """The model sees only the pictures of the part, and each only once: its boxes are cached."""
-    from tracker.video.cache import cached_detections
+    from floortrack.tracker.video.cache import cached_detections
 
     times, _ = _picture_times(whole, part)
     if missing := [uid for uid in times if uid not in whole.videos]:

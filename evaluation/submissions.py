@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.errors import InputError
-from calibration.scene import Scene
-from calibration.tables import read_table
-from evaluation.cuboids import image_boxes
-from evaluation.metrics.table import Table, align
-from evaluation.number_tables import read_numbers
-from evaluation.readers import aicity
-from evaluation.readers.annotations import MAX_FRAMES, by_frame
-from evaluation.readers.smartspaces import from_nvidia, to_nvidia
-from evaluation.recording import Recording
-from evaluation.selection import truth_times
-from evaluation.snapshots import Snapshot, read_snapshots
-from tracker.wire.timestamps import parse_time
+from floortrack.calibration.cuboids import image_boxes
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.errors import InputError
+from floortrack.common.tables import read_table
+from floortrack.common.timestamps import parse_time
+from floortrack.evaluation.metrics.table import Table, align
+from floortrack.evaluation.number_tables import read_numbers
+from floortrack.evaluation.readers import aicity
+from floortrack.evaluation.readers.annotations import MAX_FRAMES, by_frame
+from floortrack.evaluation.readers.smartspaces import from_nvidia, to_nvidia
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.selection import truth_times
+from floortrack.evaluation.snapshots import Snapshot, read_snapshots
 
 MOT = ("frame", "id", "bb_left", "bb_top", "bb_width", "bb_height", "conf", "x", "y", "z")
 AICITY_2025 = (

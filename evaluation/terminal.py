@@ -1,4 +1,4 @@
-"""Scores, gates and comparisons as tables in a terminal."""
+"""scoring.Scores, gates and comparisons as tables in a terminal."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from evaluation.comparison import Change
-from evaluation.scores import CAMERA_METRICS, METRICS, Scores, distinct_categories, facts, trusted
-from tracker.wire.faults import printable
+from floortrack.evaluation import scores as scoring
+from floortrack.evaluation.comparison import Change
+from floortrack.tracker.faults import printable
 
 if TYPE_CHECKING:
-    from evaluation.gates import Outcome
+    from floortrack.evaluation.gates import Outcome
 
 ALWAYS = (
     *("HOTA", "DetA", "AssA", "LocA", "MOTA", "IDF1", "switches", "fragmentations", "missed"),
@@ -28,17 +28,20 @@ STYLES = {"pass": "green", "better": "green", "skipped": "yellow"}
 STYLES |= dict.fromkeys(("FAIL", "ERROR", "worse", "lost"), "bold red")
 
 
-def print_scores(scores: Scores) -> None:
+def print_scores(scores: scoring.Scores) -> None:
     if run := scores.get("run"):
-        _say(f"{run['dataset']}: {', '.join(facts(run))}", "bold")
-    parts = [("all", scores), *distinct_categories(scores).items()]
+        _say(f"{run['dataset']}: {', '.join(scoring.facts(run))}", "bold")
+    parts = [("all", scores), *scoring.distinct_categories(scores).items()]
     keys = [*ALWAYS, *(key for key in WHERE_KNOWN if scores[key] is not None)]
     rows = [
-        [METRICS[key].heading, *(METRICS[key].text(trusted(part, key)) for _, part in parts)]
+        [
+            scoring.METRICS[key].heading,
+            *(scoring.METRICS[key].text(scoring.trusted(part, key)) for _, part in parts),
+        ]
         for key in keys
     ]
     _print_table(["Metric", *(name for name, _ in parts)], rows)
-    if trusted(scores, "rms_jerk") is None:
+    if scoring.trusted(scores, "rms_jerk") is None:
         _say("No jitter is given: too little of the truth is followed for four frames running.")
     if cameras := scores.get("cameras"):
         _print_cameras(cameras)
@@ -78,19 +81,19 @@ def print_changes(changes: Sequence[Change], remarks: Sequence[str]) -> None:
     _print_table(["Scope", "Metric", "Before", "After", "Change", ""], rows, words=2)
 
 
-def _print_cameras(cameras: Scores) -> None:
+def _print_cameras(cameras: scoring.Scores) -> None:
     worst = sorted(cameras, key=lambda uid: _badness(cameras[uid]))[-MOST_CAMERAS:]
     keys = ("boxes", "matched", "error_m", "bias_m")
     rows = [
-        [uid, *(CAMERA_METRICS[key].text(cameras[uid][key]) for key in keys)]
+        [uid, *(scoring.CAMERA_METRICS[key].text(cameras[uid][key]) for key in keys)]
         for uid in cameras
         if uid in worst
     ]
     title = "Projection" + f", worst {len(worst)} of {len(cameras)}" * (len(worst) < len(cameras))
-    _print_table([title, *(CAMERA_METRICS[key].heading for key in keys)], rows)
+    _print_table([title, *(scoring.CAMERA_METRICS[key].heading for key in keys)], rows)
 
 
-def _badness(camera: Scores) -> tuple[bool, float]:
+def _badness(camera: scoring.Scores) -> tuple[bool, float]:
     """A camera so far off that most boxes match nobody is worse than any that has an error."""
     return camera["matched"] < camera["boxes"] / 2, camera["error_m"] or 0
 

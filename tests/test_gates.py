@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evaluation.gates import run_suite
+from floortrack.evaluation.gates import run_suite
 
 DATASETS = Path(__file__).parents[1] / "datasets"
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from calibration.arrays import Floats
+from floortrack.common.arrays import Floats
 
 
 class Frame(msgspec.Struct, frozen=True, eq=False):

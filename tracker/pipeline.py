@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from calibration.scene import Scene
-from tracker.engine.settings import Settings
-from tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
-from tracker.frame import Frame
-from tracker.timing.pace import Pacer
-from tracker.timing.screen import Screen
-from tracker.timing.skew import SkewJudge
-from tracker.timing.steps import Stepper
-from tracker.tracks import Tracks
-from tracker.wire.faults import Fault, Faults
+from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
+from floortrack.tracker.faults import Fault, Faults
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.sync.jitter_buffer import JitterBuffer
+from floortrack.tracker.sync.screen import Screen
+from floortrack.tracker.sync.skew import SkewJudge
+from floortrack.tracker.sync.steps import Stepper
+from floortrack.tracker.tracks import Tracks
 
 _LEAST_PATIENCE_S = 0.25
 
@@ -93,7 +93,7 @@ class Pipeline:
         self.tracker.set_scene(self._tracked_scene())
         self._screen.set_cameras(scene.cameras)
         self._skew = SkewJudge(scene.cameras)
-        self._pacer.keep(self._screen.clocks)
+        self._buffer.keep(self._screen.clocks)
         self._stepper.keep(self._screen.clocks)
 
     def cameras(self) -> dict[str, CameraTiming]:
@@ -111,17 +111,17 @@ class Pipeline:
     def _begin_timeline(self) -> None:
         self._timeline = self._screen.timeline
         self._published_ms = -math.inf
-        self._pacer, self._skew = Pacer(), SkewJudge(self.scene.cameras)
+        self._buffer, self._skew = JitterBuffer(), SkewJudge(self.scene.cameras)
         self._stepper = Stepper(self._screen.clocks, self.faults)
         self.tracker = Tracker(self._tracked_scene(), self._settings)
 
     def _end_timeline(self) -> list[Step]:
-        return self._step(self._pacer.flush()) + self._track(self._stepper.flush())
+        return self._step(self._buffer.flush()) + self._track(self._stepper.flush())
 
     def _correct(self, camera: str, seconds: float) -> list[Step]:
         self._screen.correct(camera, seconds)
-        waiting = self._pacer.flush()
-        self._pacer, self._skew = Pacer(), SkewJudge(self.scene.cameras)
+        waiting = self._buffer.flush()
+        self._buffer, self._skew = JitterBuffer(), SkewJudge(self.scene.cameras)
         for frame in waiting:
             if frame.camera == camera:
                 self.faults.add(Fault.TIME_JUMP, camera, "it was stamped by the wrong clock")
@@ -140,7 +140,7 @@ class Pipeline:
                 steps += self._end_timeline()
                 self._begin_timeline()
             self._skew.add(frame)
-            steps += self._step(self._pacer.push(frame, self._screen.clocks.values()))
+            steps += self._step(self._buffer.push(frame, self._screen.clocks.values()))
         return steps
 
     def _step(self, frames: list[Frame]) -> list[Step]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from calibration.arrays import Floats, Ints
+from floortrack.common.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, slots=True, eq=False)

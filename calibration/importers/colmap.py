@@ -8,15 +8,15 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.arrays import Floats
-from calibration.camera import Camera
-from calibration.documents import about
-from calibration.errors import InputError
-from calibration.importers.frame import numbers, posed
-from calibration.pose import on_a_line
-from calibration.scene_entry import uid_from
-from calibration.tables import read_table
-from calibration.units import metres_per
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.importers.frame import numbers, posed
+from floortrack.calibration.scene.scene_entry import uid_from
+from floortrack.calibration.solvers.pose import on_a_line
+from floortrack.common.arrays import Floats
+from floortrack.common.documents import about
+from floortrack.common.errors import InputError
+from floortrack.common.tables import read_table
+from floortrack.common.units import metres_per
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.camera import Camera
-from calibration.errors import InputError
-from calibration.units import HIGHEST_CAMERA, metres_per
+from floortrack.calibration.camera import Camera
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.common.units import HIGHEST_CAMERA, metres_per
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibration.arrays import Floats
-from calibration.camera import Camera
-from calibration.documents import about, read_document
-from calibration.errors import InputError
-from calibration.importers.frame import axis_signs, numbers
-from calibration.importers.projection import decompose
-from calibration.units import metres_per
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.importers.frame import axis_signs, numbers
+from floortrack.calibration.importers.projection import decompose
+from floortrack.common.arrays import Floats
+from floortrack.common.documents import about, read_document
+from floortrack.common.errors import InputError
+from floortrack.common.units import metres_per
 
 RESOLUTION = (1920, 1080)
 

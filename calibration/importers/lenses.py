@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from calibration.camera import Camera
-from calibration.camera_entry import lens_document, parse_lens
-from calibration.documents import about, read_document, write_document
-from calibration.errors import InputError
-from calibration.importers.frame import numbers
-from calibration.importers.opencv import read_storage, storage_lens
-from calibration.importers.projection import Resolution
-from calibration.scene_entry import uid_from
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.importers.frame import numbers
+from floortrack.calibration.importers.opencv import read_storage, storage_lens
+from floortrack.calibration.importers.projection import Resolution
+from floortrack.calibration.scene.camera_entry import lens_document, parse_lens
+from floortrack.calibration.scene.scene_entry import uid_from
+from floortrack.common.documents import about, read_document, write_document
+from floortrack.common.errors import InputError
 
 
 def save_lens(lens: Camera, path: Path) -> None:

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from calibration.camera import Camera
-from calibration.documents import about, read_document
-from calibration.entries import Entry, Pixels, Uid
-from calibration.errors import InputError
-from calibration.importers.frame import numbers, to_floor_frame
-from calibration.importers.projection import Resolution, camera_from_projection, decompose
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.importers.frame import numbers, to_floor_frame
+from floortrack.calibration.importers.projection import (
+    Resolution,
+    camera_from_projection,
+    decompose,
+)
+from floortrack.calibration.scene.entries import Entry, Pixels, Uid
+from floortrack.common.documents import about, read_document
+from floortrack.common.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from calibration.camera import Camera
-from calibration.documents import about, read_document, read_small
-from calibration.errors import InputError
-from calibration.importers.frame import numbers, posed, to_floor_frame
-from calibration.importers.projection import Resolution, image_size
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.importers.frame import numbers, posed, to_floor_frame
+from floortrack.calibration.importers.projection import Resolution, image_size
+from floortrack.common.documents import about, read_document, read_small
+from floortrack.common.errors import InputError
 
 SUFFIXES = (".xml", ".yml", ".yaml", ".json")
 WILDTRACK = {"CVLab1", "CVLab2", "CVLab3", "CVLab4", "IDIAP1", "IDIAP2", "IDIAP3"}

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy.linalg import rq
 
-from calibration.arrays import Floats
-from calibration.camera import Camera
-from calibration.documents import about, read_document, read_small
-from calibration.errors import InputError
-from calibration.importers.frame import numbers, to_floor_frame
-from calibration.tables import read_table
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.importers.frame import numbers, to_floor_frame
+from floortrack.common.arrays import Floats
+from floortrack.common.documents import about, read_document, read_small
+from floortrack.common.errors import InputError
+from floortrack.common.tables import read_table
 
 log = logging.getLogger(__name__)
 

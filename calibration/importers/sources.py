@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from calibration.camera import Camera
-from calibration.documents import about, read_document
-from calibration.errors import InputError
-from calibration.importers import nvidia
-from calibration.importers.colmap import read_colmap
-from calibration.importers.opencv import SUFFIXES, read_opencv, read_storage, storage_files
-from calibration.importers.projection import Resolution, read_matrices
-from calibration.scene import Scene
-from calibration.scene_entry import scene_document, uid_from
-from calibration.scene_file import parse_scenes, scene_entries
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.importers import nvidia, opencv
+from floortrack.calibration.importers.colmap import read_colmap
+from floortrack.calibration.importers.projection import Resolution, read_matrices
+from floortrack.calibration.scene.files import parse_scenes, scene_entries
+from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.scene.scene_entry import scene_document, uid_from
+from floortrack.common.documents import about, read_document
+from floortrack.common.errors import InputError
 
 COLMAP_FILES = ("cameras.txt", "images.txt", "points3D.txt")
 TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".p")
@@ -24,14 +23,14 @@ def inputs_among(source: Path, output: Path) -> list[Path]:
     if not folder.is_dir():
         return [source]
     inside = output.is_file() and output.resolve().is_relative_to(folder.resolve())
-    earlier = inside and output.suffix.lower() in SUFFIXES and _kind(output) == "scene"
+    earlier = inside and output.suffix.lower() in opencv.SUFFIXES and _kind(output) == "scene"
     return [output] if inside and not (earlier and list(_by_kind(folder)) != ["scene"]) else []
 
 
 def holds_only_a_lens(source: Path) -> bool:
-    if not source.is_file() or not storage_files(source):
+    if not source.is_file() or not opencv.storage_files(source):
         return False
-    entry = read_storage(source)
+    entry = opencv.read_storage(source)
     return "camera_matrix" in entry and "tvec" not in entry
 
 
@@ -62,7 +61,7 @@ def _by_kind(source: Path) -> dict[str, list[Path]]:
     if (source / "cameras.txt").is_file():
         return {"colmap": [source]}
     kinds: dict[str, list[Path]] = {}
-    for path in storage_files(source):
+    for path in opencv.storage_files(source):
         if path.name != "ground_truth.json":  # gigabytes, beside SmartSpaces' calibration
             kinds.setdefault(_kind(path), []).append(path)
     if texts := [path for path in sorted(source.glob("*")) if path.suffix.lower() in TEXT_SUFFIXES]:
@@ -85,7 +84,7 @@ def _kind(path: Path) -> str:
     if keys & {"cameras", "results", "sensors"}:
         listed = isinstance(first.get("sensors"), list) and "cameras" not in keys
         return "smartspaces" if listed else "scene"
-    return "opencv" if read_storage(path).keys() & {"camera_matrix", "rvec"} else "matrices"
+    return "opencv" if opencv.read_storage(path).keys() & {"camera_matrix", "rvec"} else "matrices"
 
 
 def _scene_file(path: Path, units: str | None) -> list[Scene]:
@@ -110,7 +109,7 @@ def _cameras(
     if kind == "colmap":
         return read_colmap(source, alignment, units)
     if kind == "opencv":
-        return read_opencv(source, units, resolution)
+        return opencv.read_opencv(source, units, resolution)
     if kind == "deepstream":
         return nvidia.read_deepstream(paths, units, resolution)
     if kind == "matrices":

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from calibration.errors import InputError
-from evaluation.metrics.accuracy import accuracy_scores
-from evaluation.metrics.jitter import jitter_scores
-from evaluation.metrics.matching import Pairing
-from evaluation.metrics.overlap import cuboids, overlaps
-from evaluation.metrics.standard import hota_scores, standard_scores
-from evaluation.metrics.table import Table, align, tabulate_truth
-from evaluation.recording import Recording
-from evaluation.scores import METRICS, Scores
-from evaluation.snapshots import Snapshot
+from floortrack.common.errors import InputError
+from floortrack.evaluation.metrics.accuracy import accuracy_scores
+from floortrack.evaluation.metrics.jitter import jitter_scores
+from floortrack.evaluation.metrics.matching import Pairing
+from floortrack.evaluation.metrics.overlap import cuboids, overlaps
+from floortrack.evaluation.metrics.standard import hota_scores, standard_scores
+from floortrack.evaluation.metrics.table import Table, align, tabulate_truth
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.scores import METRICS, Scores
+from floortrack.evaluation.snapshots import Snapshot
 
 log = logging.getLogger(__name__)
 

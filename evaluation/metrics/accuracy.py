@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from calibration.arrays import Floats
-from evaluation.metrics.jitter import turn_degrees
-from evaluation.metrics.matching import Pairing
+from floortrack.common.arrays import Floats
+from floortrack.evaluation.metrics.jitter import turn_degrees
+from floortrack.evaluation.metrics.matching import Pairing
 
 ELLIPSE_95 = -2 * np.log(0.05)  # squared Mahalanobis radius, in two dimensions
 

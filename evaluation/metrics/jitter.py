@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.arrays import Floats, Ints
-from evaluation.metrics.matching import Pairing
-from evaluation.metrics.table import Table
-from evaluation.scores import JITTER, MIN_JITTER_COVERAGE
+from floortrack.common.arrays import Floats, Ints
+from floortrack.evaluation.metrics.matching import Pairing
+from floortrack.evaluation.metrics.table import Table
+from floortrack.evaluation.scores import JITTER, MIN_JITTER_COVERAGE
 
 MOVING = 0.2  # m/s, above which the direction of travel means something
 

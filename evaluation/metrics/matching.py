@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from calibration.arrays import Bools, Floats, Ints
-from evaluation.metrics.table import Table
-from evaluation.recording import Area
+from floortrack.common.arrays import Bools, Floats, Ints
+from floortrack.evaluation.metrics.table import Table
+from floortrack.evaluation.recording import Area
 
 MATCH_M = 1.0  # CLEAR and Identity match within this
 UNLIKE_M = 2.0  # similarity falls from 1 to 0 over this

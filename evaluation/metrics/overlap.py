@@ -5,7 +5,7 @@ heading, in metres and radians.
 import numpy as np
 from numba import njit
 
-from calibration.arrays import Floats
+from floortrack.common.arrays import Floats
 
 
 def cuboids(rows: np.ndarray) -> Floats:

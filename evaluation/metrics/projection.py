@@ -6,13 +6,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from calibration.arrays import Floats
-from calibration.camera import Camera
-from calibration.scene import Scene
-from evaluation.cuboids import bottom_centres, image_boxes
-from evaluation.metrics.table import Table, half_step
-from evaluation.scores import Scores
-from tracker.frame import Frame
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.cuboids import bottom_centres, image_boxes
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
+from floortrack.evaluation.metrics.table import Table, half_step
+from floortrack.evaluation.scores import Scores
+from floortrack.tracker.frame import Frame
 
 SAMPLE_S = 0.5
 GATE_M = 2.0

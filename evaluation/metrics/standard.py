@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from trackeval.metrics import CLEAR, HOTA, Identity
 
-from calibration.arrays import Floats
-from calibration.errors import InputError
-from evaluation.metrics.matching import MATCH_M, UNLIKE_M, Pairing
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.evaluation.metrics.matching import MATCH_M, UNLIKE_M, Pairing
 
 MAX_ID_PAIRS = 20_000_000  # TrackEval's HOTA takes 200 bytes for each
 HOTA_FAMILY = ("HOTA", "DetA", "AssA", "LocA", "DetRe", "DetPr", "AssRe", "AssPr")

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from calibration.arrays import Bools, Floats, Ints
-from calibration.errors import InputError
-from evaluation.snapshots import Snapshot
-from tracker.wire.timestamps import format_time
+from floortrack.common.arrays import Bools, Floats, Ints
+from floortrack.common.errors import InputError
+from floortrack.common.timestamps import format_time
+from floortrack.evaluation.snapshots import Snapshot
 
 ROW = np.dtype(
     [

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from calibration.errors import InputError
-from evaluation.readers.aicity import read_aicity
-from evaluation.readers.i24 import SUFFIX as I24_SUFFIX
-from evaluation.readers.i24 import read_i24
-from evaluation.readers.scenescape import read_scenescape
-from evaluation.readers.smartspaces import read_smartspaces
-from evaluation.readers.wildtrack import read_wildtrack
-from evaluation.recording import Recording, read_recording
+from floortrack.common.errors import InputError
+from floortrack.evaluation.readers.aicity import read_aicity
+from floortrack.evaluation.readers.i24 import SUFFIX as I24_SUFFIX
+from floortrack.evaluation.readers.i24 import read_i24
+from floortrack.evaluation.readers.scenescape import read_scenescape
+from floortrack.evaluation.readers.smartspaces import read_smartspaces
+from floortrack.evaluation.readers.wildtrack import read_wildtrack
+from floortrack.evaluation.recording import Recording, read_recording
 
 Reader = Callable[[Path], Recording]
 RESULTS = (b'{\n  "HOTA"', b"<!DOCTYPE html>")  # how scores and reports begin
@@ -61,8 +61,8 @@ def _recognise(folder: Path) -> Reader | None:
 
 
 def _simulate(path: Path, changes: dict[str, Any]) -> Recording:
-    from evaluation.simulator.scenario import shipped
-    from evaluation.simulator.simulation import simulate
+    from floortrack.evaluation.simulator.scenario import shipped
+    from floortrack.evaluation.simulator.simulation import simulate
 
     if str(path) in shipped() or (path.is_file() and path.suffix.lower() in (".yaml", ".yml")):
         return simulate(str(path), **changes).recording

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.importers import nvidia
-from calibration.scene import Scene
-from evaluation.number_tables import read_numbers
-from evaluation.readers.annotations import annotated, annotated_recording, by_frame, frame_time
-from evaluation.recording import Recording, require_files
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.calibration.importers import nvidia
+from floortrack.calibration.scene.model import Scene
+from floortrack.evaluation.number_tables import read_numbers
+from floortrack.evaluation.readers import annotations
+from floortrack.evaluation.recording import Recording, require_files
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 LAYOUT, FPS = "an AI City 2024 scene", 30
 COLUMNS = ("camera_id", "obj_id", "frame_id", "xmin", "ymin", "width", "height", "xworld", "yworld")
@@ -20,7 +20,7 @@ COLUMNS = ("camera_id", "obj_id", "frame_id", "xmin", "ymin", "width", "height",
 def read_aicity(folder: Path) -> Recording:
     require_files(folder, ["ground_truth.txt"], LAYOUT)
     rows = read_numbers(folder / "ground_truth.txt", COLUMNS, whole=3)
-    groups = by_frame(rows[:, 2], folder / "ground_truth.txt")
+    groups = annotations.by_frame(rows[:, 2], folder / "ground_truth.txt")
     uids = {int(number): f"camera_{number:04.0f}" for number in np.unique(rows[:, 0])}
     for path in folder.glob("camera_*"):
         if (digits := path.name.removeprefix("camera_")).isdecimal():
@@ -31,18 +31,20 @@ def read_aicity(folder: Path) -> Recording:
 
     def frames() -> Iterator[Frame]:
         for number, group in enumerate(groups):
-            seen, time = rows[group], frame_time(number, FPS)
+            seen, time = rows[group], annotations.frame_time(number, FPS)
             boxes = np.hstack([seen[:, 3:5], seen[:, 3:5] + seen[:, 5:7]])
             for camera, uid in uids.items():
-                yield annotated(uid, time, boxes[seen[:, 0] == camera], "person")
+                yield annotations.annotated(uid, time, boxes[seen[:, 0] == camera], "person")
 
     def truth() -> Iterator[Snapshot]:
         for number, group in enumerate(groups):
-            yield people(frame_time(number, FPS), rows[group])
+            yield people(annotations.frame_time(number, FPS), rows[group])
 
     name = folder.resolve().name
     videos = {uid: folder / uid / "video.mp4" for uid in uids.values()}
-    return annotated_recording(Scene(name, name, tuple(cameras)), FPS, frames, truth, videos)
+    return annotations.annotated_recording(
+        Scene(name, name, tuple(cameras)), FPS, frames, truth, videos
+    )
 
 
 def people(time: float, rows: np.ndarray) -> Snapshot:

@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibration.arrays import Floats, Ints
-from calibration.errors import InputError
-from calibration.scene import Scene
-from evaluation.recording import Recording
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats, Ints
+from floortrack.common.errors import InputError
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 EPOCH = 1_704_067_200.0  # 2024-01-01T00:00:00Z, for datasets that only number their frames
 MAX_FRAMES = 10_000_000

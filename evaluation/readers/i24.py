@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.errors import InputError
-from calibration.importers import i24
-from calibration.scene import Scene
-from calibration.tables import Row, read_table
-from evaluation.cuboids import corners, outlines
-from evaluation.readers.annotations import MAX_FRAMES, annotated, annotated_recording, by_frame
-from evaluation.recording import Recording, require_files
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
-from tracker.wire.timestamps import EARLIEST, LATEST
+from floortrack.calibration.cuboids import corners, outlines
+from floortrack.calibration.importers import i24
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.common.tables import Row, read_table
+from floortrack.common.timestamps import EARLIEST, LATEST
+from floortrack.evaluation.readers import annotations
+from floortrack.evaluation.recording import Recording, require_files
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 FPS = 30
 WESTBOUND_FROM_FT = 60
@@ -53,7 +53,7 @@ def read_i24(path: Path) -> Recording:
     used = {uid: views[uid] for uid in sorted({sighting.camera for sighting in sightings})}
     cameras = tuple(replace(view.camera, uid=uid) for uid, view in used.items())
     scene = Scene(f"i24-{name}", f"I-24 {name}", cameras)
-    return annotated_recording(
+    return annotations.annotated_recording(
         scene, FPS, lambda: _frames(sightings, used, stamps), lambda: _truth(sightings), {}
     )
 
@@ -112,20 +112,24 @@ def _frames(
     for (time, uid), seen in sorted(pictures.items()):
         cuboids = np.array([sighting.cuboid for sighting in seen.values()]).reshape(-1, 7)
         pixels = views[uid].project(corners(cuboids[:, :3], cuboids[:, 3:6], cuboids[:, 6]))
-        yield annotated(uid, time, outlines(pixels), [s.category for s in seen.values()])
+        yield annotations.annotated(
+            uid, time, outlines(pixels), [s.category for s in seen.values()]
+        )
 
 
 def _truth(sightings: list[_Sighting]) -> Iterator[Snapshot]:
     """Every vehicle resampled at 30 Hz, as the dataset's own scoring does."""
     first, last = min(s.time for s in sightings), max(s.time for s in sightings)
-    if (last - first) * FPS > MAX_FRAMES:
+    if (last - first) * FPS > annotations.MAX_FRAMES:
         raise InputError(f"the timestamps span {last - first:.0f} s: correct the one that is off")
     grid = np.round(first + np.arange(int((last - first) * FPS) + 1) / FPS, 3)
     vehicles = defaultdict(list)
     for sighting in sorted(sightings, key=lambda sighting: sighting.time):
         vehicles[sighting.id].append(sighting)
     rows = np.vstack([_resampled(seen, grid) for seen in vehicles.values()])
-    for time, group in zip(grid.tolist(), by_frame(rows[:, 0], "the truth"), strict=False):
+    for time, group in zip(
+        grid.tolist(), annotations.by_frame(rows[:, 0], "the truth"), strict=False
+    ):
         ids, cuboids = rows[group, 1].astype(int).tolist(), rows[group, 2:]
         categories = [vehicles[key][0].category for key in ids]
         positions, sizes = i24.to_world(cuboids[:, :3]), i24.to_world(cuboids[:, 3:6])

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.errors import InputError
-from calibration.scene_file import load_scene
-from evaluation.readers.annotations import annotated_recording
-from evaluation.recording import Recording, read_frames, require_files
-from evaluation.snapshots import Snapshot, read_snapshots
-from tracker.frame import Frame
-from tracker.inputs.merge import merge_frames
+from floortrack.calibration.scene.files import load_scene
+from floortrack.common.errors import InputError
+from floortrack.evaluation.readers.annotations import annotated_recording
+from floortrack.evaluation.recording import Recording, read_frames, require_files
+from floortrack.evaluation.snapshots import Snapshot, read_snapshots
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.files.merge import merge_frames
 
 LAYOUT = "a SceneScape dataset"
 

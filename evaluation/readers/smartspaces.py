@@ -6,20 +6,14 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.errors import InputError
-from calibration.importers import nvidia
-from calibration.scene import Scene
-from evaluation.readers.annotations import (
-    MAX_FRAMES,
-    annotated,
-    annotated_recording,
-    decode,
-    frame_time,
-)
-from evaluation.recording import Recording, require_files
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.calibration.importers import nvidia
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.evaluation.readers import annotations
+from floortrack.evaluation.recording import Recording, require_files
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 FPS = 30
 Triple = tuple[float, float, float]
@@ -62,7 +56,7 @@ def read_smartspaces(folder: Path) -> Recording:
             for uid in uids:
                 seen = [item for item in objects if uid in item.boxes]
                 labels = [item.category.lower() for item in seen]
-                yield annotated(uid, time, [item.boxes[uid] for item in seen], labels)
+                yield annotations.annotated(uid, time, [item.boxes[uid] for item in seen], labels)
 
     def truth() -> Iterator[Snapshot]:
         for time, objects in _annotations(path):
@@ -72,15 +66,21 @@ def read_smartspaces(folder: Path) -> Recording:
 
     name = folder.resolve().name
     videos = {uid: folder / "videos" / f"{uid}.mp4" for uid in uids}
-    return annotated_recording(Scene(name, name, tuple(cameras)), FPS, frames, truth, videos)
+    return annotations.annotated_recording(
+        Scene(name, name, tuple(cameras)), FPS, frames, truth, videos
+    )
 
 
 def _annotations(path: Path) -> Iterator[tuple[float, list[_Object]]]:
     """The file runs to gigabytes, so it is mapped into memory and parsed a frame at a time."""
     data = np.memmap(path, mode="r").data if path.stat().st_size else b""
-    frames = decode(data, dict[int, msgspec.Raw], path)
-    if not frames or min(frames) < 0 or max(frames) > MAX_FRAMES:
-        raise InputError(f"{path}: its keys must be frame numbers from 0 to {MAX_FRAMES}")
+    frames = annotations.decode(data, dict[int, msgspec.Raw], path)
+    if not frames or min(frames) < 0 or max(frames) > annotations.MAX_FRAMES:
+        raise InputError(
+            f"{path}: its keys must be frame numbers from 0 to {annotations.MAX_FRAMES}"
+        )
     for number in range(max(frames) + 1):
-        objects = decode(frames.get(number, b"[]"), list[_Object], f"{path}, frame {number}")
-        yield frame_time(number, FPS), objects
+        objects = annotations.decode(
+            frames.get(number, b"[]"), list[_Object], f"{path}, frame {number}"
+        )
+        yield annotations.frame_time(number, FPS), objects

@@ -1,4 +1,4 @@
-"""Wildtrack: seven cameras over a square, annotated on a grid of 2.5 cm."""
+"""Wildtrack: seven cameras over a square, annotations.annotated on a grid of 2.5 cm."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,17 +7,17 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from calibration.errors import InputError
-from calibration.importers.opencv import read_opencv
-from calibration.scene import Scene
-from evaluation.readers.annotations import annotated, annotated_recording, decode, frame_time
-from evaluation.recording import Recording, require_files
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.calibration.importers.opencv import read_opencv
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.errors import InputError
+from floortrack.evaluation.readers import annotations
+from floortrack.evaluation.recording import Recording, require_files
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 CAMERAS = ("CVLab1", "CVLab2", "CVLab3", "CVLab4", "IDIAP1", "IDIAP2", "IDIAP3")  # by viewNum
 CALIBRATIONS = ("calibrations/extrinsic/extr_{}.xml", "calibrations/intrinsic_zero/intr_{}.xml")
-FILES_PER_SECOND = 10  # every fifth is annotated
+FILES_PER_SECOND = 10  # every fifth is annotations.annotated
 ORIGIN, CELL_M, COLUMNS = (-3.0, -9.0, 0.0), 0.025, 480
 
 
@@ -44,25 +44,25 @@ def read_wildtrack(folder: Path) -> Recording:
     if not files:
         raise InputError(f"{folder / 'annotations_positions'} has no file like 00000000.json")
 
-    def annotations() -> Iterator[tuple[float, list[_Person]]]:
+    def annotated_frames() -> Iterator[tuple[float, list[_Person]]]:
         for file in files:
-            time = frame_time(int(file.stem), FILES_PER_SECOND)
-            yield time, decode(file.read_bytes(), list[_Person], file)
+            time = annotations.frame_time(int(file.stem), FILES_PER_SECOND)
+            yield time, annotations.decode(file.read_bytes(), list[_Person], file)
 
     def frames() -> Iterator[Frame]:
-        for time, people in annotations():
+        for time, people in annotated_frames():
             views = [view for person in people for view in person.views]
             for number, uid in enumerate(CAMERAS):
                 boxes = [(v.xmin, v.ymin, v.xmax, v.ymax) for v in views if v.camera == number]
-                yield annotated(uid, time, boxes, "person")
+                yield annotations.annotated(uid, time, boxes, "person")
 
     def truth() -> Iterator[Snapshot]:
-        for time, people in annotations():
+        for time, people in annotated_frames():
             cells = np.array([(p.cell % COLUMNS, p.cell // COLUMNS, 0) for p in people])
             positions = np.round(ORIGIN + CELL_M * cells.reshape(-1, 3), 3)
             yield Snapshot(time, [p.id for p in people], ["person"] * len(people), positions)
 
     images = {uid: folder / "Image_subsets" / f"C{n}" for n, uid in enumerate(CAMERAS, 1)}
-    return annotated_recording(
+    return annotations.annotated_recording(
         Scene("wildtrack", "Wildtrack", tuple(cameras)), 2, frames, truth, images
     )

@@ -14,12 +14,12 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import ScaledTranslation
 
-from calibration.arrays import Floats
-from evaluation.metrics.jitter import Paths, rms
-from evaluation.metrics.matching import Pairing
-from evaluation.metrics.table import Table
-from evaluation.recording import Recording
-from tracker.wire.faults import printable
+from floortrack.common.arrays import Floats
+from floortrack.evaluation.metrics.jitter import Paths, rms
+from floortrack.evaluation.metrics.matching import Pairing
+from floortrack.evaluation.metrics.table import Table
+from floortrack.evaluation.recording import Recording
+from floortrack.tracker.faults import printable
 
 INK, MUTED, GRID, TRUTH = "#1c2430", "#66717f", "#e7eaee", "#a6aeb9"
 BLUE, RED, AMBER = "#2563c9", "#d1342f", "#e08a00"

@@ -8,11 +8,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 from matplotlib.ticker import MaxNLocator
 
-from evaluation import scores
-from evaluation.metrics.matching import Pairing
-from evaluation.report.charts import PALETTE, draw_charts
-from evaluation.run import Evaluation
-from tracker.wire.faults import printable
+from floortrack.evaluation import scores
+from floortrack.evaluation.metrics.matching import Pairing
+from floortrack.evaluation.report.charts import PALETTE, draw_charts
+from floortrack.evaluation.run import Evaluation
+from floortrack.tracker.faults import printable
 
 HEADLINES = ("HOTA", "IDF1", "MOTA", "switches", "error_m", "rms_jerk")
 POWERS = str.maketrans("234", "²³⁴", "^")
@@ -48,7 +48,7 @@ def render(evaluation: Evaluation) -> str:
     lanes = _lanes(pairing, edges.tolist())
     ticks = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(0, edges[-1])
     environment = Environment(
-        loader=PackageLoader("evaluation.report", ""),
+        loader=PackageLoader("floortrack.evaluation.report", ""),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,

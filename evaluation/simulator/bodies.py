@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.arrays import Floats
+from floortrack.common.arrays import Floats
 
 Triple = tuple[float, float, float]
 

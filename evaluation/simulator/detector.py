@@ -9,13 +9,13 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import expit, ndtr
 
-from calibration.arrays import Floats, Ints
-from calibration.camera import Camera
-from evaluation.simulator.bodies import BODIES, KINDS
-from evaluation.simulator.poses import COLUMNS, COS, HEIGHT, KIND, LENGTH, LIFE, SIN, START, X, Y
-from evaluation.simulator.scenario import Scenario
-from evaluation.simulator.sight import IN_FRAME, SMALLEST_PX, UNHIDDEN, VISIBLE, WHOLE, outlines
-from tracker.frame import Frame
+from floortrack.calibration.camera import Camera
+from floortrack.common.arrays import Floats, Ints
+from floortrack.evaluation.simulator import poses as at
+from floortrack.evaluation.simulator import sight
+from floortrack.evaluation.simulator.bodies import BODIES, KINDS
+from floortrack.evaluation.simulator.scenario import Scenario
+from floortrack.tracker.frame import Frame
 
 GUESSED_WHOLE = 0.25  # the share of half-hidden bodies that are boxed whole all the same
 HAUNTS = 4  # spots in each view, such as a coat on a hook, that draw half the false boxes
@@ -28,7 +28,7 @@ EDGES, LUCK, CUT, SCORE, LABEL = slice(0, 4), 4, 5, 6, 7
 
 def identities(poses: Floats, frame: Ints, slot: Ints) -> Ints:
     """A number for each chosen object that no other ever has."""
-    return poses[frame, slot, LIFE].astype(int) * poses.shape[1] + slot
+    return poses[frame, slot, at.LIFE].astype(int) * poses.shape[1] + slot
 
 
 class SimulatedDetector:
@@ -47,7 +47,7 @@ class SimulatedDetector:
         self._mirages = self._imagine(sorted(kinds))
 
     def detect(self, times: Floats, poses: Floats) -> list[Frame]:
-        """A frame for each time, counted from the start, and its (slots, COLUMNS) poses."""
+        """A frame for each time, counted from the start, and its (slots, at.COLUMNS) poses."""
         real, false = self._sightings(times, poses), self._false_boxes(len(times))
         columns = [np.concatenate(pair) for pair in zip(real, false, strict=True)]
         # Surest first, as detectors list them, which also hides who is who.
@@ -56,7 +56,7 @@ class SimulatedDetector:
         boxes, scores, labels = boxes.round(1), scores.round(3), LABELS[kinds].tolist()
         vectors = _unit(vectors).astype(np.float32)
         ends = np.searchsorted(frame, np.arange(len(times) + 1)).tolist()
-        stamps = (START + times + self._camera.clock_offset).round(3).tolist()
+        stamps = (at.START + times + self._camera.clock_offset).round(3).tolist()
         uid, described = self._camera.uid, self._settings.embedding > 0
         return [
             Frame(
@@ -73,26 +73,26 @@ class SimulatedDetector:
     def _sightings(self, times: Floats, poses: Floats) -> tuple[np.ndarray, ...]:
         """Frame index, box, score, kind and embedding of each true detection."""
         settings = self._settings
-        seen = outlines(self._camera, poses, self._blocks, settings.occlusion)
-        frame, slot = np.nonzero(seen[..., UNHIDDEN])
+        seen = sight.outlines(self._camera, poses, self._blocks, settings.occlusion)
+        frame, slot = np.nonzero(seen[..., sight.UNHIDDEN])
         seen, errors = seen[frame, slot], self._errors(times[frame], slot)
-        hidden = 1 - seen[:, UNHIDDEN] / seen[:, IN_FRAME]
+        hidden = 1 - seen[:, sight.UNHIDDEN] / seen[:, sight.IN_FRAME]
 
         whole = ndtr(errors[:, CUT, None]) < GUESSED_WHOLE
-        boxes = np.where(whole, seen[:, WHOLE], seen[:, VISIBLE])
+        boxes = np.where(whole, seen[:, sight.WHOLE], seen[:, sight.VISIBLE])
         extent = boxes[:, 2:] - boxes[:, :2]
         spread = settings.noise * (np.sqrt(extent.prod(axis=1)) + 25) * (1 + hidden)
         outlier = np.where(self._rng.random(boxes.shape) < 0.02, 3, 1)
         boxes = self._jittered(boxes, spread[:, None] * errors[:, EDGES] * outlier)
 
-        ease = expit((seen[:, UNHIDDEN] - 0.27) / 0.06)
-        ease *= expit(self._height_px(poses[frame, slot]) - (SMALLEST_PX - 1))
+        ease = expit((seen[:, sight.UNHIDDEN] - 0.27) / 0.06)
+        ease *= expit(self._height_px(poses[frame, slot]) - (sight.SMALLEST_PX - 1))
         found = ndtr(errors[:, LUCK]) < ease * (1 - settings.misses)
         found &= (boxes[:, 2:] - boxes[:, :2] >= 2).all(axis=1)
-        sureness = 3.4 * seen[:, UNHIDDEN] - 1.2 - 25 / (extent.max(axis=1) + 1)
+        sureness = 3.4 * seen[:, sight.UNHIDDEN] - 1.2 - 25 / (extent.max(axis=1) + 1)
         scores = 0.3 + 0.69 * expit(sureness + 0.5 * errors[:, SCORE])
 
-        kinds = poses[frame, slot, KIND].astype(int)
+        kinds = poses[frame, slot, at.KIND].astype(int)
         kinds = np.where(ndtr(errors[:, LABEL]) < settings.confusion, MISTAKEN_FOR[kinds], kinds)
         vectors = self._embeddings(poses, frame, slot, hidden)
         return tuple(column[found] for column in (frame, boxes, scores, kinds, vectors))
@@ -100,7 +100,7 @@ class SimulatedDetector:
     def _height_px(self, poses: Floats) -> Floats:
         """Apparent height, which limits the detector's range just as it does the truth's."""
         depth = (poses[:, :3] - self._camera.position) @ self._camera.rotation[:, 2]
-        return poses[:, HEIGHT] * self._camera.matrix[1, 1] / np.maximum(depth, 0.1)
+        return poses[:, at.HEIGHT] * self._camera.matrix[1, 1] / np.maximum(depth, 0.1)
 
     def _errors(self, times: Floats, slot: Ints) -> Floats:
         angles = self._drift_rates[:, slot] * times[:, None] + self._drift_phases[:, slot]
@@ -121,7 +121,9 @@ class SimulatedDetector:
         everyone, which = np.unique(identities(poses, frame, slot), return_inverse=True)
         looks = np.array([_looks(self._seed, one, size) for one in everyone.tolist()])[which]
         pose, (x, y, _) = poses[frame, slot], self._camera.position
-        side = np.arctan2(y - pose[:, Y], x - pose[:, X]) - np.arctan2(pose[:, SIN], pose[:, COS])
+        side = np.arctan2(y - pose[:, at.Y], x - pose[:, at.X]) - np.arctan2(
+            pose[:, at.SIN], pose[:, at.COS]
+        )
         turned = looks[:, 1] * np.cos(side)[:, None] + looks[:, 2] * np.sin(side)[:, None]
         noise = _unit(self._rng.normal(size=turned.shape)) * (0.35 + hidden[:, None])
         return looks[:, 0] + 0.35 * turned + 0.25 * self._tint + noise
@@ -130,13 +132,13 @@ class SimulatedDetector:
         """Boxes and kinds of things that might stand in this view, for false boxes to pick from."""
         pixels = self._rng.random((400, 2)) * self._camera.resolution
         kind = self._rng.choice(kinds, len(pixels))
-        poses = np.zeros((1, len(pixels), COLUMNS))
+        poses = np.zeros((1, len(pixels), at.COLUMNS))
         poses[0, :, :2] = self._camera.floor_points(pixels)
         sizes = np.array([body.size for body in BODIES.values()])[kind]
-        poses[0, :, LENGTH : HEIGHT + 1] = sizes * self._rng.uniform(0.5, 1.2, (len(kind), 1))
-        poses[0, :, COS], poses[0, :, KIND] = 1, kind
-        boxes = outlines(self._camera, poses, self._blocks, False)[0, :, WHOLE]
-        usable = (boxes[:, 2:] - boxes[:, :2] > SMALLEST_PX / 2).all(axis=1)
+        poses[0, :, at.LENGTH : at.HEIGHT + 1] = sizes * self._rng.uniform(0.5, 1.2, (len(kind), 1))
+        poses[0, :, at.COS], poses[0, :, at.KIND] = 1, kind
+        boxes = sight.outlines(self._camera, poses, self._blocks, False)[0, :, sight.WHOLE]
+        usable = (boxes[:, 2:] - boxes[:, :2] > sight.SMALLEST_PX / 2).all(axis=1)
         return boxes[usable], kind[usable]
 
     def _false_boxes(self, frames: int) -> tuple[np.ndarray, ...]:

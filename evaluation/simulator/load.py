@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from calibration.arrays import Floats
-from calibration.documents import about
-from calibration.scene import Scene
-from evaluation.recording import Recording
-from evaluation.simulator.bodies import BODIES, KINDS
-from evaluation.simulator.poses import COLUMNS, COS, HEIGHT, KIND, LENGTH, SIN, START
-from evaluation.simulator.rig import aimed_camera, shutter_times
-from evaluation.simulator.scenario import Part, Rate
-from evaluation.simulator.sight import WHOLE, outlines
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
+from floortrack.common.documents import about
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.simulator.bodies import BODIES, KINDS
+from floortrack.evaluation.simulator.poses import COLUMNS, COS, HEIGHT, KIND, LENGTH, SIN, START
+from floortrack.evaluation.simulator.rig import aimed_camera, shutter_times
+from floortrack.evaluation.simulator.scenario import Rate, Section
+from floortrack.evaluation.simulator.sight import WHOLE, outlines
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 SPACING_M, SWAY_M = 2.0, 0.5
 EDGE_NOISE = 0.02  # of a box's height
 CORNERS = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
 
 
-class Load(Part):
+class Load(Section):
     people: int = Field(300, ge=1, le=10_000)  # in each hall
     halls: int = Field(1, ge=1, le=1_000)
     fps: Rate = 15

@@ -8,8 +8,8 @@ from scipy.ndimage import distance_transform_edt
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
-from calibration.arrays import Floats, Ints
-from evaluation.simulator.scenario import Scenario
+from floortrack.common.arrays import Floats, Ints
+from floortrack.evaluation.simulator.scenario import Scenario
 
 MOST_CELLS = 50_000
 ELBOW_ROOM_M = 0.7

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.errors import InputError
-from evaluation.simulator.bodies import BODIES, KINDS
-from evaluation.simulator.paths import FloorGrid
-from evaluation.simulator.poses import COLUMNS, HEIGHT, KIND, LENGTH, LIFE, TICK_S
-from evaluation.simulator.scenario import Crowd, Queue, Scenario
-from evaluation.simulator.walking import WALKER, walk
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.evaluation.simulator.bodies import BODIES, KINDS
+from floortrack.evaluation.simulator.paths import FloorGrid
+from floortrack.evaluation.simulator.poses import COLUMNS, HEIGHT, KIND, LENGTH, LIFE, TICK_S
+from floortrack.evaluation.simulator.scenario import Crowd, Queue, Scenario
+from floortrack.evaluation.simulator.walking import WALKER, walk
 
 DECISION_TICKS = 5
 QUEUE_PLACES, QUEUE_SPACING_M = 6, 0.9

@@ -5,8 +5,8 @@ from pathlib import Path
 import shapely
 from PIL import Image, ImageDraw
 
-from evaluation.simulator.scenario import Scenario
-from evaluation.simulator.vehicles import journey
+from floortrack.evaluation.simulator.scenario import Scenario
+from floortrack.evaluation.simulator.vehicles import journey
 
 LONGEST_PX = 2000
 FLOOR, LANE, WALL, LOW, HIGH = "#f3f1ec", "#e4e1d9", "#5d6470", "#d3c8b4", "#b4b9c2"

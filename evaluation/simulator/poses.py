@@ -5,7 +5,7 @@ A slot holds one object at a time, and NaN between objects. LIFE counts its occu
 
 import numpy as np
 
-from calibration.arrays import Floats
+from floortrack.common.arrays import Floats
 
 START = 1_767_225_600.0  # 2026-01-01T00:00:00Z
 TICK_S = 0.1

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from calibration.arrays import Floats
-from calibration.camera import Camera
-from calibration.errors import InputError
-from evaluation.simulator.scenario import Faults, Scenario
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.solvers.pose import moved
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.evaluation.simulator.scenario import RigErrors, Scenario
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,8 @@ def build_rig(scenario: Scenario, rng: np.random.Generator) -> list[Station]:
     return list(stations.values())
 
 
-def _miscalibrated(camera: Camera, faults: Faults, rng: np.random.Generator) -> Camera:
-    turn = Rotation.from_rotvec(rng.normal(size=3) * faults.rotation_deg, degrees=True)
+def _miscalibrated(camera: Camera, faults: RigErrors, rng: np.random.Generator) -> Camera:
+    turn = np.radians(rng.normal(size=3) * faults.rotation_deg)
     zoom = 1 + rng.normal() * faults.focal
-    return replace(
-        camera,
-        rotation=turn.as_matrix() @ camera.rotation,
-        position=camera.position + rng.normal(size=3) * faults.position_m,
-        matrix=camera.matrix * [zoom, zoom, 1],
-    )
+    camera = moved(camera, turn, rng.normal(size=3) * faults.position_m)
+    return replace(camera, matrix=camera.matrix * [zoom, zoom, 1])

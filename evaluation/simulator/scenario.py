@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from calibration.documents import about, read_document
-from calibration.errors import InputError
-from calibration.scene import ObjectClass
+from floortrack.calibration.scene.model import ObjectClass
+from floortrack.common.documents import about, read_document
+from floortrack.common.errors import InputError
 
 Coordinate = Annotated[float, Field(ge=-10_000, le=10_000)]
 Point = tuple[Coordinate, Coordinate]
@@ -23,13 +23,13 @@ Pixels = Annotated[int, Field(ge=64, le=16_384)]
 MOST_COPIES = 2_000
 
 
-class Part(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
     )
 
 
-class Repeated(Part):
+class Repeated(Section):
     repeat: tuple[tuple[Annotated[int, Field(ge=1)], Coordinate, Coordinate], ...] = ()
 
     @model_validator(mode="after")
@@ -63,14 +63,14 @@ class Obstacle(Repeated):
     size: tuple[Length, Length, Length]
 
 
-class Queue(Part):
+class Queue(Section):
     at: Point
     towards: Point  # the line grows this way
     service_s: Seconds = 8
     share: Share = 0.6
 
 
-class Crowd(Part):
+class Crowd(Section):
     count: int = Field(ge=1, le=5_000)
     places: tuple[Point, ...] = Field((), max_length=200)  # none: spread over the free floor
     doors: tuple[Point, ...] = Field((), max_length=200)  # none: nobody comes or goes
@@ -82,7 +82,7 @@ class Crowd(Part):
     queue: Queue | None = None
 
 
-class Leg(Part):
+class Leg(Section):
     through: tuple[Place, ...] = Field(min_length=1)
     reverse: bool = False
     wait_s: Seconds = 1
@@ -108,7 +108,7 @@ class Route(Repeated):
         return self
 
 
-class Detector(Part):
+class DetectorErrors(Section):
     noise: float = Field(default=0.025, ge=0, le=0.5)
     misses: Share = 0.02
     false_boxes: float = Field(default=0.02, ge=0, le=100)
@@ -117,7 +117,7 @@ class Detector(Part):
     embedding: int = Field(default=0, ge=0, le=4096)
 
 
-class Faults(Part):
+class RigErrors(Section):
     """Standard deviations of what the scene file and the cameras' clocks get wrong."""
 
     rotation_deg: float = Field(default=0.1, ge=0, le=20)
@@ -127,7 +127,7 @@ class Faults(Part):
     stagger: bool = True
 
 
-class Scenario(Part):
+class Scenario(Section):
     name: str = Field("scenario", pattern=r"\S")
     floor: tuple[Length, Length]
     seconds: float = Field(60, gt=0, le=31 * 86_400)
@@ -136,8 +136,8 @@ class Scenario(Part):
     obstacles: tuple[Obstacle, ...] = ()
     crowds: tuple[Crowd, ...] = ()
     routes: tuple[Route, ...] = ()
-    detector: Detector = Detector()
-    faults: Faults = Faults()
+    detector: DetectorErrors = DetectorErrors()
+    faults: RigErrors = RigErrors()
     scored_area: tuple[float, float, float, float] | None = None
     classes: dict[str, ObjectClass] = {}
     regions: dict[str, Annotated[tuple[Point, ...], Field(min_length=3)]] = {}

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from calibration.arrays import Bools, Floats, Ints
-from calibration.camera import Camera
-from calibration.lens import compiled, to_pixel
-from evaluation.simulator.bodies import FIRST_POINT, POINTS, SOLIDS
-from evaluation.simulator.poses import COS, HEIGHT, KIND, LENGTH, SIN, STRIDE, WIDTH, X, Y, Z
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.lens import compiled, to_pixel
+from floortrack.common.arrays import Bools, Floats, Ints
+from floortrack.evaluation.simulator import poses as at
+from floortrack.evaluation.simulator.bodies import FIRST_POINT, POINTS, SOLIDS
 
 SMALLEST_PX = 24  # an object less tall than this in the image is out of the camera's range
 
@@ -57,12 +57,12 @@ def _pixels_per_metre(view: View, depth: float) -> float:
 @compiled
 def _may_show(view: View, pose: Floats) -> bool:
     """A cheap and generous test of the body's bounding sphere against the field of view."""
-    x, y, z = _local(view, (pose[X], pose[Y], pose[Z] + pose[HEIGHT] / 2))
-    radius = pose[LENGTH] + pose[HEIGHT]
+    x, y, z = _local(view, (pose[at.X], pose[at.Y], pose[at.Z] + pose[at.HEIGHT] / 2))
+    radius = pose[at.LENGTH] + pose[at.HEIGHT]
     scale = _pixels_per_metre(view, z + radius)
     width, height = view[3][0], view[3][1]
     framed = (abs(x) - radius) * scale < width and (abs(y) - radius) * scale < height
-    near = z < radius or pose[HEIGHT] * _pixels_per_metre(view, z - radius) > SMALLEST_PX / 2
+    near = z < radius or pose[at.HEIGHT] * _pixels_per_metre(view, z - radius) > SMALLEST_PX / 2
     return scale > 0 and framed and near
 
 
@@ -85,26 +85,30 @@ def _behind_block(eye: Point, point: Point, block: Floats, margin: float) -> boo
 
 @compiled
 def _in_body_frame(pose: Floats, point: Point) -> Point:
-    x, y = point[0] - pose[X], point[1] - pose[Y]
-    return pose[COS] * x + pose[SIN] * y, pose[COS] * y - pose[SIN] * x, point[2] - pose[Z]
+    x, y = point[0] - pose[at.X], point[1] - pose[at.Y]
+    return (
+        pose[at.COS] * x + pose[at.SIN] * y,
+        pose[at.COS] * y - pose[at.SIN] * x,
+        point[2] - pose[at.Z],
+    )
 
 
 @compiled
 def _behind_body(eye: Point, point: Point, pose: Floats, solids: Floats, margin: float) -> bool:
-    kind = int(pose[KIND])
-    x = pose[LENGTH] * solids[kind, 0] / 2 + margin
-    y = pose[WIDTH] * solids[kind, 1] / 2 + margin
-    high = (x, y, pose[HEIGHT] * solids[kind, 2] + margin)
+    kind = int(pose[at.KIND])
+    x = pose[at.LENGTH] * solids[kind, 0] / 2 + margin
+    y = pose[at.WIDTH] * solids[kind, 1] / 2 + margin
+    high = (x, y, pose[at.HEIGHT] * solids[kind, 2] + margin)
     return _pierces(_in_body_frame(pose, eye), _in_body_frame(pose, point), (-x, -y, -margin), high)
 
 
 @compiled
 def _placed(pose: Floats, point: Floats) -> Point:
-    x, y = point[0] * pose[LENGTH] + point[3] * pose[STRIDE], point[1] * pose[WIDTH]
+    x, y = point[0] * pose[at.LENGTH] + point[3] * pose[at.STRIDE], point[1] * pose[at.WIDTH]
     return (
-        pose[X] + pose[COS] * x - pose[SIN] * y,
-        pose[Y] + pose[SIN] * x + pose[COS] * y,
-        pose[Z] + point[2] * pose[HEIGHT],
+        pose[at.X] + pose[at.COS] * x - pose[at.SIN] * y,
+        pose[at.Y] + pose[at.SIN] * x + pose[at.COS] * y,
+        pose[at.Z] + point[2] * pose[at.HEIGHT],
     )
 
 
@@ -162,15 +166,17 @@ def _outlines(
         showing = [slot for slot, pose in enumerate(bodies) if _may_show(view, pose)]
         for slot in showing:
             pose = bodies[slot]
-            kind = int(pose[KIND])
+            kind = int(pose[at.KIND])
             count = first_point[kind + 1] - first_point[kind]
             for p in range(count):
                 spots[p, 0], spots[p, 1], spots[p, 2] = _placed(pose, points[first_point[kind] + p])
                 visible[p] = True
             if occlusion:
                 # Only what comes within the body's radius of its middle ray can hide any of it.
-                middle = (pose[X], pose[Y], pose[Z] + pose[HEIGHT] / 2)
-                radius = 0.55 * math.sqrt(pose[LENGTH] ** 2 + pose[WIDTH] ** 2 + pose[HEIGHT] ** 2)
+                middle = (pose[at.X], pose[at.Y], pose[at.Z] + pose[at.HEIGHT] / 2)
+                radius = 0.55 * math.sqrt(
+                    pose[at.LENGTH] ** 2 + pose[at.WIDTH] ** 2 + pose[at.HEIGHT] ** 2
+                )
                 for block in blocks:
                     if _behind_block(eye, middle, block, radius):
                         for p in range(count):
@@ -191,11 +197,11 @@ def _mark_in_view(view: View, poses: Floats, blocks: Floats, seen: Bools) -> Non
     for row, pose in enumerate(poses):
         if seen[row]:
             continue
-        x, y, z = _local(view, (pose[X], pose[Y], pose[Z] + pose[HEIGHT] / 2))
+        x, y, z = _local(view, (pose[at.X], pose[at.Y], pose[at.Z] + pose[at.HEIGHT] / 2))
         u, v = to_pixel(view[0][0], x, y, z)
         framed = 0 <= u <= size[0] and 0 <= v <= size[1]
-        if framed and pose[HEIGHT] * _pixels_per_metre(view, z) >= SMALLEST_PX:
-            chest = (pose[X], pose[Y], pose[Z] + 0.7 * pose[HEIGHT])
+        if framed and pose[at.HEIGHT] * _pixels_per_metre(view, z) >= SMALLEST_PX:
+            chest = (pose[at.X], pose[at.Y], pose[at.Z] + 0.7 * pose[at.HEIGHT])
             seen[row] = True
             for block in blocks:
                 seen[row] &= not _behind_block(eye, chest, block, 0.0)

@@ -9,29 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.scene import Region, Scene, Tripwire
-from evaluation.recording import Recording, write_recording
-from evaluation.simulator.detector import LABELS, SimulatedDetector, identities
-from evaluation.simulator.people import People
-from evaluation.simulator.plan import draw_plan
-from evaluation.simulator.poses import (
-    COLUMNS,
-    COS,
-    HEIGHT,
-    KIND,
-    LENGTH,
-    SIN,
-    START,
-    TICK_S,
-    poses_at,
-)
-from evaluation.simulator.rig import build_rig, shutter_times
-from evaluation.simulator.scenario import Scenario, load_scenario
-from evaluation.simulator.sight import in_view
-from evaluation.simulator.vehicles import Traffic
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.calibration.scene.model import Region, Scene, Tripwire
+from floortrack.common.arrays import Floats
+from floortrack.evaluation.recording import Recording, write_recording
+from floortrack.evaluation.simulator import poses as at
+from floortrack.evaluation.simulator.detector import LABELS, SimulatedDetector, identities
+from floortrack.evaluation.simulator.people import People
+from floortrack.evaluation.simulator.plan import draw_plan
+from floortrack.evaluation.simulator.rig import build_rig, shutter_times
+from floortrack.evaluation.simulator.scenario import Scenario, load_scenario
+from floortrack.evaluation.simulator.sight import in_view
+from floortrack.evaluation.simulator.vehicles import Traffic
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 STRETCH_S = 5  # simulated at a time
 
@@ -82,10 +72,10 @@ class Simulation:
             ]
             for station, detector in zip(self._rig, detectors, strict=True):
                 times = shutter_times(station.fps, station.shutter_s, start, stop)
-                pending += detector.detect(times, poses_at(ticks, times - start))
+                pending += detector.detect(times, at.poses_at(ticks, times - start))
             # A camera whose clock is behind may yet stamp a frame earlier than some of these.
             pending.sort(key=attrgetter("time"))
-            ready = bisect_left(pending, START + stop + earliest_clock, key=attrgetter("time"))
+            ready = bisect_left(pending, at.START + stop + earliest_clock, key=attrgetter("time"))
             yield from pending[:ready]
             del pending[:ready]
         yield from pending
@@ -99,14 +89,14 @@ class Simulation:
         )
         for start, stop, ticks in self._stretches():
             times = shutter_times(fps, first, start, stop)
-            poses = poses_at(ticks, times - start)
+            poses = at.poses_at(ticks, times - start)
             frame, slot = np.nonzero(in_view(cameras, poses, blocks))
             ids, rows = identities(poses, frame, slot).tolist(), poses[frame, slot]
-            labels = LABELS[rows[:, KIND].astype(int)].tolist()
-            positions, sizes = rows[:, :3], rows[:, LENGTH : HEIGHT + 1]
-            headings = np.arctan2(rows[:, SIN], rows[:, COS])
+            labels = LABELS[rows[:, at.KIND].astype(int)].tolist()
+            positions, sizes = rows[:, :3], rows[:, at.LENGTH : at.HEIGHT + 1]
+            headings = np.arctan2(rows[:, at.SIN], rows[:, at.COS])
             ends = np.searchsorted(frame, np.arange(len(times) + 1)).tolist()
-            for time, a, b in zip((START + times).tolist(), ends, ends[1:], strict=False):
+            for time, a, b in zip((at.START + times).tolist(), ends, ends[1:], strict=False):
                 yield Snapshot(
                     time, ids[a:b], labels[a:b], positions[a:b], sizes[a:b], headings[a:b]
                 )
@@ -120,12 +110,14 @@ class Simulation:
 
     def _stretches(self) -> Iterator[tuple[float, float, Floats]]:
         """From when and until when, and the ticks that span that time."""
-        scenario, rng, count = self.scenario, self._rng("traffic"), round(STRETCH_S / TICK_S)
+        scenario, rng, count = self.scenario, self._rng("traffic"), round(STRETCH_S / at.TICK_S)
         traffic = [Traffic(r, shift, rng) for r in scenario.routes for shift in r.shifts()]
         people = People(scenario, self._rng("people")) if scenario.crowds else None
 
         def advance() -> Floats:
-            poses = np.hstack([np.empty((count, 0, COLUMNS)), *(t.advance(count) for t in traffic)])
+            poses = np.hstack(
+                [np.empty((count, 0, at.COLUMNS)), *(t.advance(count) for t in traffic)]
+            )
             return np.hstack([poses, people.advance(poses)]) if people else poses
 
         ticks = advance()  # thrown away, so that everybody is under way at the start

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from calibration.arrays import Floats
-from evaluation.simulator.bodies import BODIES, KINDS
-from evaluation.simulator.poses import COLUMNS, COS, HEIGHT, KIND, LENGTH, LIFE, SIN, TICK_S, X, Y
-from evaluation.simulator.scenario import Leg, Route
+from floortrack.common.arrays import Floats
+from floortrack.evaluation.simulator import poses as at
+from floortrack.evaluation.simulator.bodies import BODIES, KINDS
+from floortrack.evaluation.simulator.scenario import Leg, Route
 
 RAMP_S = 3.0  # to reach full speed, or to stop
 CORNERING = 1.0  # m/s^2 sideways, at most
@@ -25,9 +25,9 @@ class Traffic:
         self._journey[:, :2] += shift
         ticks = len(self._journey)
         # Twice the mean number on the road. Nothing departs while all are taken.
-        slots = 2 * math.ceil((ticks * TICK_S + 5) / route.every_s) if route.every_s else 1
-        self._looks = np.zeros((slots, COLUMNS))
-        self._looks[:, LIFE] = -1
+        slots = 2 * math.ceil((ticks * at.TICK_S + 5) / route.every_s) if route.every_s else 1
+        self._looks = np.zeros((slots, at.COLUMNS))
+        self._looks[:, at.LIFE] = -1
         self._departed = np.full(slots, -3 * ticks)
         self._tick = 0
         if route.every_s:  # the road is already busy at the start
@@ -36,17 +36,17 @@ class Traffic:
             self._depart(0, -int(rng.integers(ticks)))
 
     def advance(self, count: int) -> Floats:
-        """(count, slots, COLUMNS) poses for the next ticks."""
+        """(count, slots, at.COLUMNS) poses for the next ticks."""
         if self._route.every_s:
             self._feed(self._route.every_s, until=self._tick + count)
         ages = self._tick + np.arange(count)[:, None] - self._departed
         self._tick += count
         poses = np.tile(self._looks, (count, 1, 1))
-        poses[..., : SIN + 1] = self._journey[ages % len(self._journey)]
+        poses[..., : at.SIN + 1] = self._journey[ages % len(self._journey)]
         if self._route.every_s:
-            weave = WEAVE_M * np.sin(ages * TICK_S * 0.6 + self._departed)
-            poses[..., X] -= weave * poses[..., SIN]
-            poses[..., Y] += weave * poses[..., COS]
+            weave = WEAVE_M * np.sin(ages * at.TICK_S * 0.6 + self._departed)
+            poses[..., at.X] -= weave * poses[..., at.SIN]
+            poses[..., at.Y] += weave * poses[..., at.COS]
             poses[(ages < 0) | (ages >= len(self._journey))] = np.nan
         return poses
 
@@ -58,15 +58,15 @@ class Traffic:
             if self._departed[slot] + len(self._journey) < self._tick:
                 self._depart(slot, self._next_departure)
             gap = least + self._rng.exponential(max(0, every_s - least))
-            self._next_departure += math.ceil(gap / TICK_S)
+            self._next_departure += math.ceil(gap / at.TICK_S)
 
     def _depart(self, slot: int, tick: int) -> None:
         shares = np.array(list(self._route.kinds.values()))
         kind = self._rng.choice(list(self._route.kinds), p=shares / shares.sum())
         self._departed[slot] = tick
-        self._looks[slot, LENGTH : HEIGHT + 1] = BODIES[kind].draw_size(self._rng)
-        self._looks[slot, KIND] = KINDS.index(kind)
-        self._looks[slot, LIFE] += 1
+        self._looks[slot, at.LENGTH : at.HEIGHT + 1] = BODIES[kind].draw_size(self._rng)
+        self._looks[slot, at.KIND] = KINDS.index(kind)
+        self._looks[slot, at.LIFE] += 1
 
 
 def journey(route: Route) -> Floats:
@@ -91,10 +91,10 @@ def _drive(route: Route, start: tuple[float, ...], leg: Leg) -> Floats:
     straight = (2 if leg.reverse else 1) / route.speed
     pace = (straight**8 + (bend / CORNERING) ** 4) ** (1 / 8)
     due = np.concatenate([[0], np.cumsum(steps * pace)])
-    effort = np.ones(math.ceil(due[-1] / TICK_S))
+    effort = np.ones(math.ceil(due[-1] / at.TICK_S))
     if not route.every_s:
-        effort = np.convolve(effort, np.hanning(round(RAMP_S / TICK_S)))
-        effort = np.pad(effort, (0, round(leg.wait_s / TICK_S)))
+        effort = np.convolve(effort, np.hanning(round(RAMP_S / at.TICK_S)))
+        effort = np.pad(effort, (0, round(leg.wait_s / at.TICK_S)))
     reached = np.cumsum(effort) / effort.sum() * due[-1]
     return np.column_stack([np.interp(reached, due, column) for column in (*line.T, heading)])
 

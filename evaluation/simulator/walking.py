@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from calibration.arrays import Floats, Ints
-from calibration.lens import compiled
-from evaluation.simulator.poses import COS, LENGTH, SIN, STRIDE, TICK_S, WIDTH, X, Y, Z
+from floortrack.calibration.lens import compiled
+from floortrack.common.arrays import Floats, Ints
+from floortrack.evaluation.simulator.poses import COS, LENGTH, SIN, STRIDE, TICK_S, WIDTH, X, Y, Z
 
 # Points and directions on the floor are complex numbers, x + iy.
 WALKER = np.dtype(

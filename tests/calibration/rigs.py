@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from typer.testing import CliRunner
 
-from calibration.camera import Camera
-from calibration.coverage import person_boxes
-from calibration.pose import moved
-from calibration.scene import Scene
-from floortrack.cli import app
-from tracker.frame import Frame
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.coverage import person_boxes
+from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.solvers.pose import moved
+from floortrack.cli.main import app
+from floortrack.tracker.frame import Frame
 
 MATRIX = np.array([[900.0, 0, 640], [0, 900, 360], [0, 0, 1]])
 FLOOR = np.array([[x, y, 0.0] for x in (3, 4.5, 6, 7) for y in (2.5, 4, 5.5)])

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from calibration.camera import Camera
-from calibration.errors import InputError
-from calibration.importers.lenses import read_lens
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.importers.lenses import read_lens
+from floortrack.common.errors import InputError
 from tests.calibration.rigs import calibrate
 
 SIDE = 60  # pixels of a square in the printed board, which has 8 by 6

@@ -7,10 +7,10 @@ import pytest
 import yaml
 from scipy.spatial.transform import Rotation
 
-from calibration.errors import InputError
-from calibration.importers.i24 import read_i24, to_world
-from calibration.importers.lenses import read_lens
-from calibration.scene_file import load_scene
+from floortrack.calibration.importers.i24 import read_i24, to_world
+from floortrack.calibration.importers.lenses import read_lens
+from floortrack.calibration.scene.files import load_scene
+from floortrack.common.errors import InputError
 from tests.calibration.rigs import (
     FLOOR,
     MATRIX,

@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from calibration.errors import InputError
-from calibration.importers.lenses import save_lens
-from calibration.pose import angle_between, solve_pose
-from calibration.scene_file import load_scene
+from floortrack.calibration.importers.lenses import save_lens
+from floortrack.calibration.scene.files import load_scene
+from floortrack.calibration.solvers.pose import angle_between, solve_pose
+from floortrack.common.errors import InputError
 from tests.calibration.rigs import FLOOR, aimed, calibrate, opencv_pose, opencv_project
 
 SIZE = ("--resolution", "1280x720")

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from calibration.documents import read_document
-from calibration.errors import InputError
-from calibration.scene import ObjectClass, Region, Tripwire
-from calibration.scene_file import (
+from floortrack.calibration.scene.files import (
     load_scene,
     parse_scenes,
     save_cameras,
     save_scenes,
     scene_document,
 )
+from floortrack.calibration.scene.model import ObjectClass, Region, Tripwire
+from floortrack.common.documents import read_document
+from floortrack.common.errors import InputError
 from tests.calibration.rigs import FLOOR, aimed, knocked, room, with_camera
 
 LENS = {"fx": 900, "fy": 900, "cx": 640, "cy": 360}
@@ -107,7 +107,7 @@ def test_legacy_point_pairs_in_metres_or_map_pixels(tmp_path, points):
 def test_loading_needs_no_opencv_and_ordinarily_no_optimiser(tmp_path):
     save_scenes([room()], tmp_path / "room.json")
     program = (
-        "import sys; from calibration.scene_file import load_scene\n"
+        "import sys; from floortrack import load_scene\n"
         "load_scene(sys.argv[1]); assert 'scipy.optimize' not in sys.modules\n"
         "load_scene(sys.argv[2]); assert 'cv2' not in sys.modules"
     )

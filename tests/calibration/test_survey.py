@@ -5,21 +5,21 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from calibration.coverage import floor_coverage
-from calibration.errors import InputError
-from calibration.pose import angle_between
-from calibration.scene import Scene
-from calibration.scene_file import load_scene, save_scenes
-from evaluation.metrics import score
-from evaluation.recording import read_recording
-from evaluation.run import track
+from floortrack.calibration.coverage import floor_coverage
+from floortrack.calibration.scene.files import load_scene, save_scenes
+from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.solvers.pose import angle_between
+from floortrack.common.errors import InputError
+from floortrack.evaluation.metrics import score
+from floortrack.evaluation.recording import read_recording
+from floortrack.evaluation.run import track
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.health.check import check
+from floortrack.tracker.health.refine import refine
+from floortrack.tracker.health.watch import CameraWatch
+from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.pipeline import Pipeline
 from tests.calibration.rigs import aimed, calibrate, knocked, places, room, walk, with_camera
-from tracker.frame import Frame
-from tracker.pipeline import Pipeline
-from tracker.survey.check import check
-from tracker.survey.refine import refine
-from tracker.survey.watch import CameraWatch
-from tracker.wire.camera_messages import encode_frame
 
 WIDE = np.array([[330.0, 0, 540], [0, 330, 540], [0, 0, 1]])
 FISHEYE = aimed("dome", (5, 4, 4), (5, 4, 0), fisheye=True, matrix=WIDE, resolution=(1080, 1080))

@@ -1,7 +1,7 @@
 import pytest
 
-from calibration.errors import InputError
-from calibration.tables import read_table
+from floortrack.common.errors import InputError
+from floortrack.common.tables import read_table
 
 COLUMNS = {"u": ["pixel x"], "x": [], "y": []}
 

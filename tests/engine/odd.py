@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from calibration.scene import ObjectClass
 from floortrack import Frame
+from floortrack.calibration.scene.model import ObjectClass
 from tests.engine.stage import ROOM, camera, car, person, scene, shoot, solid
 
 CAMERAS = (

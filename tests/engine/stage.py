@@ -22,11 +22,7 @@ FIGURE = np.array(
 CUBE = np.array([(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (0, 1)])
 # Wheels, a body and a cabin.
 SALOON = np.vstack(
-    [
-        CUBE * (0.62, 0.95, 0.2),
-        CUBE * (1, 1, 0.45) + (0, 0, 0.15),
-        CUBE * (0.5, 0.75, 1),
-    ]
+    [CUBE * (0.62, 0.95, 0.2), CUBE * (1, 1, 0.45) + (0, 0, 0.15), CUBE * (0.5, 0.75, 1)]
 )
 
 

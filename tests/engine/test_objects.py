@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from calibration.scene import ObjectClass
 from floortrack import Frame
+from floortrack.calibration.scene.model import ObjectClass
 from tests.engine.stage import (
     ROOM,
     START,

@@ -9,15 +9,16 @@ from numba import njit
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
-from calibration.scene import ObjectClass
 from floortrack import Frame, Tracker
+from floortrack.calibration.scene.model import ObjectClass
+from floortrack.tracker.engine import records
+from floortrack.tracker.engine.association.assignment import assign
+from floortrack.tracker.engine.input.batch import gather
+from floortrack.tracker.engine.models.measurement import downdate, fuse
+from floortrack.tracker.engine.models.motion import predict
+from floortrack.tracker.engine.records import FOOT, HEAD
+from floortrack.tracker.engine.vector import DIMS, VX, VY, VZ, X, Y, Z
 from tests.engine.stage import ROOM, START, camera, car, outline, person, pixels, scene, solid
-from tracker.engine import records
-from tracker.engine.assignment import assign
-from tracker.engine.batch import gather
-from tracker.engine.measurement import fuse, unfuse
-from tracker.engine.motion import predict
-from tracker.engine.records import DIMS, FOOT, HEAD, VX, VY, VZ, X, Y, Z
 
 BODIES = {
     "person": (person(1, 0.5), (1, 0.5, 1.75, 0.5, 0, 0, 0.5, 0, 0, 0)),
@@ -31,14 +32,25 @@ CLASSES = {"load": ObjectClass(shape="box", size=(1.2, 1, 1), on_floor=False)}
 
 
 @njit
-def fused(states, kinds, detections, i, lead, cameras, models, rows):
+def fused(states, classes, detections, i, time_offset, cameras, parameters, rows):
     camera, scratch = cameras[i], np.zeros(DIMS)
-    fuse(states[0], True, kinds[0], detections[i], 0.0, lead, camera, models[0], rows, scratch)
+    fuse(
+        states[0],
+        True,
+        classes[0],
+        detections[i],
+        0.0,
+        time_offset,
+        camera,
+        parameters[0],
+        rows,
+        scratch,
+    )
 
 
 @njit
-def unfused(states, n, rows):
-    unfuse(states[0], n, rows, np.zeros(DIMS))
+def downdated(states, n, rows):
+    downdate(states[0], n, rows, np.zeros(DIMS))
 
 
 @njit
@@ -50,7 +62,7 @@ def described(body, cameras=ROOM):
     """The engine's working arrays, holding one detection of the body from each camera."""
     tracker = Tracker(scene(cameras, classes=CLASSES))
     frames = [Frame(c.uid, START, outline(c, body, False)[None], None, body.label) for c in cameras]
-    return tracker._prepare(gather(frames, tracker._rig, tracker._kinds), START)
+    return tracker._prepare(gather(frames, tracker._rig, tracker._labels), START)
 
 
 def uncertain(mean, n):
@@ -80,18 +92,22 @@ def assert_same(ours, theirs):
 @pytest.mark.parametrize("dt", [1 / 60, 1.0])
 def test_prediction_is_filterpys(label, dt):
     body, mean = BODIES[label]
-    step = described(body)
-    n, tracks, models = step.kinds["dims"][0], np.zeros(1, records.TRACK), step.models.copy()
+    work = described(body)
+    n, tracks, parameters = (
+        work.classes["dims"][0],
+        np.zeros(1, records.TRACK),
+        work.parameters.copy(),
+    )
     tracks["status"], tracks["state"] = records.ACTIVE, uncertain(mean, n)
-    models["sway"], models["agility"] = 0, 1
-    F, Q, q = np.eye(DIMS), np.zeros((DIMS, DIMS)), step.kinds["agility"][0] ** 2
+    parameters["sway"], parameters["agility"] = 0, 1
+    F, Q, q = np.eye(DIMS), np.zeros((DIMS, DIMS)), work.classes["agility"][0] ** 2
     axes = [(X, VX, q), (Y, VY, q), (Z, VZ, q / 4)][: 3 if n == DIMS else 2]
     for position, velocity, density in axes:
         F[position, velocity] = dt
         Q[np.ix_(*[[position, velocity]] * 2)] = Q_continuous_white_noise(2, dt, density)
     x, P = reference_predict(*gaussian(tracks["state"], n), F[:n, :n], Q[:n, :n])
 
-    predict(tracks, step.kinds, models, dt)
+    predict(work._replace(tracks=tracks, parameters=parameters, counters=np.ones(2, int)), dt)
     ours, motion = gaussian(tracks["state"], n), [i for axis in axes for i in axis[:2]]
     block = np.ix_(motion, motion)
     assert_same((ours[0][motion], ours[1][block]), (x[motion], P[block]))
@@ -99,28 +115,37 @@ def test_prediction_is_filterpys(label, dt):
 
 
 @pytest.mark.parametrize("label", BODIES)
-@pytest.mark.parametrize("lead", [0.0, -0.2])
-def test_fusing_and_unfusing_are_filterpys(label, lead):
+@pytest.mark.parametrize("time_offset", [0.0, -0.2])
+def test_update_and_downdate_are_filterpys(label, time_offset):
     body, mean = BODIES[label]
-    step = described(body)
-    n, rows = step.kinds["dims"][0], np.zeros((4, records.MAX_ROWS), records.ROW)
+    work = described(body)
+    n, rows = work.classes["dims"][0], np.zeros((4, records.MAX_ROWS), records.ROW)
     states = uncertain(mean, n)
     prior = gaussian(states, n)
     for i in range(4):
-        fused(states, step.kinds, step.detections, i, lead, step.cameras, step.models, rows[i])
+        fused(
+            states,
+            work.classes,
+            work.detections,
+            i,
+            time_offset,
+            work.cameras,
+            work.parameters,
+            rows[i],
+        )
     assert np.isfinite(rows["variance"]).sum() == 16
     assert_same(gaussian(states, n), updated(*prior, rows.ravel()))
-    unfused(states, n, rows[1])
+    downdated(states, n, rows[1])
     assert_same(gaussian(states, n), updated(*prior, rows[[0, 2, 3]].ravel()))
 
 
 def test_a_cuboid_at_its_true_state_explains_every_edge():
     body, mean = BODIES["load"]
-    step, rows = described(body), np.zeros(records.MAX_ROWS, records.ROW)
+    work, rows = described(body), np.zeros(records.MAX_ROWS, records.ROW)
     for i in range(4):
         states = np.zeros(1, records.GAUSSIAN)
         states["x"] = mean
-        fused(states, step.kinds, step.detections, i, 0.0, step.cameras, step.models, rows)
+        fused(states, work.classes, work.detections, i, 0.0, work.cameras, work.parameters, rows)
         np.testing.assert_allclose(rows["H"][:4] @ mean, rows["target"][:4], atol=1e-6)
 
 

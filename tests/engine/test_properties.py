@@ -11,8 +11,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
-from evaluation.simulator.simulation import simulate
 from floortrack import Frame, Settings, Tracker
+from floortrack.evaluation.simulator.simulation import simulate
 from tests.engine.odd import SCENE, assert_valid, odd_steps
 from tests.engine.stage import ROOM, START, film, scene, stroller, track
 

@@ -7,12 +7,13 @@ import pytest
 from filterpy.common import Q_continuous_white_noise
 from filterpy.kalman import KalmanFilter
 
-from evaluation.run import Case, evaluate
 from floortrack import Settings, Tracker, Tracks
+from floortrack.evaluation.run import Case, evaluate
+from floortrack.tracker.offline.smoother import window
+from floortrack.tracker.offline.smoother.rts import RATE_VARIANCE, rts
+from floortrack.tracker.offline.smoother.window import smooth
 from tests.engine.odd import SCENE, assert_valid, odd_steps
 from tests.engine.stage import START, between, errors, identities
-from tracker.smoother import smooth, window
-from tracker.smoother.rts import RATE_VARIANCE, rts
 
 
 def raw(cast, seconds, fps=10, noise=0.0):

@@ -1,8 +1,8 @@
 import pytest
 from typer.testing import CliRunner
 
-from evaluation.recording import write_recording
-from floortrack.cli import app
+from floortrack.cli.main import app
+from floortrack.evaluation.recording import write_recording
 from tests.evaluation import made
 
 

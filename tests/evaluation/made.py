@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from calibration.importers.projection import camera_from_projection
-from calibration.scene import Scene
-from evaluation.recording import Recording
-from evaluation.snapshots import Snapshot
-from tracker.frame import Frame
+from floortrack.calibration.importers.projection import camera_from_projection
+from floortrack.calibration.scene.model import Scene
+from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.snapshots import Snapshot
+from floortrack.tracker.frame import Frame
 
 START = 1_767_225_600.0
 K = np.array([[1200.0, 0, 960], [0, 1200, 540], [0, 0, 1]])

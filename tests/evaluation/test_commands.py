@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from calibration.errors import InputError
-from evaluation.gates import Suite
-from evaluation.snapshots import encode_snapshot
+from floortrack.common.errors import InputError
+from floortrack.evaluation.gates import Suite
+from floortrack.evaluation.snapshots import encode_snapshot
 from tests.evaluation import made
 
 DATASETS = Path(__file__).parents[2] / "datasets"
@@ -40,7 +40,7 @@ def test_two_walkers_are_tracked_and_the_run_is_labelled(run, option, label):
 
 def test_scoring_needs_no_opencv(run):
     program = (
-        "import sys; sys.modules['cv2'] = None; from floortrack.cli import main;"
+        "import sys; sys.modules['cv2'] = None; from floortrack.cli.main import main;"
         "sys.argv[1:] = ['evaluate', 'walk', '--json', 's.json']; main()"
     )
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)

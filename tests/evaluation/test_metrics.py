@@ -6,12 +6,12 @@ import shapely
 from shapely import affinity
 from trackeval.metrics import Identity
 
-from calibration.errors import InputError
-from evaluation.metrics import pair, score
-from evaluation.metrics.overlap import overlaps
-from evaluation.metrics.table import tabulate_truth
-from evaluation.scores import trusted
-from evaluation.snapshots import Snapshot
+from floortrack.common.errors import InputError
+from floortrack.evaluation.metrics import pair, score
+from floortrack.evaluation.metrics.overlap import overlaps
+from floortrack.evaluation.metrics.table import tabulate_truth
+from floortrack.evaluation.scores import trusted
+from floortrack.evaluation.snapshots import Snapshot
 from tests.evaluation.made import START, recording, snapshots, walkers
 
 

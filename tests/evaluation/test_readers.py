@@ -3,14 +3,14 @@ import shutil
 import numpy as np
 import pytest
 
-from calibration.errors import InputError
-from evaluation.cuboids import image_boxes
-from evaluation.metrics import score
-from evaluation.metrics.projection import BoxSample, projection_errors
-from evaluation.metrics.table import tabulate_truth
-from evaluation.readers import open_dataset
-from evaluation.recording import write_recording
-from evaluation.run import Part
+from floortrack.calibration.cuboids import image_boxes
+from floortrack.common.errors import InputError
+from floortrack.evaluation.metrics import score
+from floortrack.evaluation.metrics.projection import BoxSample, projection_errors
+from floortrack.evaluation.metrics.table import tabulate_truth
+from floortrack.evaluation.readers import open_dataset
+from floortrack.evaluation.recording import write_recording
+from floortrack.evaluation.run import Part
 from tests.evaluation import made
 
 WRITERS = [made.write_aicity, made.write_smartspaces, made.write_i24]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from calibration.scene_file import save_scenes
-from evaluation.snapshots import encode_snapshot
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.evaluation.snapshots import encode_snapshot
 from tests.evaluation import made
 
 MARKUP = "<i>$a^$</i>"

@@ -4,9 +4,9 @@ import msgspec
 import numpy as np
 import pytest
 
-from calibration.errors import InputError
-from evaluation.run import Part
-from evaluation.selection import truth_times, with_cameras, with_embeddings, with_frames
+from floortrack.common.errors import InputError
+from floortrack.evaluation.run import Part
+from floortrack.evaluation.selection import truth_times, with_cameras, with_embeddings, with_frames
 from tests.evaluation.made import START, recording, write, write_aicity
 
 
@@ -56,7 +56,9 @@ def test_embeddings_are_dropped_or_made_useless():
 
 def test_the_detector_is_asked_for_the_chosen_pictures_only(tmp_path, monkeypatch):
     asked = []
-    monkeypatch.setattr("tracker.video.cache.cached_detections", lambda *given: asked.extend(given))
+    monkeypatch.setattr(
+        "floortrack.tracker.video.cache.cached_detections", lambda *given: asked.extend(given)
+    )
     write(write_aicity(tmp_path) / "camera_0012/video.mp4", "")
     _, part = Part(dataset=str(tmp_path), cameras="*12", frames="3:", fps=3, detector="m").open()
     part.frames()

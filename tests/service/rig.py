@@ -11,11 +11,11 @@ from itertools import groupby
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from calibration.scene_file import save_scenes
-from evaluation.demo import free_address
-from evaluation.simulator.load import load_recording
-from tracker.service.mqtt import Connection
-from tracker.wire.camera_messages import encode_frame
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.evaluation.demo import free_address
+from floortrack.evaluation.simulator.load import load_recording
+from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.service.mqtt.connection import Connection
 
 COMMAND = [sys.executable, "-m", "floortrack"]
 PEOPLE, FPS = 4, 10

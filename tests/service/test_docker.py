@@ -12,8 +12,8 @@ import pytest
 import yaml
 
 from benchmarks.mosquitto import Mosquitto
-from calibration.scene_file import save_scenes
-from evaluation.demo import free_address
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.evaluation.demo import free_address
 from tests.service.rig import COMMAND, PEOPLE, Client, Serve, Site, environment, floortrack, until
 
 DOCKER = Path(__file__).parents[2] / "docker"

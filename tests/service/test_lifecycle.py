@@ -12,21 +12,22 @@ from fastapi.testclient import TestClient
 from scipy.spatial.transform import Rotation
 
 from benchmarks.mosquitto import Mosquitto
-from calibration.scene_file import save_scenes
-from evaluation.blackbox import exercise
-from evaluation.demo import free_address
-from evaluation.simulator.simulation import simulate
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.evaluation.blackbox import exercise
+from floortrack.evaluation.demo import free_address
+from floortrack.evaluation.simulator.simulation import simulate
+from floortrack.tracker.faults import Fault
+from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
+from floortrack.tracker.pipeline import Pipeline
+from floortrack.tracker.service import worker
+from floortrack.tracker.service.address import LOOPBACK, Address, Broker
+from floortrack.tracker.service.mqtt import connection as mqtt
+from floortrack.tracker.service.mqtt.embedded import EmbeddedBroker
+from floortrack.tracker.service.service import Service
+from floortrack.tracker.service.settings import ServiceSettings
+from floortrack.tracker.service.sources import open_source
+from floortrack.tracker.service.web.api import make_app
 from tests.service.rig import PEOPLE, Client, Serve, Site, floortrack, ids, until
-from tracker.pipeline import Pipeline
-from tracker.service import mqtt, worker
-from tracker.service.address import LOOPBACK, Address, Broker
-from tracker.service.api import make_app
-from tracker.service.embedded import EmbeddedBroker
-from tracker.service.service import Service
-from tracker.service.settings import ServiceSettings
-from tracker.service.sources import open_source
-from tracker.wire.faults import Fault
-from tracker.wire.limits import MAX_PAYLOAD_BYTES
 
 
 def test_it_waits_for_the_broker_and_outlives_it(needs_mosquitto, tmp_path):

@@ -11,20 +11,20 @@ import jsonschema
 import numpy as np
 import pytest
 
-from calibration.errors import InputError
-from evaluation import blackbox
-from evaluation.blackbox import Exchange, exercise, track_via_mqtt
-from evaluation.demo import free_address
-from evaluation.metrics import score
-from evaluation.readers import open_dataset
-from evaluation.recording import write_recording
-from evaluation.run import track
-from evaluation.simulator.load import load_recording
+from floortrack.common.errors import InputError
+from floortrack.evaluation import blackbox
+from floortrack.evaluation.blackbox import Exchange, exercise, track_via_mqtt
+from floortrack.evaluation.demo import free_address
+from floortrack.evaluation.metrics import score
+from floortrack.evaluation.readers import open_dataset
+from floortrack.evaluation.recording import write_recording
+from floortrack.evaluation.run import track
+from floortrack.evaluation.simulator.load import load_recording
+from floortrack.tracker.service.address import LOOPBACK, Address
+from floortrack.tracker.service.mqtt import replay
+from floortrack.tracker.service.mqtt.connection import Connection
+from floortrack.tracker.service.mqtt.replay import Message
 from tests.service.rig import COMMAND, Serve, Site, environment, floortrack, until
-from tracker.service import replay
-from tracker.service.address import LOOPBACK, Address
-from tracker.service.mqtt import Connection
-from tracker.service.replay import Message
 
 
 @pytest.mark.parametrize(

@@ -13,14 +13,14 @@ import pytest
 import trustme
 
 from benchmarks.mosquitto import Mosquitto
-from calibration.errors import InputError
-from calibration.scene import ObjectClass, Region
-from calibration.scene_file import scene_document
-from evaluation.demo import free_address
+from floortrack.calibration.scene.model import ObjectClass, Region
+from floortrack.calibration.scene.scene_entry import scene_document
+from floortrack.common.errors import InputError
+from floortrack.evaluation.demo import free_address
+from floortrack.tracker.service.mqtt.connection import Connection
+from floortrack.tracker.service.scenescape.manager import Manager, Unavailable, object_classes
+from floortrack.tracker.service.settings import ServiceSettings
 from tests.service.rig import PEOPLE, Client, Serve, Site, floortrack, ids, until
-from tracker.service.mqtt import Connection
-from tracker.service.settings import ServiceSettings
-from tracker.service.sources import Manager, Unavailable, object_classes
 
 BROKER_PASSWORD, MANAGER_PASSWORD = "broker-s3cret", "manager-s3cret"
 MANAGER_TOKEN, HTTP_TOKEN = "token-s3cret", "http-s3cret"

@@ -4,19 +4,21 @@ from pathlib import Path
 
 import pytest
 
-from calibration.errors import InputError
-from tracker.engine.settings import Settings
-from tracker.service.address import Address, Broker
-from tracker.service.logs import TerminalFormatter
-from tracker.service.settings import load_settings
+from floortrack.common.errors import InputError
+from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.service.address import Address, Broker
+from floortrack.tracker.service.logs import TerminalFormatter
+from floortrack.tracker.service.settings import load_settings
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(tmp_path, monkeypatch):
     def load(file=None, environment=None, **flags):
         path = tmp_path / ("settings.yaml" if isinstance(file, str) else "settings.json")
         path.write_text(file if isinstance(file, str) else json.dumps(file), encoding="utf-8")
-        return load_settings(flags, path, environment or {})
+        for name, value in (environment or {}).items():
+            monkeypatch.setenv(name, value)
+        return load_settings(config=path, **flags)
 
     return load
 
@@ -84,6 +86,21 @@ def test_tracker_variables_beat_the_trackers_file(load, tmp_path):
 
 def test_a_scene_file_on_the_command_line_replaces_the_manager(load):
     assert load(TRACKER_FILE, scene_file=Path("mine.json")).manager is None
+
+
+def test_the_highest_layer_chooses_between_a_scene_file_and_the_manager(load):
+    manager = {"FLOORTRACK_MANAGER": "https://web", "FLOORTRACK_MANAGER_AUTH": "auth"}
+    assert load({"scene_file": "filed.json"}, manager).scene_file is None
+    assert load(None, manager, scene_file=Path("mine.json")).manager is None
+    with pytest.raises(InputError, match="not both"):
+        load(scene_file=Path("mine.json"), manager="https://web")
+
+
+def test_a_variable_names_the_file_and_lists_hosts(tmp_path, monkeypatch):
+    (tmp_path / "s.yaml").write_text("qos: 0")
+    monkeypatch.setenv("FLOORTRACK_CONFIG", str(tmp_path / "s.yaml"))
+    monkeypatch.setenv("FLOORTRACK_HTTP_HOSTS", "a.example, b.example")
+    assert (load_settings().qos, load_settings().http_hosts) == (0, ("a.example", "b.example"))
 
 
 def test_the_controllers_files(load):

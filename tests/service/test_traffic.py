@@ -10,16 +10,16 @@ import numpy as np
 import pytest
 
 from benchmarks.mosquitto import Mosquitto
-from calibration.scene import Region, Tripwire
-from evaluation.demo import free_address
+from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.common.timestamps import format_time, parse_time
+from floortrack.evaluation.demo import free_address
+from floortrack.tracker.io.wire.decoder import Decoder
+from floortrack.tracker.io.wire.limits import MAX_BOXES, MAX_CATEGORIES
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder
+from floortrack.tracker.pipeline import Pipeline
+from floortrack.tracker.service.address import Broker
+from floortrack.tracker.service.mqtt.connection import Connection
 from tests.service.rig import FPS, PEOPLE, Client, Serve, Site, floortrack, ids, until
-from tracker.pipeline import Pipeline
-from tracker.service.address import Broker
-from tracker.service.mqtt import Connection
-from tracker.wire.decoder import Decoder
-from tracker.wire.limits import MAX_BOXES, MAX_CATEGORIES
-from tracker.wire.scene_messages import SceneEncoder
-from tracker.wire.timestamps import format_time, parse_time
 
 SETTLED = 15  # rounds before any trouble starts
 BOX = {"x": 10, "y": 10, "width": 20, "height": 50}

@@ -5,8 +5,8 @@ import pytest
 import shapely
 from scipy.spatial.distance import pdist
 
-from evaluation.simulator.simulation import simulate
-from tracker.zones.geometry import footprints
+from floortrack.calibration.cuboids import footprints
+from floortrack.evaluation.simulator.simulation import simulate
 
 OVERHEAD = [{"at": [10, 5, 20], "looks_at": [10, 5]}]
 

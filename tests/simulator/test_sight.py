@@ -2,11 +2,18 @@ import cv2
 import numpy as np
 import pytest
 
-from evaluation.cuboids import corners
-from evaluation.simulator.bodies import BODIES, KINDS
-from evaluation.simulator.rig import aimed_camera
-from evaluation.simulator.sight import IN_FRAME, UNHIDDEN, VISIBLE, WHOLE, in_view, outlines
-from evaluation.simulator.simulation import simulate
+from floortrack.calibration.cuboids import corners
+from floortrack.evaluation.simulator.bodies import BODIES, KINDS
+from floortrack.evaluation.simulator.rig import aimed_camera
+from floortrack.evaluation.simulator.sight import (
+    IN_FRAME,
+    UNHIDDEN,
+    VISIBLE,
+    WHOLE,
+    in_view,
+    outlines,
+)
+from floortrack.evaluation.simulator.simulation import simulate
 
 CAMERA = aimed_camera("a", (0, 0, 3), (10, 0), 80, (1920, 1080))
 NOTHING = np.empty((0, 5))

@@ -7,14 +7,14 @@ import yaml
 from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
-from calibration.errors import InputError
-from evaluation.recording import read_recording
-from evaluation.simulator.load import load_recording
-from evaluation.simulator.poses import START
-from evaluation.simulator.scenario import shipped
-from evaluation.simulator.simulation import simulate
-from floortrack.commands.simulate import app
-from tracker.wire.camera_messages import encode_frame
+from floortrack.cli.simulate import app
+from floortrack.common.errors import InputError
+from floortrack.evaluation.recording import read_recording
+from floortrack.evaluation.simulator.load import load_recording
+from floortrack.evaluation.simulator.poses import START
+from floortrack.evaluation.simulator.scenario import shipped
+from floortrack.evaluation.simulator.simulation import simulate
+from floortrack.tracker.io.wire.camera_messages import encode_frame
 
 MOUNT = {"at": [0, 0, 4], "looks_at": [6, 4]}
 ROOM = {"floor": [12, 8], "seconds": 12, "cameras": [MOUNT], "crowds": [{"count": 3}]}

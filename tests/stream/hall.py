@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 
-from calibration.camera import Camera
-from calibration.scene import Scene
-from tracker.frame import Frame
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.frame import Frame
 
 START = 1_767_225_600.0
 MATRIX = np.array([[900.0, 0, 960], [0, 900, 540], [0, 0, 1]])

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from calibration.scene import ObjectClass, Scene
+from floortrack.calibration.scene.model import ObjectClass, Scene
+from floortrack.tracker.faults import Faults
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.wire import limits
+from floortrack.tracker.io.wire.camera_messages import encode_frame, strip_embeddings
+from floortrack.tracker.io.wire.decoder import Decoder, sender
 from tests.stream.hall import HALL, START, box, camera, message
-from tracker.frame import Frame
-from tracker.wire import limits
-from tracker.wire.camera_messages import encode_frame, strip_embeddings
-from tracker.wire.decoder import Decoder, sender
-from tracker.wire.faults import Faults
 
 VECTOR = np.linspace(-1, 1, 32, dtype="<f4")
 PACKED = base64.b64encode(VECTOR.tobytes()).decode()

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from floortrack.tracker.pipeline import Pipeline
 from tests.stream.hall import CAMERAS, HALL, START, people, view, walk
-from tracker.pipeline import Pipeline
 
 
 def shifted(frames, seconds, since=0, until=np.inf):

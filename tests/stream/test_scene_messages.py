@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from floortrack.common.timestamps import format_time
+from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder
+from floortrack.tracker.tracks import Tracks
 from tests.stream.hall import HALL, START, walk
-from tracker.tracks import Tracks
-from tracker.wire.camera_messages import encode_frame
-from tracker.wire.scene_messages import SceneEncoder
-from tracker.wire.timestamps import format_time
 
 
 def tracks(*categories):

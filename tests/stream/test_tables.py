@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from calibration.errors import InputError
+from floortrack.common.errors import InputError
+from floortrack.tracker.faults import Faults
+from floortrack.tracker.io.files.boxes import read_boxes
 from tests.stream.hall import START
-from tracker.inputs.boxes import read_boxes
-from tracker.wire.faults import Faults
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from calibration.scene import Scene
+from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.files.merge import merge_frames
+from floortrack.tracker.pipeline import Pipeline
 from tests.stream.hall import START, camera
-from tracker.frame import Frame
-from tracker.inputs.merge import merge_frames
-from tracker.pipeline import Pipeline
 
 NOTHING = np.zeros((0, 4))
 SOME_CAMERA = camera("a")
@@ -36,7 +36,7 @@ class Recorder:
 
 @pytest.fixture(autouse=True)
 def no_engine(monkeypatch):
-    monkeypatch.setattr("tracker.pipeline.Tracker", Recorder)
+    monkeypatch.setattr("floortrack.tracker.pipeline.Tracker", Recorder)
 
 
 def scene(uids):
@@ -298,7 +298,8 @@ def test_whatever_the_timestamps_each_frame_is_tracked_once_or_counted(seed, mon
     rng = random.Random(seed)
     engines = []
     monkeypatch.setattr(
-        "tracker.pipeline.Tracker", lambda *given: engines.append(Recorder(*given)) or engines[-1]
+        "floortrack.tracker.pipeline.Tracker",
+        lambda *given: engines.append(Recorder(*given)) or engines[-1],
     )
     frames = arrivals(
         *(

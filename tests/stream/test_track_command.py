@@ -13,12 +13,12 @@ import pytest
 from msgspec.structs import replace as replace_frame
 from typer.testing import CliRunner
 
-from calibration.errors import InputError
-from calibration.scene import Tripwire
-from calibration.scene_file import save_scenes
-from floortrack.commands.track import app
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.calibration.scene.model import Tripwire
+from floortrack.cli.track import app
+from floortrack.common.errors import InputError
+from floortrack.tracker.io.wire.camera_messages import encode_frame
 from tests.stream.hall import CAMERAS, HALL, box, message, people, walk
-from tracker.wire.camera_messages import encode_frame
 
 COMMAND = [sys.executable, "-m", "floortrack", "track"]
 
@@ -101,8 +101,8 @@ def test_bad_lines_are_reported_without_flooding_and_the_rest_is_tracked():
 
 
 def test_an_overlong_line_costs_only_itself(monkeypatch):
-    for module in ("inputs.messages", "wire.decoder"):
-        monkeypatch.setattr(f"tracker.{module}.MAX_PAYLOAD_BYTES", 1000)
+    for module in ("files.messages", "wire.limits"):
+        monkeypatch.setattr(f"floortrack.tracker.io.{module}.MAX_PAYLOAD_BYTES", 1000)
     Path("long.jsonl").write_bytes(b"x" * 3500 + b"\n{\n" + Path("all.jsonl").read_bytes())
     report = track("scene.json long.jsonl").stderr
     assert "line 2: not JSON" in report

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from typer.testing import CliRunner
 
-from calibration.scene import Scene
-from calibration.scene_file import save_scenes
-from evaluation.simulator.rig import aimed_camera
-from floortrack.commands.detect import app
-from tracker.video.models import Found
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.calibration.scene.model import Scene
+from floortrack.cli.detect import app
+from floortrack.evaluation.simulator.rig import aimed_camera
+from floortrack.tracker.video.models import Found
 
 
 def picture(number, size=(320, 240)):

@@ -5,11 +5,11 @@ import cv2
 import pytest
 
 from benchmarks.mosquitto import PROGRAM, Mosquitto
-from calibration.errors import InputError
+from floortrack.common.errors import InputError
+from floortrack.tracker.service.mqtt.connection import Connection
+from floortrack.tracker.video.cache import cached_detections
+from floortrack.tracker.video.models import Detector
 from tests.video.films import detect, film, picture, run, scene, scene_file, squares
-from tracker.service.mqtt import Connection
-from tracker.video.cache import cached_detections
-from tracker.video.models import Detector
 
 pytestmark = pytest.mark.usefixtures("batches")
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from matplotlib.cbook import get_sample_data
 
-from calibration.errors import InputError
+from floortrack.common.errors import InputError
+from floortrack.tracker.io.files.messages import read_messages
+from floortrack.tracker.video.models import Detector, Embedder
 from tests.video.films import detect, film, run, scene, scene_file
-from tracker.inputs.messages import read_messages
-from tracker.video.models import Detector, Embedder
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("FLOORTRACK_TEST_MODELS"),

@@ -2,11 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
-from calibration.errors import InputError
-from evaluation.cuboids import image_boxes
-from evaluation.snapshots import Snapshot, encode_snapshot
+from floortrack.calibration.cuboids import image_boxes
+from floortrack.common.errors import InputError
+from floortrack.evaluation.snapshots import Snapshot, encode_snapshot
+from floortrack.tracker.video.overlay import Timeline, draw
 from tests.video.films import film, run, scene, scene_file
-from tracker.video.overlay import Timeline, draw
 
 
 def output(time, x, y=0.0, key="one", category="person"):

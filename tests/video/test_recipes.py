@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from floortrack import Tracker
+from floortrack.tracker.io.wire.decoder import Decoder
 from tests.video.films import scene
-from tracker.wire.decoder import Decoder
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "video.md").read_text(encoding="utf-8")
 ULTRALYTICS, SUPERVISION, MQTT = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)

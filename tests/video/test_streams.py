@@ -6,10 +6,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import pytest
 
-from calibration.errors import InputError
+from floortrack.common.errors import InputError
+from floortrack.tracker.video.sources import parse_sources
+from floortrack.tracker.video.streams import Streams
 from tests.video.films import SquareFinder, detect, film, picture
-from tracker.video.sources import parse_sources
-from tracker.video.streams import Streams
 
 
 class Webcam(BaseHTTPRequestHandler):

@@ -3,12 +3,12 @@
 import numpy as np
 from fastapi import FastAPI
 
-from calibration.camera import Camera
+from floortrack.calibration.camera import Camera
+from floortrack.tracker.service.web.access import Access, Guard
+from floortrack.tracker.service.web.routes import view_router
+from floortrack.tracker.service.web.state import SceneState
+from floortrack.tracker.zones.monitor import ZoneMonitor
 from tests.zones.made import DOOR, ROOM, scene_with
-from tracker.view.access import Access, Guard
-from tracker.view.routes import view_router
-from tracker.view.state import SceneState
-from tracker.zones.monitor import ZoneMonitor
 
 
 def camera_at(uid, position, target, focal=900, **more):

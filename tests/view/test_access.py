@@ -1,8 +1,8 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from calibration.errors import InputError
-from tracker.view.access import Access
+from floortrack.common.errors import InputError
+from floortrack.tracker.service.web.access import Access
 
 TOKEN = "correct-horse"
 PRIVATE = ["/", "/view/live", "/view/layout?scene=s", "/api/scenes", "/openapi.json"]

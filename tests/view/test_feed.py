@@ -7,17 +7,17 @@ import pytest
 import shapely
 from fastapi.testclient import TestClient
 
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.service.web import feed
+from floortrack.tracker.service.web.layout import coverage, layout, reach
+from floortrack.tracker.service.web.projection import backdrop, camera_view
 from tests.view.site import CAMERAS, camera_at
 from tests.zones.made import START, tracks_at
-from tracker.frame import Frame
-from tracker.view import feed
-from tracker.view.layout import coverage, layout, reach
-from tracker.view.projection import backdrop, camera_view
 
 
 def test_viewers_share_one_update_and_a_slow_one_skips_to_the_newest(site, monkeypatch):
     monkeypatch.setattr(feed, "MAX_PERIOD_S", 1e9)
-    source = feed.Feed(lambda: site.scenes, site.state)
+    source = feed.ViewerFeed(lambda: site.scenes, site.state)
 
     async def watch(viewers, after):
         replies = await asyncio.gather(*(source.next("s", "", after) for _ in range(viewers)))

@@ -8,9 +8,9 @@ import pytest
 from fastapi.responses import HTMLResponse
 from PIL import Image
 
+from floortrack.tracker.frame import Frame
 from tests.view.site import CAMERAS
 from tests.zones.made import DOOR, ROOM, START, scene_with, tracks_at
-from tracker.frame import Frame
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from calibration.scene import Region, Scene, Tripwire
-from tracker.tracks import Tracks
+from floortrack.calibration.scene.model import Region, Scene, Tripwire
+from floortrack.tracker.tracks import Tracks
 
 START = 1_767_225_600.0  # 2026-01-01T00:00:00Z
 ROOM = Region("room", "Room", ((0, 0), (4, 0), (4, 4), (0, 4)))

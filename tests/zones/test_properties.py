@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import shapely
 
-from calibration.scene import Region, Tripwire
+from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.tracker.zones.geometry import MARGIN
+from floortrack.tracker.zones.monitor import ZoneMonitor
 from tests.zones.made import DOOR, ROOM, parsed, scene_with, tracks_at
-from tracker.zones.geometry import MARGIN
-from tracker.zones.monitor import ZoneMonitor
 
 
 def star(rng, origin):

@@ -5,10 +5,10 @@ import jsonschema
 import numpy as np
 import pytest
 
-from calibration.scene import Region
+from floortrack.calibration.scene.model import Region
+from floortrack.tracker.zones.counts import MAX_CATEGORIES
+from floortrack.tracker.zones.monitor import ZoneMonitor
 from tests.zones.made import ROOM, parsed, scene_with, tracks_at
-from tracker.zones.counts import MAX_CATEGORIES
-from tracker.zones.monitor import ZoneMonitor
 
 OBJECTS, COUNT = "event/region/s/room/objects", "event/region/s/room/count"
 

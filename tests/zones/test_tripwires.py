@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from calibration.scene import Tripwire
+from floortrack.calibration.scene.model import Tripwire
+from floortrack.tracker.zones.monitor import ZoneMonitor
 from tests.zones.made import DOOR, parsed, scene_with, tracks_at
-from tracker.zones.monitor import ZoneMonitor
 
 TOPIC = "event/tripwire/s/door/objects"
 

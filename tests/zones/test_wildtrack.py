@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from calibration.scene import Tripwire
-from calibration.scene_file import load_scene
+from floortrack.calibration.scene.files import load_scene
+from floortrack.calibration.scene.model import Tripwire
+from floortrack.tracker.io.files.messages import read_messages
+from floortrack.tracker.pipeline import Pipeline
+from floortrack.tracker.zones.monitor import ZoneMonitor
 from tests.zones.made import scene_with, tracks_at
-from tracker.inputs.messages import read_messages
-from tracker.pipeline import Pipeline
-from tracker.zones.monitor import ZoneMonitor
 
 
 def crossings(steps):

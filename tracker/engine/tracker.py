@@ -1,38 +1,40 @@
 """The tracker: one step of frames in, the current tracks out."""
 
-import math
 import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
-from calibration.camera import Camera
-from calibration.errors import InputError
-from calibration.scene import Scene
-from tracker.engine.association import associate
-from tracker.engine.batch import Batch, gather
-from tracker.engine.cameras import Rig, time_frames
-from tracker.engine.classes import Kinds
-from tracker.engine.detections import describe
-from tracker.engine.existence import weigh_existence
-from tracker.engine.heading import orient
-from tracker.engine.identity import identify
-from tracker.engine.learning import learn
-from tracker.engine.looks import Looks
-from tracker.engine.memory import Memory
-from tracker.engine.merging import merge_duplicates
-from tracker.engine.model import Model, as_record
-from tracker.engine.motion import predict
-from tracker.engine.output import publish
-from tracker.engine.records import FREE, SIDE
-from tracker.engine.report import CameraSets, Reporter
-from tracker.engine.settings import Settings
-from tracker.engine.step import FREE_FROM, SLOTS_USED, VIEWS_USED, Step
-from tracker.frame import Frame
-from tracker.tracks import Tracks
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.errors import InputError
+from floortrack.tracker.engine.adaptation.cameras import learn_cameras
+from floortrack.tracker.engine.adaptation.embeddings import learn_appearance
+from floortrack.tracker.engine.adaptation.sizes import learn_sizes
+from floortrack.tracker.engine.association.sweeps import associate
+from floortrack.tracker.engine.input.batch import Batch, gather
+from floortrack.tracker.engine.input.cameras import Rig, time_frames
+from floortrack.tracker.engine.input.classes import Labels
+from floortrack.tracker.engine.input.detections import describe
+from floortrack.tracker.engine.input.embeddings import whiten
+from floortrack.tracker.engine.lifecycle.existence import weigh_existence
+from floortrack.tracker.engine.lifecycle.heading import orient
+from floortrack.tracker.engine.lifecycle.labels import vote_on_labels
+from floortrack.tracker.engine.lifecycle.merging import merge_duplicates
+from floortrack.tracker.engine.lifecycle.reidentification import identify
+from floortrack.tracker.engine.models.motion import predict
+from floortrack.tracker.engine.output.report import CameraSets, Reporter
+from floortrack.tracker.engine.output.smoothing import smooth
+from floortrack.tracker.engine.output.table import publish
+from floortrack.tracker.engine.parameters import STARTING_S, Parameters, as_record
+from floortrack.tracker.engine.records import FREE, OBJECT_CLASS, SIDE
+from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.engine.state import SLOTS_USED, Learned, State
+from floortrack.tracker.engine.workspace import Scratch, Workspace
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.tracks import Tracks
 
-DEFAULT_SETTINGS, DEFAULT_MODEL = Settings(), Model()
-STARTING_S = 1.5
+DEFAULT_SETTINGS, DEFAULT_PARAMETERS = Settings(), Parameters()
 
 
 class Tracker:
@@ -42,16 +44,19 @@ class Tracker:
     """
 
     def __init__(
-        self, scene: Scene, settings: Settings = DEFAULT_SETTINGS, *, model: Model = DEFAULT_MODEL
+        self,
+        scene: Scene,
+        settings: Settings = DEFAULT_SETTINGS,
+        *,
+        parameters: Parameters = DEFAULT_PARAMETERS,
     ) -> None:
-        self._model = as_record(model, settings)
-        self._memory = Memory()
-        self._looks = Looks()
-        self._kinds = Kinds(scene.classes)
+        self._parameters = as_record(parameters, settings)
         self._rig = Rig(scene.cameras)
+        self._state = State(Learned(self._rig.table(), np.zeros(0, OBJECT_CLASS)))
+        self._scratch = Scratch()
+        self._labels = Labels(scene.classes, self._state.learned)
         self._area = np.array(scene.area, float).reshape(-1, 2)
         self._reporter = Reporter(scene.uid, list(self._rig.numbers))
-        self._started, self._now = math.inf, -math.inf
 
     def update(self, frames: Sequence[Frame]) -> Tracks:
         """Take the frames of one instant, at most one a camera, and return the tracks.
@@ -62,71 +67,66 @@ class Tracker:
         """
         if not frames:
             raise InputError("no frames given: a camera that saw nothing sends one without boxes")
-        batch = gather(frames, self._rig, self._kinds)
-        now = float(max(self._now, *(frame.time for frame in frames)))
-        self._started = min(self._started, now)
-        dt, self._now = now - max(self._now, self._started), now
-        step = self._prepare(batch, now)
+        state, batch = self._state, gather(frames, self._rig, self._labels)
+        now = float(max(state.now, *(frame.time for frame in frames)))
+        state.started = min(state.started, now)
+        dt, state.now = now - max(state.now, state.started), now
+        work = self._prepare(batch, now)
 
-        predict(step.tracks[: step.counts[SLOTS_USED]], step.kinds, step.models, dt)
-        associate(step, dt)
-        step = step._replace(tracks=step.tracks[: step.counts[SLOTS_USED]])
-        learn(step, now, dt)
-        weigh_existence(step, now)
-        orient(step, now, dt)
+        predict(work, dt)
+        associate(work, dt)
+        work = work._replace(tracks=work.tracks[: work.counters[SLOTS_USED]])
+        learn_cameras(work, now)
+        learn_sizes(work, now, dt)
+        weigh_existence(work, now)
+        vote_on_labels(work)
+        orient(work, now, dt)
         if batch.embeddings:
-            self._looks.learn(step)
-        merge_duplicates(step)
-        identify(step, now, now - self._started < STARTING_S)
+            learn_appearance(work)
+        merge_duplicates(work)
+        identify(work, now, now - state.started < STARTING_S)
+        smooth(work, now, dt)
 
-        matches = np.full(len(batch.boxes), -1)
-        published = publish(step, self._area, now, dt, matches)
-        return self._reporter.report(now, published, self._kinds.labels, frames, matches)
+        published = publish(work, self._area, now, len(batch.boxes))
+        return self._reporter.report(now, published, self._labels.names, frames)
 
     def set_scene(self, scene: Scene) -> None:
         """Go on with changed cameras, area or classes, keeping the tracks."""
-        earlier, self._rig = self._rig, Rig(scene.cameras)
-        self._rig.keep_learning(earlier)
+        learned, tracks = self._state.learned, self._state.tracks
+        self._rig = Rig(scene.cameras)
+        learned.cameras = self._rig.table(learned.cameras)
         self._reporter.cameras = CameraSets(list(self._rig.numbers))
         self._area = np.array(scene.area, float).reshape(-1, 2)
-        before = self._kinds.table["family"]
-        self._kinds.define(scene.classes)
-        tracks = self._memory.tracks
-        tracks["look_cameras"] = -1
+        before = learned.classes["family"]
+        self._labels.define(scene.classes)
+        tracks["recent_cameras"] = -1
         # A class that changes its shape or family gives its states another meaning.
-        changed = np.flatnonzero(before != self._kinds.table["family"])
-        tracks["status"][np.isin(tracks["kind"], changed)] = FREE
+        changed = np.flatnonzero(before != learned.classes["family"])
+        tracks["status"][np.isin(tracks["class_id"], changed)] = FREE
 
     def camera_noise(self) -> dict[str, float]:
         """How far each camera's box sides stray on an adult, as learned so far, in metres."""
-        noise = self._model["side_noise"] * np.sqrt(self._rig.table["learned"]["noise"][:, SIDE])
+        variances = self._state.learned.cameras["noise"][:, SIDE]
+        noise = self._parameters["side_noise"] * np.sqrt(variances)
         return dict(zip(self._rig.numbers, noise.tolist(), strict=True))
 
-    def _prepare(self, batch: Batch, now: float) -> Step:
-        step = self._memory.lay_out(
-            batch.frames,
-            len(batch.boxes),
-            bool(batch.embeddings),
-            self._rig,
-            self._kinds.table,
-            self._model,
+    def _prepare(self, batch: Batch, now: float) -> Workspace:
+        fixed, count = (self._parameters, self._rig.lenses), len(batch.boxes)
+        work = self._scratch.lay_out(
+            self._state, fixed, batch.frames, count, bool(batch.embeddings)
         )
-        step.counts[VIEWS_USED] = step.counts[FREE_FROM] = 0
-        time_frames(step.frames, step.cameras, now)
-        unusable = describe(
-            step.frames, batch.boxes, batch.cuboids, batch.scores, batch.kinds, step.cameras,
-            step.lenses, step.kinds, step.models, step.detections, step.rects,
-        )  # fmt: skip
+        time_frames(work, now)
+        unusable = describe(work, batch.boxes, batch.cuboids, batch.scores, batch.classes)
         if unusable:
             warnings.warn(
                 "left out boxes that are empty, not finite or far outside the image: "
                 "each must be left, top, right, bottom in pixels",
                 stacklevel=3,
             )
-            step = step._replace(detections=step.detections[:-unusable])
+            work = work._replace(detections=work.detections[:-unusable])
         for number, source, embeddings in batch.embeddings:
-            self._looks.take(step, number, source, embeddings)
-        return step
+            whiten(work, number, source, embeddings)
+        return work
 
 
 def warm_up() -> None:

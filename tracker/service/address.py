@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from calibration.errors import InputError
+from floortrack.common.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 

@@ -4,10 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
-from calibration.scene import Scene
-from tracker.frame import Frame
-from tracker.pipeline import Pipeline, Step
-from tracker.service.watcher import Watcher
+from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.pipeline import Pipeline, Step
+from floortrack.tracker.service.watcher import Watcher
 
 SILENT_PERIODS, SILENT_S = 3, 1.0  # silence is the longer of the two
 LATE_PERIODS, LATE_S = 2, 0.3

@@ -5,7 +5,7 @@ import logging
 import sys
 from datetime import UTC, datetime
 
-from tracker.wire.faults import printable
+from floortrack.tracker.faults import printable
 
 
 class JsonFormatter(logging.Formatter):
@@ -34,5 +34,5 @@ def start_logging(level: str) -> None:
     plain = TerminalFormatter("%(asctime)s %(levelname)-7s %(message)s", "%H:%M:%S")
     handler.setFormatter(plain if sys.stderr.isatty() else JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("tracker").setLevel(level.upper())
+    logging.getLogger("floortrack").setLevel(level.upper())
     logging.captureWarnings(True)

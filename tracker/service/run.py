@@ -10,12 +10,12 @@ from time import sleep
 
 import uvicorn
 
-from tracker.service.address import Address
-from tracker.service.api import make_app
-from tracker.service.embedded import EmbeddedBroker
-from tracker.service.service import Service
-from tracker.service.settings import ServiceSettings
-from tracker.service.sources import open_source
+from floortrack.tracker.service.address import Address
+from floortrack.tracker.service.mqtt.embedded import EmbeddedBroker
+from floortrack.tracker.service.service import Service
+from floortrack.tracker.service.settings import ServiceSettings
+from floortrack.tracker.service.sources import open_source
+from floortrack.tracker.service.web.api import make_app
 
 log = logging.getLogger(__name__)
 

@@ -9,19 +9,20 @@ from time import monotonic, sleep
 
 from prometheus_client import Histogram
 
-from calibration.errors import InputError
-from calibration.scene import Scene
-from calibration.scene_file import scene_document
-from tracker.engine.tracker import warm_up
-from tracker.service.address import Broker
-from tracker.service.mqtt import Connection
-from tracker.service.settings import ServiceSettings
-from tracker.service.sources import Manager, SceneFile, Unavailable
-from tracker.service.tally import Tally
-from tracker.service.worker import SceneWorker
-from tracker.wire.decoder import sender
-from tracker.wire.faults import Fault
-from tracker.wire.limits import MAX_PAYLOAD_BYTES
+from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.scene.scene_entry import scene_document
+from floortrack.common.errors import InputError
+from floortrack.tracker.engine.tracker import warm_up
+from floortrack.tracker.faults import Fault
+from floortrack.tracker.io.wire.decoder import sender
+from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
+from floortrack.tracker.service.address import Broker
+from floortrack.tracker.service.mqtt.connection import Connection
+from floortrack.tracker.service.scenescape.manager import Manager, Unavailable
+from floortrack.tracker.service.settings import ServiceSettings
+from floortrack.tracker.service.sources import SceneFile
+from floortrack.tracker.service.tally import Tally
+from floortrack.tracker.service.worker import SceneWorker
 
 log = logging.getLogger(__name__)
 

@@ -10,22 +10,37 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    InitSettingsSource,
+    SettingsConfigDict,
+)
 
-from calibration.documents import read_document
-from calibration.errors import InputError
-from tracker.engine.settings import Settings
-from tracker.service.address import LOOPBACK, Address, Broker
-from tracker.service.scenescape_settings import is_scenescapes, translate
+from floortrack.common.documents import read_document
+from floortrack.common.errors import InputError
+from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.service.address import LOOPBACK, Address, Broker
+from floortrack.tracker.service.scenescape.settings import is_scenescapes, translate
 
 Topic = Annotated[str, Field(pattern=r"^[^+#$/\x00-\x1f][^+#\x00-\x1f]*$", max_length=200)]
 CERTIFICATES = ("ca_cert", "client_cert", "client_key")
 FILES = (*CERTIFICATES, "scene_file", "broker_auth", "manager_auth", "manager_ca_cert")
+SCENE_SOURCES = {"scene_file", "manager"}
 SECRETS = ("broker", "password", "http_token", "manager")  # or may hold one
 
 
-class ServiceSettings(Settings, coerce_numbers_to_str=True):
-    """docs/service.md explains each."""
+class ServiceSettings(Settings, BaseSettings):
+    """docs/service.md explains each. Keyword arguments are the flags."""
 
+    model_config = SettingsConfigDict(
+        env_prefix="FLOORTRACK_",
+        env_ignore_empty=True,
+        enable_decoding=False,
+        coerce_numbers_to_str=True,
+    )
+
+    config: Path | None = None
     scene_file: Path | None = None
     manager: str | None = Field(default=None, pattern=r"^https?://[^@\s]+$")
     manager_auth: Path | None = None
@@ -55,6 +70,10 @@ class ServiceSettings(Settings, coerce_numbers_to_str=True):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     ignored: tuple[str, ...] = ()  # SceneScape's keys and variables that were given in vain
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, **_: Any) -> Any:  # type: ignore[override]
+        return init_settings, _Variables(settings_cls), _FileAndScenescape(settings_cls, {})
 
     @field_validator("http", "embedded_broker")
     @classmethod
@@ -154,45 +173,43 @@ def read_credentials(path: Path) -> tuple[str, str]:
     return found["user"], found["password"]
 
 
-def load_settings(
-    flags: Mapping[str, Any],
-    config: Path | None = None,
-    environment: Mapping[str, str] = os.environ,
-) -> ServiceSettings:
-    """Merge all sources. A flag that is None, or a variable that is empty, was not given."""
-    if not config and environment.get("FLOORTRACK_CONFIG"):
-        config = Path(environment["FLOORTRACK_CONFIG"])
-    document = _read_mapping(config) if config else {}
-    folder = config.parent if config else Path()
-    foreign = is_scenescapes(document)
-    theirs, ignored = translate(document if foreign else {}, environment, folder)
-    ours = {} if foreign else {k.replace("-", "_"): v for k, v in document.items() if v is not None}
-    ours |= {name: folder / str(ours[name]) for name in FILES if name in ours}
-    variables = {
-        name: value
-        for name in ServiceSettings.model_fields
-        if (value := environment.get(f"FLOORTRACK_{name.upper()}"))
-    }
+def load_settings(**flags: Any) -> ServiceSettings:
+    """From all sources. A flag that is None, or a variable that is empty, was not given."""
     given = {name: value for name, value in flags.items() if value is not None}
-
-    if not str((ours | theirs | variables | given).get("broker")).lower().startswith("mqtts:"):
-        theirs = {name: value for name, value in theirs.items() if name not in CERTIFICATES}
-    merged: dict[str, Any] = {}
-    for layer in (ours, theirs, variables, given):
-        if "scene_file" in layer and "manager" in layer:
-            raise InputError("give either a scene file or a Manager, not both")
-        if "scene_file" in layer or "manager" in layer:
-            merged |= {"scene_file": None, "manager": None}
-        merged |= layer
     try:
-        return ServiceSettings.model_validate(merged | {"ignored": ignored})
+        return ServiceSettings(**_beneath({}, given))
     except ValidationError as error:
         raise InputError("; ".join(map(_explain, error.errors()))) from None
 
 
-def client_settings(url: str | None = None, prefix: str | None = None) -> ServiceSettings:
-    """For commands that only talk to the broker."""
-    return load_settings({"broker": url, "prefix": prefix})
+class _Variables(EnvSettingsSource):
+    def __call__(self) -> dict[str, Any]:
+        return _beneath(self.current_state, super().__call__())
+
+
+class _FileAndScenescape(InitSettingsSource):
+    """The TRACKER_* variables, and under them the settings file, which is ours or SceneScape's."""
+
+    def __call__(self) -> dict[str, Any]:
+        above = self.current_state
+        path = Path(above.get("config", ""))
+        document = _read_mapping(path) if "config" in above else {}
+        foreign = is_scenescapes(document)
+        theirs, ignored = translate(document if foreign else {}, os.environ, path.parent)
+        own = {} if foreign else document
+        ours = {key.replace("-", "_"): value for key, value in own.items() if value is not None}
+        ours |= {name: path.parent / str(ours[name]) for name in FILES if name in ours}
+        if not str((ours | theirs | above).get("broker")).lower().startswith("mqtts:"):
+            theirs = {name: value for name, value in theirs.items() if name not in CERTIFICATES}
+        return _beneath(above | theirs, ours) | _beneath(above, theirs) | {"ignored": ignored}
+
+
+def _beneath(above: Mapping[str, Any], layer: dict[str, Any]) -> dict[str, Any]:
+    """A scene file and a Manager are one choice, which the highest layer to name either makes."""
+    if layer.keys() >= SCENE_SOURCES:
+        raise InputError("give either a scene file or a Manager, not both")
+    settled = SCENE_SOURCES if above.keys() & SCENE_SOURCES else ()
+    return {name: value for name, value in layer.items() if name not in settled}
 
 
 def _explain(error: Any) -> str:

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from threading import Lock
 
-from tracker.wire.faults import Fault
+from floortrack.tracker.faults import Fault
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ import logging
 from threading import Lock, Thread
 from time import sleep, thread_time
 
-from calibration.scene import Scene
-from calibration.walkers.verdict import Verdict
-from tracker.pipeline import Step
-from tracker.service.backlog import Backlog
-from tracker.survey.watch import CameraWatch
+from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.solvers.people.verdict import Verdict
+from floortrack.tracker.health.watch import CameraWatch
+from floortrack.tracker.pipeline import Step
+from floortrack.tracker.service.backlog import Backlog
 
 log = logging.getLogger(__name__)
 

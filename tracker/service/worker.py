@@ -8,17 +8,17 @@ from threading import Thread
 from time import monotonic
 from typing import NamedTuple
 
-from calibration.scene import Scene
-from tracker.pipeline import Pipeline, Step
-from tracker.service.backlog import Backlog
-from tracker.service.cameras import CameraMonitor, CameraStatus, silence_s
-from tracker.service.settings import ServiceSettings
-from tracker.service.tally import Tally
-from tracker.tracks import Tracks
-from tracker.wire.decoder import Decoder
-from tracker.wire.faults import Fault, Faults
-from tracker.wire.scene_messages import SceneEncoder, track_objects
-from tracker.zones.monitor import ZoneMonitor
+from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.faults import Fault, Faults
+from floortrack.tracker.io.wire.decoder import Decoder
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
+from floortrack.tracker.pipeline import Pipeline, Step
+from floortrack.tracker.service.backlog import Backlog
+from floortrack.tracker.service.cameras import CameraMonitor, CameraStatus, silence_s
+from floortrack.tracker.service.settings import ServiceSettings
+from floortrack.tracker.service.tally import Tally
+from floortrack.tracker.tracks import Tracks
+from floortrack.tracker.zones.monitor import ZoneMonitor
 
 log = logging.getLogger(__name__)
 

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from calibration.errors import InputError
-from calibration.scene import Scene
-from tracker.frame import Frame
-from tracker.video import BATCH, THRESHOLD
-from tracker.video.detection import FrameMaker, batched, calibrated, size_of
-from tracker.video.footage import Footage
-from tracker.video.progress import progress
-from tracker.video.sources import Picture, calibrated_scale, camera_of
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.errors import InputError
+from floortrack.common.progress import progress
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.video import BATCH, THRESHOLD
+from floortrack.tracker.video.detection import FrameMaker, batched, calibrated, size_of
+from floortrack.tracker.video.footage import Footage
+from floortrack.tracker.video.sources import Picture, calibrated_scale, camera_of
 
 Times = Mapping[int, float]  # from a picture's number, counted from 0, to its capture time
 
@@ -68,8 +68,8 @@ class _Shelf:
     def fill(self, uid: str, times: Times, maker: Callable[[], FrameMaker]) -> None:
         stored = self._database.execute("SELECT picture FROM found WHERE key = ?", [self._key])
         missing = times.keys() - {number for (number,) in stored}
-        with progress(uid, len(missing)) as advance_to:
-            for count, batch in enumerate(batched(self._pictures(uid, missing), BATCH), 1):
+        with progress(uid, len(missing)) as show:
+            for batch in batched(self._pictures(uid, missing), BATCH):
                 frames = maker()([picture for _, picture in batch])
                 with self._database:
                     for (number, picture), frame in zip(batch, frames, strict=True):
@@ -78,7 +78,7 @@ class _Shelf:
                             "INSERT OR REPLACE INTO found VALUES (?, ?, ?)",
                             (self._key, number, json.dumps(found, default=np.ndarray.tolist)),
                         )
-                advance_to(count * BATCH, f"picture {number}")
+                show(f": picture {number}", advance=len(batch))
 
     def frames(self, uid: str, times: Times, scene: Scene) -> Iterator[Frame]:
         query = "SELECT json FROM found WHERE key = ? AND picture = ?"

@@ -8,11 +8,11 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from calibration.errors import InputError
-from calibration.scene import Scene
-from tracker.frame import Frame
-from tracker.video import THRESHOLD, models
-from tracker.video.sources import Picture, calibrated_scale, camera_of
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.errors import InputError
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.video import THRESHOLD, models
+from floortrack.tracker.video.sources import Picture, calibrated_scale, camera_of
 
 T = TypeVar("T")
 

@@ -5,16 +5,16 @@ import time
 from collections.abc import Generator, Mapping
 from pathlib import Path
 
-from calibration.errors import InputError
-from calibration.scene import Scene
-from tracker.video.detection import batched
-from tracker.video.footage import Footage, recorded_pictures
-from tracker.video.progress import progress
-from tracker.video.sources import Picture, Source, calibrated_scale, camera_of
-from tracker.video.streams import Streams
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.errors import InputError
+from floortrack.common.progress import progress
+from floortrack.tracker.video.detection import batched
+from floortrack.tracker.video.footage import Footage, recorded_pictures
+from floortrack.tracker.video.sources import Picture, Source, calibrated_scale, camera_of
+from floortrack.tracker.video.streams import Streams
 
 
-class Feed:
+class PictureFeed:
     """Making one checks whatever can be checked before a model is loaded."""
 
     def __init__(
@@ -37,13 +37,13 @@ class Feed:
         """`start` and `size` are for files. A live batch has a picture from each camera."""
         seconds = seconds or math.inf
         if self.streams:
-            with Streams(self.streams) as streams, progress("Live", None) as advance_to:
+            with Streams(self.streams) as streams, progress("Live", None) as show:
                 for batch in streams.batches(fps, seconds):
                     yield batch
-                    advance_to(0, f"{len(batch)} cameras, {time.time() - batch[0].time:.2f} s late")
+                    show(f": {len(batch)} cameras, {time.time() - batch[0].time:.2f} s late")
             return
         longest = max(footage.seconds for footage in self.footage.values())
-        with progress("Video", min(seconds, longest) or None) as advance_to:
+        with progress("Video", min(seconds, longest) or None) as show:
             for batch in batched(recorded_pictures(self.footage, start, fps, seconds), size):
                 yield batch
-                advance_to(batch[-1].time - start, f"{batch[-1].time - start:.1f} s")
+                show(f": {batch[-1].time - start:.1f} s", completed=batch[-1].time - start)

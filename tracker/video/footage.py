@@ -13,8 +13,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from calibration.errors import InputError
-from tracker.video.sources import Picture
+from floortrack.common.errors import InputError
+from floortrack.tracker.video.sources import Picture
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MOST_DAMAGED_FRAMES = 1000  # in a row; after that the video is taken to have ended

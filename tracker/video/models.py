@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.errors import InputError
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
 
 
 class Found(NamedTuple):

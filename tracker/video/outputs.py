@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
-from tracker.service.mqtt import Connection
-from tracker.service.replay import Message, paced, send
-from tracker.service.settings import ServiceSettings
+from floortrack.tracker.service.mqtt.connection import Connection
+from floortrack.tracker.service.mqtt.replay import Message, paced, send
+from floortrack.tracker.service.settings import ServiceSettings
 
 
 def written(messages: Iterable[Message], path: Path) -> Iterator[Message]:

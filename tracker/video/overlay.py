@@ -11,11 +11,11 @@ from typing import NamedTuple, Protocol
 import cv2
 import numpy as np
 
-from calibration.arrays import Floats
-from calibration.camera import Camera
-from calibration.errors import InputError
-from tracker.video.sources import Picture, calibrated_scale
-from tracker.zones.geometry import box_corners
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.cuboids import corners
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+from floortrack.tracker.video.sources import Picture, calibrated_scale
 
 LONGEST_GAP_S = 2.0  # between two outputs, for boxes to move from one to the other
 UNKNOWN_SIZE = (0.5, 0.5, 1.7)
@@ -45,14 +45,14 @@ class Output(Protocol):
     def headings(self) -> Floats | None: ...
 
 
-class Box(NamedTuple):
+class Cuboid(NamedTuple):
     category: str
     position: Floats
     size: Floats
     heading: float
 
 
-Boxes = dict[int | str, Box]
+Cuboids = dict[int | str, Cuboid]
 
 
 class Timeline:
@@ -60,11 +60,11 @@ class Timeline:
 
     def __init__(self, outputs: Iterable[Output]) -> None:
         self._steps = _steps(outputs)
-        self._before: tuple[float, Boxes] = (-np.inf, {})
+        self._before: tuple[float, Cuboids] = (-np.inf, {})
         self._after = next(self._steps)
         self.start = self._after[0]
 
-    def at(self, time: float) -> Boxes:
+    def at(self, time: float) -> Cuboids:
         while self._after[0] <= time + 0.001:  # timestamps are in whole milliseconds
             self._before, self._after = self._after, next(self._steps)
         (since, before), (until, after) = self._before, self._after
@@ -79,10 +79,10 @@ class Timeline:
         }
 
 
-def _steps(outputs: Iterable[Output]) -> Iterator[tuple[float, Boxes]]:
+def _steps(outputs: Iterable[Output]) -> Iterator[tuple[float, Cuboids]]:
     """A step has a message for each category. The last step is at infinity."""
     for time, messages in groupby(outputs, attrgetter("time")):
-        boxes: Boxes = {}
+        boxes: Cuboids = {}
         for output in messages:
             count = len(output.ids)
             sizes = np.full((count, 3), np.nan) if output.sizes is None else output.sizes
@@ -91,7 +91,7 @@ def _steps(outputs: Iterable[Output]) -> Iterator[tuple[float, Boxes]]:
                 np.zeros(count) if output.headings is None else np.nan_to_num(output.headings)
             )
             columns = output.categories, output.positions, sizes, headings
-            boxes.update(zip(output.ids, map(Box, *columns), strict=True))
+            boxes.update(zip(output.ids, map(Cuboid, *columns), strict=True))
         yield time, boxes
     yield np.inf, {}
 
@@ -119,13 +119,13 @@ def write_overlay(
     return shown
 
 
-def draw(image: np.ndarray, boxes: Boxes, camera: Camera) -> int:
+def draw(image: np.ndarray, boxes: Cuboids, camera: Camera) -> int:
     """Draw on the image, which may be a resized one, and return how many boxes are in view."""
     if not boxes:
         return 0
     height, width = image.shape[:2]
     _, positions, sizes, headings = map(np.array, zip(*boxes.values(), strict=True))
-    ends = box_corners(positions, sizes, headings)[:, EDGES, None]
+    ends = corners(positions, sizes, headings)[:, EDGES, None]
     points = ends[:, :, 0] + ALONG_EDGE * (ends[:, :, 1] - ends[:, :, 0])
     pixels = camera.project(points) / calibrated_scale(camera, (width, height))
     inside = ((pixels >= 0) & (pixels < (width, height))).all(axis=-1)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from calibration.camera import Camera
-from calibration.documents import refuse_repeats
-from calibration.errors import InputError
-from calibration.scene import Scene
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.documents import refuse_repeats
+from floortrack.common.errors import InputError
+from floortrack.common.names import is_uid
 
 Source = Path | str | int  # a video or a folder of images; a stream's address; a device's number
 
@@ -34,7 +35,7 @@ def parse_sources(arguments: Sequence[str]) -> dict[str, Source]:
     pairs = []
     for number, argument in enumerate(arguments, 1):
         camera, _, text = argument.partition("=")
-        if not camera or not text or re.search(r"[/+#]|:.*@", camera) or not camera.isprintable():
+        if not is_uid(camera) or not text or re.search(":.*@", camera):
             raise InputError(
                 f"source {number} should be CAMERA=SOURCE, such as door=door.mp4, where CAMERA is "
                 "a camera's uid in the scene"

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 import cv2
 
-from tracker.video.sources import Picture
+from floortrack.tracker.video.sources import Picture
 
 TIMEOUT_MS = 10_000  # for a stream to answer, or to send its next picture
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.25, 5.0

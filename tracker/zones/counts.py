@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from calibration.scene import Scene
+from floortrack.calibration.scene.model import Scene
 
 ZoneCounts = dict[str, list[dict[str, Any]]]
 

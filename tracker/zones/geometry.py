@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from calibration.arrays import Bools, Floats, Ints
-from calibration.scene import Region, Tripwire
-from tracker.tracks import Tracks
+from floortrack.calibration.cuboids import footprints
+from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.common.arrays import Bools, Floats, Ints
+from floortrack.tracker.tracks import Tracks
 
 MARGIN = 0.4  # metres from a boundary at which a track is clearly on one side of it
 
@@ -70,21 +71,6 @@ class WireShapes:
         direction = _left_of(a, b, p).astype(np.int64) - _left_of(a, b, q)
         cuts = (direction != 0) & (_left_of(p, q, a) != _left_of(p, q, b))
         return rows[cuts], self._owners[segments[cuts]], direction[cuts]
-
-
-def footprints(positions: Floats, sizes: Floats, headings: Floats) -> Floats:
-    """(n, 4, 2) corners of the rectangles that boxes cover on the floor."""
-    cos, sin = np.cos(headings), np.sin(headings)
-    along = np.column_stack([cos, sin]) * sizes[:, 0:1] / 2
-    across = np.column_stack([-sin, cos]) * sizes[:, 1:2] / 2
-    corners = np.stack([along + across, across - along, -along - across, along - across], axis=1)
-    return positions[:, None, :2] + corners
-
-
-def box_corners(positions: Floats, sizes: Floats, headings: Floats) -> Floats:
-    """(n, 8, 3) world corners of each box: around the base, then around the top."""
-    levels = positions[:, 2:] + sizes[:, 2:] * np.repeat([0, 1], 4)
-    return np.dstack([np.tile(footprints(positions, sizes, headings), (1, 2, 1)), levels])
 
 
 def _grown(shapes: np.ndarray, by: float | Floats) -> np.ndarray:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 
-from calibration.scene import Scene
-from tracker.tracks import Tracks
-from tracker.wire.scene_messages import TrackObject
-from tracker.zones import payloads
-from tracker.zones.counts import Totals, ZoneCounts
-from tracker.zones.payloads import Message, Roster
-from tracker.zones.rules import Key, RegionRule, Visit, WireRule
+from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.io.wire.scene_messages import TrackObject
+from floortrack.tracker.tracks import Tracks
+from floortrack.tracker.zones import payloads
+from floortrack.tracker.zones.counts import Totals, ZoneCounts
+from floortrack.tracker.zones.payloads import Message, Roster
+from floortrack.tracker.zones.rules import Key, RegionRule, Visit, WireRule
 
 
 class ZoneMonitor:

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec import Raw
 from msgspec.json import encode
 
-from calibration.scene import Region, Scene, Tripwire
-from tracker.tracks import Tracks
-from tracker.wire.scene_messages import TrackObject, track_objects
-from tracker.wire.timestamps import format_time
-from tracker.zones.rules import Key, Visit
+from floortrack.calibration.scene.model import Region, Scene, Tripwire
+from floortrack.common.timestamps import format_time
+from floortrack.tracker.io.wire.scene_messages import TrackObject, track_objects
+from floortrack.tracker.tracks import Tracks
+from floortrack.tracker.zones.rules import Key, Visit
 
 Message = tuple[str, bytes]  # topic, JSON
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibration.arrays import Floats, Ints
-from calibration.scene import Region, Tripwire
-from tracker.tracks import Tracks
-from tracker.zones.geometry import RegionShapes, WireShapes
+from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.common.arrays import Floats, Ints
+from floortrack.tracker.tracks import Tracks
+from floortrack.tracker.zones.geometry import RegionShapes, WireShapes
 
 Key = tuple[str, str]  # a zone's uid and a track's ID
 

@@ -1,0 +1,3 @@
+from floortrack.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Scenes, and the files that hold them."""

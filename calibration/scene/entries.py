@@ -1,0 +1,55 @@
+"""What the entries of a scene file have in common."""
+
+import logging
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from floortrack.common.names import is_uid
+
+log = logging.getLogger(__name__)
+
+
+def _topic_level(uid: str) -> str:
+    if not is_uid(uid):
+        raise ValueError(
+            "it becomes a level of an MQTT topic, so use 1 to 200 printable characters "
+            "without /, + or #, and remove the spaces round it"
+        )
+    return uid
+
+
+Uid = Annotated[str, AfterValidator(_topic_level)]
+Coordinate = Annotated[float, Field(ge=-1e10, le=1e10)]
+Pixels = Annotated[int, Field(gt=0, le=100_000)]
+
+
+class Entry(BaseModel):
+    """Unknown keys are legal, and null, which SceneScape's Manager sends, means left out."""
+
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, data: Any) -> Any:
+        return present(data) if isinstance(data, dict) else data
+
+
+def present(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if value is not None}
+
+
+def warn_of_misspellings(entry: dict[str, Any], model: type[Entry], place: str, *more: str) -> None:
+    """An unknown key is legal, but one that is nearly a missing key's name is probably a slip."""
+    known = {*model.model_fields, *more}
+    for key in entry.keys() - known - {"uuid"}:
+        for meant in get_close_matches(str(key).lower()[:80], known - entry.keys(), 1, 0.85):
+            log.warning("%s: the key %.80r is ignored. Was %r meant?", place, key, meant)
+
+
+def label(kind: str, entry: Any, index: int) -> str:
+    """How an error names an entry that may be malformed."""
+    names = [entry.get(key) for key in ("uid", "uuid", "name")] if isinstance(entry, dict) else []
+    name = next((name for name in names if isinstance(name, str | int)), None)
+    return f"{kind} number {index + 1}" if name is None else f"{kind} {str(name)[:80]!r}"

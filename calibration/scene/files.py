@@ -1,0 +1,108 @@
+"""Scene files: SceneScape's format with optional additions, as JSON or YAML."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.scene import camera_entry
+from floortrack.calibration.scene.entries import label
+from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.scene.scene_entry import is_legacy, parse_scene, scene_document
+from floortrack.common.documents import about, read_document, refuse_repeats, write_document
+from floortrack.common.errors import InputError
+from floortrack.common.units import metres_per
+
+
+def load_scenes(path: Path | str) -> list[Scene]:
+    """Every scene in a JSON or YAML scene file."""
+    return parse_scenes(read_document(path), str(path), Path(path).parent)
+
+
+def load_scene(path: Path | str, uid: str | None = None) -> Scene:
+    """The only scene in a JSON or YAML scene file, or the one with this uid or name."""
+    return choose_scene(load_scenes(path), uid, path)
+
+
+def choose_scene(scenes: list[Scene], uid: str | None, path: Path | str) -> Scene:
+    chosen = [s for s in scenes if uid in (None, s.uid)] or [s for s in scenes if s.name == uid]
+    if len(chosen) != 1:
+        problem = "holds several scenes" if chosen else f"has no scene {uid!r}"
+        raise InputError(f"{path} {problem}: choose one of {[scene.uid for scene in scenes]}")
+    return chosen[0]
+
+
+def parse_scenes(data: Any, source: str, folder: Path | None = None) -> list[Scene]:
+    """The scenes in parsed JSON. Errors name `source`; maps are looked for only in `folder`."""
+    scenes = []
+    with about(source):
+        for index, entry in enumerate(scene_entries(data)):
+            with about(label("scene", entry, index)):
+                scenes.append(parse_scene(entry, folder))
+        refuse_repeats("scene", [scene.uid for scene in scenes])
+    return scenes
+
+
+def scene_entries(data: Any) -> list[Any]:
+    entries = data.get("results", [data]) if isinstance(data, dict) else data
+    if not isinstance(entries, list) or not entries:
+        raise InputError("there is no scene in it: give a list of scenes with uid and cameras")
+    return entries
+
+
+def save_scenes(scenes: Iterable[Scene], path: Path | str) -> None:
+    """Write a JSON scene file, or a YAML one if it is named so."""
+    entries = [scene_document(scene) for scene in scenes]
+    for entry in entries:
+        _point_to_map(entry, Path(), Path(path))
+    write_document(entries, path)
+
+
+def save_cameras(cameras: Iterable[Camera], scene_uid: str, source: Path, output: Path) -> None:
+    """Copy a scene file with `cameras` updated in one scene, or added to it.
+
+    Everything else survives: unknown keys, other scenes, the file's form and its units.
+    """
+    data = read_document(source)
+    uids = [scene.uid for scene in parse_scenes(data, str(source), source.parent)]
+    scene = scene_entries(data)[uids.index(scene_uid)]
+    for camera in cameras:
+        entry = _entry_for(camera, scene)
+        _set_pose(entry, camera, metres_per(scene.get("units") or "m"))
+        if camera_entry.lens_document(
+            camera_entry.parse_lens(entry | {"uid": camera.uid})
+        ) != camera_entry.lens_document(camera):
+            entry.pop("distortion", None)
+            entry.update(camera_entry.lens_document(camera))
+    for entry in scene_entries(data):
+        _point_to_map(entry, source.parent, output)
+    write_document(data, output)
+
+
+def _entry_for(camera: Camera, scene: dict[str, Any]) -> dict[str, Any]:
+    if is_legacy(scene):
+        key = next((key for key in scene["sensors"] if str(key) == camera.uid), camera.uid)
+        return scene["sensors"].setdefault(key, camera_entry.camera_document(camera))
+    for entry in scene["cameras"]:
+        if str(entry["uid"]) == camera.uid:
+            return entry
+    scene["cameras"].append(camera_entry.camera_document(camera))
+    return scene["cameras"][-1]
+
+
+def _set_pose(entry: dict[str, Any], camera: Camera, metres: float) -> None:
+    pose = camera_entry.pose_document(camera, metres)
+    if entry.get("extrinsics") or "translation" not in entry:
+        # A new mapping, since YAML may share the old one between cameras.
+        entry["extrinsics"] = (entry.get("extrinsics") or {}) | pose
+    if "translation" in entry:
+        entry.update(camera_entry.pose_document(camera, metres))
+    if camera.clock_offset or "clock_offset" in entry:
+        entry["clock_offset"] = float(camera.clock_offset)
+
+
+def _point_to_map(entry: dict[str, Any], folder: Path, output: Path) -> None:
+    """Keep the map's path right from where the new file is."""
+    if entry.get("map") and (image := folder / str(entry["map"])).is_file():
+        entry["map"] = os.path.relpath(image.resolve(), output.resolve().parent)

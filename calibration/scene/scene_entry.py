@@ -1,0 +1,194 @@
+"""One scene as scene files write it."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, Field
+
+from floortrack.calibration.scene.camera_entry import camera_document, parse_camera
+from floortrack.calibration.scene.entries import (
+    Coordinate,
+    Entry,
+    Uid,
+    label,
+    present,
+    warn_of_misspellings,
+)
+from floortrack.calibration.scene.model import ObjectClass, Point, Region, Scene, Tripwire
+from floortrack.common.documents import about, refuse_repeats
+from floortrack.common.errors import InputError
+from floortrack.common.units import metres_per
+
+MAP_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")  # the Manager's maps may also be meshes
+Outline = Annotated[list[tuple[Coordinate, Coordinate]], Field(max_length=10_000)]
+Extent = Annotated[float, Field(ge=0, le=1e6)]
+Entries = Annotated[list[dict[str, Any]], Field(max_length=10_000)]
+
+
+class TripwireEntry(Entry):
+    uid: Uid = Field(validation_alias=AliasChoices("uid", "uuid", "name"))
+    name: str = ""
+    points: Outline
+
+
+class RegionEntry(TripwireEntry):
+    volumetric: bool = False
+    height: Extent | None = None
+    buffer_size: Extent = 0.0
+
+
+class SceneEntry(Entry):
+    uid: Uid
+    name: str = ""
+    units: str | None = None
+    cameras: Entries
+    area: Outline = Field(default_factory=list)
+    classes: dict[str, ObjectClass] = Field(default_factory=dict)
+    regions: Entries = Field(default_factory=list)
+    tripwires: Entries = Field(default_factory=list)
+    map: str = ""
+    scale: Extent = 0.0
+    regulated_rate: Annotated[float, Field(gt=0, le=1000)] = 30.0
+
+
+def is_legacy(entry: dict[str, Any]) -> bool:
+    return isinstance(entry.get("sensors"), dict) and "cameras" not in entry
+
+
+def _from_legacy(entry: dict[str, Any]) -> dict[str, Any]:
+    cameras = [
+        {**camera, "uid": uid} if isinstance(camera, dict) else camera
+        for uid, camera in entry["sensors"].items()
+    ]
+    uid = entry.get("uuid") or uid_from(str(entry.get("name") or "scene"))
+    return {"uid": uid, **present(entry), "cameras": cameras}
+
+
+def uid_from(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name) or "scene"
+
+
+def parse_scene(entry: Any, folder: Path | None) -> Scene:
+    legacy = isinstance(entry, dict) and is_legacy(entry)
+    parsed = SceneEntry.model_validate(_from_legacy(entry) if legacy else entry)
+    warn_of_misspellings(entry, SceneEntry, f"scene {parsed.uid!r}")
+    if not parsed.cameras:
+        raise InputError("cameras is empty: add at least one camera")
+    map_image = _map_image(parsed, folder)
+    if legacy and map_image and parsed.scale:
+        _map_pixels_to_metres(parsed, map_image)
+    cameras = _each("camera", parsed.cameras, parse_camera, parsed.units)
+    metres = metres_per(parsed.units or "m")
+    with about("area"):
+        area = _polygon(parsed.area, metres) if parsed.area else ()
+    return Scene(
+        uid=parsed.uid,
+        name=parsed.name or parsed.uid,
+        cameras=cameras,
+        area=area,
+        classes=parsed.classes,
+        regions=_each("region", parsed.regions, _region, metres),
+        tripwires=_each("tripwire", parsed.tripwires, _tripwire, metres),
+        map_image=map_image,
+        map_scale=parsed.scale or None,
+        regulated_rate=parsed.regulated_rate,
+    )
+
+
+def _each(kind: str, entries: list[dict[str, Any]], parse: Any, units: Any) -> tuple:
+    items = []
+    for index, entry in enumerate(entries):
+        with about(label(kind, entry, index)):
+            items.append(parse(entry, units))
+    refuse_repeats(kind, [item.uid for item in items])
+    return tuple(items)
+
+
+def _map_image(scene: SceneEntry, folder: Path | None) -> Path | None:
+    """Scene files often travel without their map, which tracking does not need."""
+    if folder is None or not scene.map.lower().endswith(MAP_SUFFIXES):
+        return None
+    path = folder / scene.map
+    return path.resolve() if path.is_file() else None
+
+
+def _map_pixels_to_metres(scene: SceneEntry, map_image: Path) -> None:
+    """SceneScape's rule: points beyond twice the map's extent in metres are pixels of the map."""
+    from PIL import Image
+
+    with Image.open(map_image) as image:
+        width, height = image.size
+    pixels_per_unit = scene.scale * metres_per(scene.units or "m")
+    for entry in [*scene.cameras, *scene.regions, *scene.tripwires]:
+        key = "map points" if "map points" in entry else "points"
+        try:
+            points = [[float(value) for value in point] for point in entry[key]]
+            if any(max(x / width, y / height) * pixels_per_unit > 2 for x, y, *_ in points):
+                entry[key] = [
+                    [u / pixels_per_unit, (height - v) / pixels_per_unit, *z] for u, v, *z in points
+                ]
+        except (KeyError, TypeError, ValueError):
+            continue  # absent, or malformed and reported when the entry is parsed
+
+
+def _polygon(outline: list[Point], metres: float) -> tuple[Point, ...]:
+    import shapely
+
+    points = tuple((x * metres, y * metres) for x, y in outline)
+    if len(set(points)) < 3:
+        raise InputError(f"its points are {outline[:4]}: give three or more different corners")
+    if not (polygon := shapely.Polygon(points)).is_valid:
+        raise InputError(
+            f"its outline crosses itself or encloses nothing ({shapely.is_valid_reason(polygon)}): "
+            "list the corners in order around it"
+        )
+    return points
+
+
+def _region(entry: dict[str, Any], metres: float) -> Region:
+    region = RegionEntry.model_validate(entry)
+    warn_of_misspellings(entry, RegionEntry, f"region {region.uid!r}")
+    return Region(
+        region.uid,
+        region.name or region.uid,
+        _polygon(region.points, metres),
+        region.volumetric,
+        1.0 if region.height is None else region.height * metres,
+        region.buffer_size * metres,
+    )
+
+
+def _tripwire(entry: dict[str, Any], metres: float) -> Tripwire:
+    wire = TripwireEntry.model_validate(entry)
+    if len(set(wire.points)) < 2:
+        raise InputError(f"its points are {wire.points[:4]}: give two or more different points")
+    points = tuple((x * metres, y * metres) for x, y in wire.points)
+    return Tripwire(wire.uid, wire.name or wire.uid, points)
+
+
+def scene_document(scene: Scene) -> dict[str, Any]:
+    """A scene in the nested form, as plain JSON values."""
+    additions = {
+        "area": _lists(scene.area),
+        "classes": {
+            name: known.model_dump(mode="json", exclude_none=True)
+            for name, known in scene.classes.items()
+        },
+        "regions": [vars(zone) | {"points": _lists(zone.points)} for zone in scene.regions],
+        "tripwires": [vars(zone) | {"points": _lists(zone.points)} for zone in scene.tripwires],
+        "map": scene.map_image and str(scene.map_image),
+        "scale": scene.map_scale,
+        "regulated_rate": scene.regulated_rate != Scene.regulated_rate and scene.regulated_rate,
+    }
+    return {
+        "uid": scene.uid,
+        "name": scene.name,
+        "units": "m",
+        "cameras": [camera_document(camera) for camera in scene.cameras],
+        **{key: value for key, value in additions.items() if value},
+    }
+
+
+def _lists(points: tuple[Point, ...]) -> list[list[float]]:
+    return [[float(x), float(y)] for x, y in points]

@@ -1,0 +1,136 @@
+"""Calibrating from pixel and floor point pairs that a person measured, slips included."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.special import fdtri
+
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.solvers.pose import PoseFit, candidate_poses, solve_pose
+from floortrack.common.arrays import Bools, Floats
+from floortrack.common.errors import InputError
+from floortrack.common.tables import read_table
+
+MOST_PAIRS = 1000
+MOST_OUTLIERS = 6
+WORST_FIT = 0.01  # RMS error as a share of the image's diagonal
+COLUMNS = {
+    "u": ["px", "pixel x", "pixel u", "image x", "image u", "img x", "x px", "u px", "column"],
+    "v": ["py", "pixel y", "pixel v", "image y", "image v", "img y", "y px", "v px", "row"],
+    "x": ["floor x", "world x", "map x", "x m"],
+    "y": ["floor y", "world y", "map y", "y m"],
+    "z": ["floor z", "world z", "map z", "z m"],
+    "name": ["label", "point", "id"],
+}
+
+
+@dataclass(frozen=True)
+class PointPairs:
+    names: list[str]
+    pixels: Floats  # (n, 2)
+    points: Floats  # (n, 3) world, metres
+
+
+@dataclass(frozen=True)
+class PairsFit:
+    camera: Camera
+    used: Bools  # (n,) false for an outlying pair
+    pixel_errors: Floats  # (n,)
+    floor_errors: Floats  # (n,) metres from each point to where its pixel's ray passes its height
+    position_sd: float  # metres
+    focal_sd: float  # as a share of the focal length; 0 if it was known
+
+
+def read_pairs(path: Path, units: str = "m") -> PointPairs:
+    names: list[str] = []
+    pixels, points = [], []
+    for row in read_table(path, COLUMNS, required="uvxy", headerless=True):
+        if len(names) == MOST_PAIRS:
+            raise InputError(f"{path} has more pairs than the limit of {MOST_PAIRS}")
+        names.append(f"line {row.line}" + (f" ({row.text('name')!r})" if "name" in row else ""))
+        pixels.append([row.number("u"), row.number("v")])
+        height = row.metres("z", units) if "z" in row else 0.0
+        points.append([row.metres("x", units), row.metres("y", units), height])
+    if np.any(np.abs(points) > 1e10):
+        raise InputError(f"{path} has a point over 1e10 m from the origin: check the numbers")
+    return PointPairs(names, np.reshape(pixels, (-1, 2)), np.reshape(points, (-1, 3)))
+
+
+def fit_pairs(lens: Camera, pairs: PointPairs, free_focal: bool) -> PairsFit:
+    """Solve the pose without any outlying pairs, and refuse a fit that cannot be trusted."""
+    size = np.array(lens.resolution)
+    for name, pixel in zip(pairs.names, pairs.pixels, strict=True):
+        if np.any(np.abs(pixel - size / 2) > 0.55 * size):
+            raise InputError(
+                f"{name}: pixel {pixel.tolist()} is outside the {size[0]}x{size[1]} image: "
+                "check the resolution and the order of the columns"
+            )
+    used = _inliers(lens, pairs, free_focal)
+    fit = solve_pose(lens, pairs.pixels[used], pairs.points[used], free_focal)
+    refuse_misfit(fit, int(used.sum()), WORST_FIT)
+    focal_sd = float(np.sqrt(fit.covariance[6, 6])) if free_focal else 0.0
+    if focal_sd > 0.15:
+        raise InputError(
+            "the points do not determine the focal length, as when a camera looks straight down: "
+            "give the lens, or add points above the floor"
+        )
+    return PairsFit(
+        fit.camera,
+        used,
+        _pixel_errors(fit.camera, pairs),
+        _floor_errors(fit.camera, pairs),
+        float(np.sqrt(np.trace(fit.covariance[3:6, 3:6]))),
+        focal_sd,
+    )
+
+
+def refuse_misfit(fit: PoseFit, pairs: int, worst: float) -> None:
+    if (rms := np.sqrt(fit.cost / pairs)) > worst * np.hypot(*fit.camera.resolution):
+        raise InputError(
+            f"the best pose still misses the points by {rms:.0f} px: check the pairs and the "
+            "lens; from six or more pairs, `floortrack calibrate points` can name a wrong one"
+        )
+
+
+def _pixel_errors(camera: Camera, pairs: PointPairs) -> Floats:
+    errors = np.linalg.norm(camera.project(pairs.points) - pairs.pixels, axis=1)
+    return np.where(np.isnan(errors), np.inf, errors)
+
+
+def _floor_errors(camera: Camera, pairs: PointPairs) -> Floats:
+    rays, offsets = camera.rays(pairs.pixels), pairs.points - camera.position
+    # A point above the floor may be level with the camera, so it is measured across its ray.
+    across = np.linalg.norm(np.cross(rays, offsets), axis=1)
+    along = np.linalg.norm(camera.floor_points(pairs.pixels) - pairs.points[:, :2], axis=1)
+    return np.where(pairs.points[:, 2] == 0, np.where(np.isnan(along), np.inf, along), across)
+
+
+def _inliers(lens: Camera, pairs: PointPairs, free_focal: bool) -> Bools:
+    """Drop the pair that helps most, again and again, and keep the drops up to the last
+    significant one. Testing only the first would let two wrong pairs hide each other."""
+
+    def fit(mask: Bools) -> PoseFit:
+        return candidate_poses(lens, pairs.pixels[mask], pairs.points[mask], free_focal)[0]
+
+    count = len(pairs.names)
+    used = inliers = np.ones(count, bool)
+    current = fit(used)
+    for _ in range(min(MOST_OUTLIERS, count - 4, max(1, count // 4))):
+        errors = np.where(used, _pixel_errors(current.camera, pairs), -1)
+        trials = []
+        for index in np.argsort(-errors)[: min(used.sum(), 8 if count <= 8 else 4)]:
+            mask = used & (np.arange(count) != index)
+            try:
+                trials.append((fit(mask), mask))
+            except InputError:
+                continue  # the rest would be collinear
+        if not trials:
+            break
+        better, used = min(trials, key=lambda trial: trial[0].cost)
+        gain, freedom = (current.cost - better.cost) / 2, 2 * used.sum() - 6 - free_focal
+        chance = fdtri(2, freedom, 1 - 0.01 / count) * better.cost / freedom
+        if gain > max(min(chance, 200 * better.variance), 25):
+            inliers = used
+        current = better
+    return inliers

@@ -1,0 +1,146 @@
+"""A camera's pose, and optionally its focal length, from pixels of known world points."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from floortrack.calibration.camera import Camera
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+
+CLICK_ERROR = 1.0  # pixels; a fit is never trusted to be better than this
+UNSEEN_ERROR = 1e4  # pixels charged for a point that a trial pose cannot see
+THINNEST_SPREAD = 0.02  # across the points' main direction, as a share of the spread along it
+
+
+@dataclass(frozen=True)
+class PoseFit:
+    camera: Camera
+    cost: float  # sum of squared pixel errors
+    variance: float  # of a pixel coordinate
+    covariance: Floats  # of a turn (radians), a shift (metres) and perhaps the log focal length
+
+
+def moved(camera: Camera, turn: Floats, shift: Floats) -> Camera:
+    """Turn a camera about its own centre by a world rotation vector, and shift it in metres."""
+    rotation = Rotation.from_rotvec(turn).as_matrix() @ camera.rotation
+    return replace(camera, rotation=rotation, position=camera.position + shift)
+
+
+def angle_between(first: Camera, second: Camera) -> float:
+    """In degrees."""
+    return float(np.degrees(Rotation.from_matrix(first.rotation @ second.rotation.T).magnitude()))
+
+
+def solve_pose(lens: Camera, pixels: Floats, points: Floats, free_focal: bool = False) -> PoseFit:
+    """The pose above the floor that best sends world points (n, 3) to their pixels (n, 2).
+
+    A flat, distant pattern fits two poses about equally. The upright one is then taken, and if
+    both or neither are upright the points are refused.
+    """
+    fits = candidate_poses(lens, pixels, points, free_focal)
+    above = [fit for fit in fits if fit.camera.position[2] > 0]
+    if not above or above[0].cost > fits[0].cost + 100 * fits[0].variance:
+        raise InputError(
+            "the points put the camera under the floor, so the floor's axes are probably mirrored: "
+            "seen from above, y must be a quarter turn anticlockwise from x"
+        )
+    best = above[0]
+    rivals = [
+        fit
+        for fit in above[1:]
+        if fit.cost < best.cost + 9 * best.variance and angle_between(fit.camera, best.camera) > 5
+    ]
+    if not rivals:
+        return best
+    upright = [fit for fit in (best, *rivals) if fit.camera.rotation[2, 1] < -0.1]
+    if not upright or any(angle_between(f.camera, upright[0].camera) > 5 for f in upright):
+        places = " and ".join(str(f.camera.position.round(1).tolist()) for f in (best, rivals[0]))
+        raise InputError(
+            f"the points fit cameras at {places} equally well: add points that are spread more "
+            "widely over the image, or one above the floor"
+        )
+    return upright[0]
+
+
+def candidate_poses(
+    lens: Camera, pixels: Floats, points: Floats, free_focal: bool
+) -> list[PoseFit]:
+    """The local minima of the pixel error, best first."""
+    _check_spread(points)
+    widths = [0.4, 0.8, 2.0] if free_focal else []
+    lenses = [_zoomed(lens, w * lens.resolution[0] / lens.matrix[0, 0]) for w in widths] or [lens]
+    starts = [start for each in lenses for start in _rough_poses(each, pixels, points)]
+    if not starts:
+        raise InputError("no camera can see all the points there: check each pair and the lens")
+    fits = [_polish(start, pixels, points, free_focal) for start in starts]
+    return sorted(fits, key=lambda fit: fit.cost)
+
+
+def on_a_line(points: Floats) -> bool:
+    spread = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    return bool(spread[1] <= THINNEST_SPREAD * spread[0])
+
+
+def _check_spread(points: Floats) -> None:
+    distinct = np.unique(points, axis=0)
+    if len(distinct) < 4:
+        raise InputError(f"there are {len(distinct)} different points: give four or more")
+    others = (np.delete(distinct, index, axis=0) for index in range(len(distinct)))
+    if on_a_line(distinct) or any(map(on_a_line, others)):
+        raise InputError(
+            "the points are collinear, or all but one are: add points away from that line"
+        )
+
+
+def _zoomed(camera: Camera, factor: float) -> Camera:
+    return replace(camera, matrix=camera.matrix @ np.diag([factor, factor, 1]))
+
+
+def _rough_poses(lens: Camera, pixels: Floats, points: Floats) -> list[Camera]:
+    """Minimise each point's distance from its ray, starting from 60 evenly spread rotations.
+
+    For a given rotation the best translation is linear in it, so only the rotation is searched.
+    """
+    rays = replace(lens, rotation=np.eye(3)).rays(pixels)
+    centre = points.mean(axis=0)
+    usable = np.isfinite(rays[:, 0])
+    rays, points = rays[usable], points[usable] - centre
+    if len(rays) < 4 or np.ptp(rays, axis=0).max() < 1e-6:
+        return []
+    across = np.eye(3) - rays[:, :, None] * rays[:, None, :]
+    rotated = np.einsum("ij,nk->nijk", np.eye(3), points).reshape(-1, 3, 9)  # R X = rotated vec(R)
+    translation = -np.linalg.solve(across.sum(axis=0), (across @ rotated).sum(axis=0))
+    errors = np.linalg.qr((across @ (rotated + translation)).reshape(-1, 9), mode="r")
+
+    turns = Rotation.create_group("I").as_matrix()
+    generators = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1)
+    for _ in range(30):
+        slopes = errors @ (generators @ turns[:, None]).reshape(-1, 3, 9).transpose(0, 2, 1)
+        steps = -np.linalg.pinv(slopes) @ (errors @ turns.reshape(-1, 9, 1))
+        turns = Rotation.from_rotvec(0.7 * steps[..., 0]).as_matrix() @ turns
+
+    found: list[Camera] = []
+    for turn in sorted(turns, key=lambda turn: np.linalg.norm(errors @ turn.ravel())):
+        shift = translation @ turn.ravel()
+        in_front = np.mean(np.sum((points @ turn.T + shift) * rays, axis=1) > 0) > 0.7
+        if in_front and all(np.abs(turn.T - other.rotation).max() > 0.05 for other in found):
+            found.append(replace(lens, rotation=turn.T, position=centre - turn.T @ shift))
+    return found[:3]
+
+
+def _polish(start: Camera, pixels: Floats, points: Floats, free_focal: bool) -> PoseFit:
+    def camera_at(x: Floats) -> Camera:
+        camera = moved(start, x[:3], x[3:6])
+        return _zoomed(camera, np.exp(np.clip(x[6], -3, 3))) if free_focal else camera
+
+    def errors(x: Floats) -> Floats:
+        return np.nan_to_num(camera_at(x).project(points) - pixels, nan=UNSEEN_ERROR).ravel()
+
+    unknowns = 6 + free_focal
+    result = least_squares(errors, np.zeros(unknowns), x_scale="jac", max_nfev=40)
+    variance = max(2 * result.cost / (pixels.size - unknowns), CLICK_ERROR**2)
+    information = result.jac.T @ result.jac / variance + 1e-6 * np.eye(unknowns)
+    return PoseFit(camera_at(result.x), 2 * result.cost, variance, np.linalg.pinv(information))

@@ -1,0 +1,1 @@
+"""The command line: a module a command, which imports what it needs only when run."""

@@ -1,0 +1,206 @@
+"""`floortrack calibrate check` and `refine`: looking after a scene that is set up."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from floortrack.cli.calibrate import Output, Overwrite, calibrate, guard
+from floortrack.cli.common import SceneFile, announce_compiling
+from floortrack.common.errors import InputError
+
+if TYPE_CHECKING:
+    from floortrack.calibration.camera import Camera
+    from floortrack.calibration.coverage import Coverage
+    from floortrack.calibration.scene.model import Scene
+    from floortrack.calibration.solvers.people.verdict import Verdict
+    from floortrack.tracker.frame import Frame
+
+app = typer.Typer()
+app.add_typer(calibrate, name="calibrate")
+
+SceneId = Annotated[str | None, typer.Option(help="Which scene of the file.")]
+Fps = Annotated[
+    float | None, typer.Option(min=0.01, max=1000, help="Frame rate of tables with frame numbers.")
+]
+DETECTIONS = typer.Argument(help="Detections of people walking through, as `track` takes them.")
+
+
+@calibrate.command()
+def check(
+    scene: SceneFile,
+    detections: Annotated[list[str] | None, DETECTIONS] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the pictures and report.json.")
+    ] = Path("calibration-check"),
+    image: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CAMERA=FILE", help="Draw the floor grid on this image. Repeatable."),
+    ] = None,
+    scene_id: SceneId = None,
+    fps: Fps = None,
+) -> None:
+    """Draw the cameras' coverage and, given detections, judge each camera.
+
+    Exits with 1 if a camera has moved or its clock is off.
+    """
+    from dataclasses import asdict
+
+    from floortrack.calibration.coverage import floor_coverage
+    from floortrack.calibration.pictures import draw_grid, draw_plan
+    from floortrack.calibration.scene.files import load_scene
+    from floortrack.calibration.scene.scene_entry import uid_from
+    from floortrack.common.documents import refuse_overwrite, write_document
+
+    site = load_scene(scene, scene_id)
+    images = [_camera_image(argument, site) for argument in image or []]
+    grids = [output / f"grid-{uid_from(camera.uid)}.png" for camera, _ in images]
+    plan, report = output / "plan.png", output / "report.json"
+    frames, paths = _recording(detections, scene, site, fps) if detections else (None, [])
+    for path in (plan, report, *grids):
+        maps = [site.map_image] if site.map_image else []
+        refuse_overwrite(path, [scene, *paths, *maps, *(file for _, file in images)])
+    verdicts = _judge(site, frames()) if frames else []
+    faulty = [verdict.camera for verdict in verdicts if verdict.status in ("moved", "clock")]
+    coverage = floor_coverage(site)
+    figures = _print_coverage(site, coverage)
+    output.mkdir(parents=True, exist_ok=True)
+    draw_plan(site, coverage, faulty, plan)
+    for (camera, file), grid in zip(images, grids, strict=True):
+        draw_grid(camera, file, grid)
+    write_document({"coverage": figures, "cameras": list(map(asdict, verdicts))}, report)
+    print("Wrote", ", ".join(map(str, (plan, *grids, report))))
+    if faulty:
+        placed = all(v.turn_deg is not None for v in verdicts if v.camera in faulty)
+        remedy = " `floortrack calibrate refine` can mend that." if placed else ""
+        print(f"Needs attention: {', '.join(faulty)}.{remedy}")
+        raise typer.Exit(1)
+
+
+def _camera_image(argument: str, scene: "Scene") -> tuple["Camera", Path]:
+    """From CAMERA=FILE, or from a file that is named after its camera or has only one to be of."""
+    cameras = {camera.uid: camera for camera in scene.cameras}
+    uid, equals, name = argument.partition("=")
+    if not equals:
+        uid, name = min(cameras) if len(cameras) == 1 else Path(argument).stem, argument
+    if uid not in cameras:
+        raise InputError(f"--image {argument}: give CAMERA=FILE with one of {list(cameras)}")
+    return cameras[uid], Path(name).expanduser()
+
+
+def _recording(
+    arguments: list[str], path: Path, scene: "Scene", fps: float | None
+) -> tuple[Callable[[], Iterable["Frame"]], list[Path]]:
+    """A source of fresh passes over this scene's frames, and the files that they come from."""
+    from dataclasses import replace
+    from functools import cache
+
+    from floortrack.calibration.scene.files import load_scenes
+    from floortrack.tracker.faults import Faults
+    from floortrack.tracker.io.files.report import Report
+    from floortrack.tracker.io.files.sources import TableOptions, parse_source, read_sources
+
+    own = {camera.uid for camera in scene.cameras}
+    others = [c for each in load_scenes(path) for c in each.cameras if c.uid not in own]
+    site = replace(scene, cameras=(*scene.cameras, *others))
+    sources = [parse_source(argument, site) for argument in arguments]
+    report = Report()
+
+    def frames() -> Iterator["Frame"]:
+        first = not report.frames  # faults are worth telling once
+        faults = report.faults if first else Faults()
+        stream = read_sources(sources, site, TableOptions(fps, 0.0, "person"), faults)
+        yield from (frame for frame in report.count(stream) if frame.camera in own)
+        if first and report.summary():
+            print(*report.summary(), sep="\n", file=sys.stderr)
+
+    piped = any(source.size is None for source in sources)
+    return cache(lambda: list(frames())) if piped else frames, [source.path for source in sources]
+
+
+def _judge(scene: "Scene", frames: Iterable["Frame"]) -> list["Verdict"]:
+    from floortrack.tracker.health.check import check
+
+    announce_compiling()
+    findings = check(scene, frames)
+    width = max(len(verdict.camera) for verdict in findings.verdicts)
+    for verdict in findings.verdicts:
+        evidence = f" ({verdict.shared_boxes} boxes)" if verdict.status != "unknown" else ""
+        print(f"{verdict.camera:{width}}  {verdict.status:7}  {verdict.detail}{evidence}")
+    if findings.loose:
+        print("Many cameras disagree with the rest, so the calibration is poor as a whole.")
+    return findings.verdicts
+
+
+def _print_coverage(scene: "Scene", coverage: "Coverage") -> dict[str, float | None]:
+    import numpy as np
+
+    views, errors = coverage.views[coverage.floor], coverage.errors[coverage.floor]
+    areas = np.bincount(np.minimum(views, 2), minlength=3) * coverage.cell_area
+    blind, single, multiple = areas / max(areas.sum(), 1e-9)
+    print(
+        f"Of {areas.sum():.0f} square metres, {multiple:.0%} is seen by two or more cameras, "
+        f"{single:.0%} by one, and {blind:.0%} is blind (walls and shelves are not known)."
+    )
+    names = ("blind_m2", "single_view_m2", "multi_view_m2")
+    figures: dict[str, float | None] = dict(zip(names, areas.round(1).tolist(), strict=True))
+    for name, chosen in (("single", views == 1), ("multi", views > 1)):
+        median = round(float(np.median(errors[chosen])), 3) if chosen.any() else None
+        figures[f"{name}_view_error_m"] = median
+        if median is not None:
+            print(f"Expected error on {name}-view floor: {median:.2f} m (median, from one frame).")
+    for uid in coverage.idle:
+        print(f"Camera {uid} sees nobody on this floor: check its pose and the scene's area.")
+    return figures
+
+
+@calibrate.command()
+def refine(
+    scene: SceneFile,
+    detections: Annotated[list[str], DETECTIONS],
+    output: Output,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also adjust cameras whose errors are ordinary.")
+    ] = False,
+    scene_id: SceneId = None,
+    fps: Fps = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Adjust camera poses and clock offsets from the people walking through."""
+    from floortrack.calibration.scene.files import load_scene, save_cameras
+    from floortrack.common.documents import refuse_overwrite
+    from floortrack.tracker.health.refine import refine
+
+    site = load_scene(scene, scene_id)
+    frames, paths = _recording(detections, scene, site, fps)
+    guard(output, [scene, site.map_image], overwrite)
+    refuse_overwrite(output, paths)
+    announce_compiling()
+    result, changed = refine(site, frames, everything), []
+    width = max(len(camera.uid) for camera in site.cameras)
+    for old, new, verdict in zip(site.cameras, result.scene.cameras, result.verdicts, strict=True):
+        if changes := _changes(old, new, verdict):
+            changed.append(new)
+        doubt = ", a close call with another camera" * verdict.close_call
+        changes = changes and changes + doubt
+        print(f"{old.uid:{width}}  {changes or f'left alone: {verdict.detail}'}")
+    save_cameras(changed, site.uid, scene, output)
+    print(f"Wrote {output}, with {len(changed)} of {len(site.cameras)} cameras changed.")
+
+
+def _changes(old: "Camera", new: "Camera", verdict: "Verdict") -> str:
+    from floortrack.calibration.solvers.pose import angle_between
+
+    changes = []
+    if (new.position != old.position).any():
+        x, y, z = new.position - old.position
+        changes.append(
+            f"turned by {angle_between(old, new):.2f} +- {verdict.turn_sd_deg:.2f} degrees, "
+            f"shifted by ({x:+.2f}, {y:+.2f}, {z:+.2f}) +- {verdict.shift_sd_m:.2f} m"
+        )
+    if new.clock_offset != old.clock_offset:
+        spread = f" +- {verdict.clock_sd_s:.3f}" if verdict.clock_sd_s else ""
+        changes.append(f"clock_offset set to {new.clock_offset:+.3f}{spread} s")
+    return ", ".join(changes) + f" ({verdict.shared_boxes} boxes)" if changes else ""

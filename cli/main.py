@@ -1,0 +1,47 @@
+"""The `floortrack` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from floortrack.cli import calibrate_site, demo, detect, evaluate, replay, serve, simulate, track
+from floortrack.common.errors import InputError
+
+app = typer.Typer(
+    help="Multi-camera 3D tracking: 2D boxes in, one track per object out, in metres.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (demo, track, serve, calibrate_site, detect, replay, evaluate, simulate):
+    app.add_typer(module.app)  # in the order of --help
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("floortrack", version("floortrack"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Our matrices are small: further threads would only spin between them, taking a core each.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="floortrack")
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

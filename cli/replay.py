@@ -1,0 +1,108 @@
+"""`floortrack replay` and `floortrack record`: between files and a broker."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from floortrack.common.errors import InputError
+
+if TYPE_CHECKING:
+    from floortrack.tracker.service.mqtt.replay import Message
+
+app = typer.Typer()
+
+BrokerUrl = Annotated[
+    str | None,
+    Option(metavar="URL", help="mqtt://HOST:PORT. Credentials and TLS as for serve, by variable."),
+]
+Prefix = Annotated[str | None, Option(help="Of all topics.  [default: scenescape]")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing file.")]
+
+
+@app.command()
+def replay(
+    source: Annotated[str, Argument(help="A detections file, or a dataset as for evaluate.")],
+    broker: BrokerUrl = None,
+    speed: Annotated[float, Option(min=0, help="Times real time; 0 does not wait.")] = 1.0,
+    loop: Annotated[bool, Option("--loop", help="Start again at the end.")] = False,
+    prefix: Prefix = None,
+) -> None:
+    """Publish recorded detections as if their cameras were live."""
+    from itertools import chain
+
+    from floortrack.tracker.service.logs import start_logging
+    from floortrack.tracker.service.mqtt.connection import Connection
+    from floortrack.tracker.service.mqtt.replay import paced, send
+    from floortrack.tracker.service.settings import load_settings
+
+    start_logging("warning")
+    settings = load_settings(broker=broker, prefix=prefix)
+    endpoint = settings.endpoint()
+    messages = _messages(source)
+    if not (first := next(messages, None)):
+        raise InputError(f"{source} holds no camera messages")
+    messages, count = chain([first], messages), 0
+    with Connection(endpoint, qos=settings.qos) as connection:
+        while True:
+            for message in paced(messages, speed):
+                send(connection, settings.prefix, message)
+                count += 1
+            if not loop:
+                break
+            messages = _messages(source)
+    typer.echo(f"published {count} messages to {endpoint}")
+
+
+def _messages(source: str) -> "Iterator[Message]":
+    from floortrack.tracker.service.mqtt.replay import from_file, from_frames
+
+    path = Path(source)
+    for file in (path / "detections.jsonl", path):
+        if file.is_file() and file.suffix.lower() not in (".yaml", ".yml"):
+            return from_file(file, lambda problem: typer.echo(f"skipped {problem}", err=True))
+    from floortrack.evaluation.readers import open_dataset
+
+    return from_frames(open_dataset(source).frames())
+
+
+@app.command()
+def record(
+    output: Annotated[Path, Option("--output", "-o", help="A new detections file.")],
+    broker: BrokerUrl = None,
+    seconds: Annotated[float | None, Option(min=0, help="[default: until Ctrl-C]")] = None,
+    embeddings: Annotated[
+        bool, Option("--embeddings", help="Keep appearance embeddings, which are personal data.")
+    ] = False,
+    overwrite: Overwrite = False,
+    prefix: Prefix = None,
+) -> None:
+    """Capture live camera messages, for track and replay."""
+    import signal
+    from time import monotonic
+
+    from floortrack.tracker.service.logs import start_logging
+    from floortrack.tracker.service.mqtt.connection import Connection
+    from floortrack.tracker.service.mqtt.record import Recorder
+    from floortrack.tracker.service.settings import load_settings
+
+    start_logging("warning")
+    settings = load_settings(broker=broker, prefix=prefix)
+    if output.is_file() and not overwrite:
+        raise InputError(f"{output} exists: choose another name, or pass --overwrite")
+    recorder, topic = Recorder(embeddings), f"{settings.prefix}/data/camera/+"
+    with (
+        Connection(settings.endpoint(), [topic], recorder.receive, settings.qos),
+        output.open("wb") as file,
+    ):
+        signals: list[int] = []
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda number, _: signals.append(number))
+        end = monotonic() + (float("inf") if seconds is None else seconds)
+        typer.echo(f"recording {topic}", err=True)
+        recorder.write_until(file, lambda: bool(signals) or monotonic() > end)
+    typer.echo(", ".join(f"{count} {what}" for what, count in recorder.counts.items()), err=True)
+    if not recorder.counts["written"]:
+        raise InputError(f"no camera message came on {topic}")

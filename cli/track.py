@@ -1,0 +1,133 @@
+"""`floortrack track`: files of detections to a file of tracks."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+from typer import Argument, Option
+
+from floortrack.cli import common
+from floortrack.common.errors import InputError
+
+app = typer.Typer()
+
+STDOUT = Path("-")
+
+
+@app.command()
+def track(
+    scene: common.SceneFile,
+    detections: Annotated[
+        list[str],
+        Argument(
+            help="JSON Lines of camera messages (- for standard input), or MOTChallenge and CSV "
+            "files as CAMERA=FILE. Several files merge by time."
+        ),
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", help="JSON Lines of scene messages; - for standard output.")
+    ] = STDOUT,
+    events: Annotated[Path | None, Option(help="Also write region and tripwire events.")] = None,
+    smooth: Annotated[bool, Option("--smooth", help="Refine paths with hindsight.")] = False,
+    scene_id: Annotated[str | None, Option(help="Track only this scene of the file.")] = None,
+    fps: Annotated[float | None, Option(help="Frame rate of tables with frame numbers.")] = None,
+    start: Annotated[str, Option(help="Time of a table's frame 1.")] = "1970-01-01T00:00:00Z",
+    category: Annotated[str, Option(help="Category of table rows that name none.")] = "person",
+    confirm_s: common.ConfirmS = None,
+    coast_s: common.CoastS = None,
+    memory_s: common.MemoryS = None,
+    smoothing_s: common.SmoothingS = None,
+) -> None:
+    """Track recorded detections."""
+    chosen = {name: value for name, value in locals().items() if value is not None}
+    from floortrack.calibration.scene.files import choose_scene, load_scenes
+    from floortrack.calibration.scene.model import Scene
+    from floortrack.common.documents import about
+    from floortrack.tracker.engine.settings import Settings
+    from floortrack.tracker.io.files.report import Report
+    from floortrack.tracker.io.files.sources import TableOptions, parse_source, read_sources
+    from floortrack.tracker.offline.run import track_scenes, write_messages
+
+    with about("settings"):
+        settings = Settings(
+            **{name: chosen[name] for name in chosen.keys() & Settings.model_fields}
+        )
+    every = load_scenes(scene)
+    scenes = [choose_scene(every, scene_id, scene)] if scene_id else every
+    site = Scene(
+        "",
+        "",
+        cameras=tuple(camera for one in every for camera in one.cameras),
+        classes={name: kind for one in every for name, kind in one.classes.items()},
+    )
+    sources = [parse_source(argument, site) for argument in detections]
+    maps = [one.map_image for one in every if one.map_image]
+    _check_outputs(output, events, [scene, *maps, *(source.path for source in sources)])
+    if events and not any(one.regions or one.tripwires for one in scenes):
+        raise InputError(f"{scene} has no regions or tripwires, so --events has nothing to write")
+    if fps is not None and not 0.01 <= fps <= 1000:
+        raise InputError(f"--fps is {fps}: give a frame rate from 0.01 to 1000")
+    options, report = TableOptions(fps, common.start_time(start), category), Report()
+
+    common.announce_compiling()
+    with ExitStack() as stack:
+        advance = stack.enter_context(_progress([source.size for source in sources], output))
+        frames = report.count(read_sources(sources, site, options, report.faults, advance))
+        steps = track_scenes(scenes, frames, settings, report.faults, smooth)
+        live = any(source.size is None for source in sources)
+        write = stack.enter_context(_lines(output, live))
+        write_event = stack.enter_context(_lines(events, live)) if events else None
+        gc.freeze()  # or each full collection walks through everything that Numba has loaded
+        stack.callback(gc.unfreeze)
+        if not (count := write_messages(scenes, steps, write, write_event)):
+            raise InputError("no message comes from a camera of the chosen scene")
+    tracked = f"Tracked {report.boxes} boxes in {report.frames} frames, in {count} steps."
+    print(tracked, *report.summary(), sep="\n", file=sys.stderr)
+
+
+def _check_outputs(output: Path, events: Path | None, inputs: list[Path]) -> None:
+    from floortrack.common.documents import refuse_overwrite
+
+    if events and events.resolve() == output.resolve():
+        raise InputError("the tracks and the events need a file each")
+    inputs = [Path("/dev/stdin") if path == STDOUT else path for path in inputs]
+    for path in filter(None, (output, events)):
+        if path.is_file():
+            refuse_overwrite(path, inputs)
+
+
+@contextmanager
+def _lines(path: Path, flush: bool) -> Iterator[Callable[[bytes], None]]:
+    """Opens the file only once it is needed, so that a run that fails at once harms no old one."""
+    with ExitStack() as stack:
+
+        @cache
+        def file() -> BinaryIO:
+            if path == STDOUT:
+                return sys.stdout.buffer
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return stack.enter_context(path.open("wb", 2**18))
+
+        def write(line: bytes) -> None:
+            file().writelines((line, b"\n"))
+            if flush:
+                file().flush()
+
+        yield write
+        file().flush()
+
+
+@contextmanager
+def _progress(sizes: list[int | None], output: Path) -> Iterator[Callable[[float], None] | None]:
+    if not sys.stderr.isatty() or (output == STDOUT and sys.stdout.isatty()):
+        yield None
+        return
+    from floortrack.common.progress import progress
+
+    with progress("Tracking", None if None in sizes else sum(filter(None, sizes))) as show:
+        yield lambda count: show("", advance=count)

@@ -1,0 +1,54 @@
+"""How the engine is compiled: cached kernels that Python calls, and the routines inside them."""
+
+import re
+import sys
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_njit: Any = njit  # its stubs lack the private options
+_IMPORT = re.compile(r"^from (floortrack[\w.]*) import (\w*)", re.MULTILINE)
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_MATH = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only compiled code calls, and that makes no arrays.
+
+    It then needs no reference counting, which would otherwise cost more than the arithmetic.
+    """
+    return _njit(_nrt=False, **_INTERNAL, **_MATH)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A `routine` so hot that it is compiled into its callers, for their constant arguments."""
+    return _njit(_nrt=False, forceinline=True, **_INTERNAL, **_MATH)(function)
+
+
+def allocating(function: Function) -> Function:
+    """Compile a function that only compiled code calls, and that makes arrays."""
+    return _njit(_nrt=True, **_INTERNAL, **_MATH)(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function for Python to call, without the GIL, and keep it on disk."""
+    # Numba names the cache after the function and would miss edits to the files it calls into.
+    function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
+    return _njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_MATH)(function)
+
+
+@cache
+def _fingerprint(module: str) -> int:
+    """A checksum of a loaded module's source, and of all of ours that it imports."""
+    source = Path(sys.modules[module].__file__ or "").read_text("utf-8")
+    imported = [
+        _fingerprint(f"{package}.{name}" if f"{package}.{name}" in sys.modules else package)
+        for package, name in _IMPORT.findall(source)
+    ]
+    return zlib.crc32(f"{source}{imported}".encode())

@@ -1,3 +1,0 @@
-from floortrack.cli import main
-
-main()

@@ -1,0 +1,1 @@
+"""What is learned while running. Only this package changes `Learned` from matches."""

@@ -1,0 +1,108 @@
+"""Shortlist the detections that might be a track's, cheaply, before any is fitted."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from floortrack.common.arrays import Floats, Ints, Record
+from floortrack.common.compiled import allocating, inlined, routine
+from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine.association.assignment import MAX_RIVALS, keep_nearest
+from floortrack.tracker.engine.models.measurement import largest_extent
+from floortrack.tracker.engine.models.visibility import Blur, Rect, left_clear
+from floortrack.tracker.engine.vector import DIMS, VX, VY, X, Y, Z
+from floortrack.tracker.engine.workspace import Workspace
+
+
+class CostMatrix(NamedTuple):
+    """A sparse matrix with a row for each track in view and a column for each detection."""
+
+    tracks: Ints
+    views: Ints
+    starts: Ints
+    columns: Ints  # detections, counted from the frame's first
+    gains: Floats
+    occlusions: Ints  # the track's occlusion bin, were this detection its own
+
+
+@allocating
+def make_matrix(rows: int) -> CostMatrix:
+    most = rows * MAX_RIVALS
+    by_row = np.full(rows, 0), np.full(rows, 0), np.full(rows + 1, 0)
+    return CostMatrix(*by_row, np.empty(most, np.int64), np.empty(most), np.empty(most, np.int64))
+
+
+@routine
+def uncertainty(state: Record, cls: Record, time_offset: float) -> float:
+    """A bound on the standard deviation of position in any direction, in metres."""
+    P = state.P
+    variance = (P[X, X] + P[Y, Y]) / 2 + math.sqrt((P[X, X] - P[Y, Y]) ** 2 / 4 + P[X, Y] ** 2)
+    vertical = P[Z, Z] if cls.dims == DIMS else 0.0
+    variance += time_offset * time_offset * (P[VX, VX] + P[VY, VY]) + vertical
+    return math.sqrt(variance)
+
+
+@inlined
+def _is_open(work: Workspace, i: int, family: int) -> bool:
+    return work.detections[i].owner < 0 and work.detections[i].family == family
+
+
+@routine
+def _mismatch(outward: float, sigma: float) -> float:
+    """Squared standard deviations, capped for a box edge that falls short: it may be truncated."""
+    squared = (outward / sigma) ** 2
+    return squared if outward > 0 else min(squared, tuned.TRUNCATION_MISMATCH)
+
+
+@inlined
+def scan_boxes(
+    work: Workspace,
+    frame: Record,
+    family: int,
+    rect: Rect,
+    blur: Blur,
+    matrix: CostMatrix,
+    first: int,
+) -> tuple[int, float]:
+    """List the open boxes that are roughly `rect`. Returns the row's end and the share in sight."""
+    rects, last, clear = work.rects, first, 1.0
+    reach = max(3 * blur[0], frame.widest / 2)
+    low, high = frame.first, frame.cuboids
+    while low < high:
+        middle = (low + high) // 2
+        if rects[middle, 0] + rects[middle, 2] < 2 * (rect[0] - reach):
+            low = middle + 1
+        else:
+            high = middle
+    for i in range(low, frame.cuboids):
+        left, top, right, bottom = rects[i, 0], rects[i, 1], rects[i, 2], rects[i, 3]
+        if left + right > 2 * (rect[2] + reach):
+            break
+        if min(bottom, rect[3]) - max(top, rect[1]) < -2 * blur[1]:
+            continue
+        if min(right, rect[2]) - max(left, rect[0]) < -3 * blur[0]:
+            continue
+        clear *= left_clear(rect, rects, i)
+        # Both sides move with the body, so together they count as one.
+        cost = (_mismatch(rect[0] - left, blur[0]) + _mismatch(right - rect[2], blur[0])) * 0.7
+        cost += _mismatch(rect[1] - top, blur[1]) + _mismatch(bottom - rect[3], blur[1])
+        if cost < tuned.GATE and _is_open(work, i, family):
+            last = keep_nearest(matrix.columns, matrix.gains, first, last, i - frame.first, cost)
+    return last, clear
+
+
+@routine
+def scan_cuboids(
+    work: Workspace, frame: Record, track: Record, matrix: CostMatrix, first: int, last: int
+) -> int:
+    state, cls = track.state, work.classes[track.class_id]
+    x = state.x[X] + frame.time_offset * state.x[VX]
+    y = state.x[Y] + frame.time_offset * state.x[VY]
+    blur = uncertainty(state, cls, frame.time_offset) + largest_extent(state, cls) / 4
+    for i in range(frame.cuboids, frame.last):
+        cuboid = work.detections[i].cuboid
+        cost = ((x - cuboid[0]) ** 2 + (y - cuboid[1]) ** 2) / blur**2
+        if cost < tuned.GATE and _is_open(work, i, cls.family):
+            last = keep_nearest(matrix.columns, matrix.gains, first, last, i - frame.first, cost)
+    return last

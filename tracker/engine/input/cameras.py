@@ -1,0 +1,91 @@
+"""A scene's cameras as the kernels see them."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from floortrack.calibration.camera import Camera
+from floortrack.common.arrays import Record, Table
+from floortrack.common.compiled import kernel, routine
+from floortrack.common.errors import InputError
+from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine.records import CAMERA
+from floortrack.tracker.engine.workspace import Workspace
+
+
+class Rig:
+    """The cameras, numbered in order of `uid` so that their order in the scene never matters."""
+
+    def __init__(self, cameras: Sequence[Camera]) -> None:
+        self._cameras = sorted(cameras, key=lambda camera: camera.uid)
+        self.numbers = {camera.uid: number for number, camera in enumerate(self._cameras)}
+        self.lenses = np.concatenate([camera.lens for camera in self._cameras])
+
+    def number(self, uid: str) -> int:
+        if uid not in self.numbers:
+            known = ", ".join(map(repr, list(self.numbers)[:10]))
+            raise InputError(f"camera {uid!r} is not in the scene, which has {known}")
+        return self.numbers[uid]
+
+    def table(self, earlier: Iterable[Record] = ()) -> Table:
+        """Rows of CAMERA, with what was learned `earlier` of those whose calibration stands."""
+        known = {_calibration(row): row for row in earlier}
+        table = np.concatenate([_describe(camera) for camera in self._cameras])
+        for number, row in enumerate(table):
+            table[number] = known.get(_calibration(row), row)
+            apart = np.sort(np.linalg.norm(table["position"] - row["position"], axis=1))[1:4]
+            # Cameras mostly look at what lies between them.
+            row["working_range"] = max(0.6 * apart.max(), 3.0) if len(apart) else 10.0
+        return table
+
+
+def _calibration(row: Record) -> bytes:
+    keys = "position", "stated_rotation", "focal", "width", "height", "cone_cos"
+    return b"".join(row[key].tobytes() for key in keys)
+
+
+def _describe(camera: Camera) -> Table:
+    row = np.zeros(1, CAMERA)
+    row["position"], row["stated_rotation"] = camera.position, camera.rotation
+    row["width"], row["height"] = camera.resolution
+    row["focal"] = (abs(camera.matrix[0][0]) + abs(camera.matrix[1][1])) / 2
+    corners = camera.rays(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * camera.resolution)
+    widest = np.nan_to_num(corners @ np.asarray(camera.rotation)[:, 2], nan=-1.0).min()
+    # Past a right angle the cone test no longer holds, so it is made to pass everything.
+    row["cone_cos"], row["cone_sin"] = (widest, np.sqrt(1 - widest**2)) if widest > 0 else (0, 0)
+    row["noise"], row["last_time"] = 1.0, -np.inf
+    row["smallest"] = np.inf
+    return row
+
+
+@routine
+def _correct_rotation(camera: Record) -> None:
+    """rotation = stated (I + K + K^2 / 2), with K the cross product by `rotation_bias`."""
+    x, y, z = camera.rotation_bias[0], camera.rotation_bias[1], camera.rotation_bias[2]
+    stated = camera.stated_rotation
+    for i in range(3):
+        a, b, c = stated[i, 0], stated[i, 1], stated[i, 2]
+        p, q, r = b * z - c * y, c * x - a * z, a * y - b * x
+        camera.rotation[i, 0] = a + p + (q * z - r * y) / 2
+        camera.rotation[i, 1] = b + q + (r * x - p * z) / 2
+        camera.rotation[i, 2] = c + r + (p * y - q * x) / 2
+
+
+@kernel
+def time_frames(work: Workspace, now: float) -> None:
+    """Learn each camera's period, and weigh its frame by how much news it can hold.
+
+    Reads: cameras, frames.
+    Writes: cameras, frames.
+    """
+    for camera in work.cameras:
+        _correct_rotation(camera)
+    for frame in work.frames:
+        camera = work.cameras[frame.camera]
+        gap = frame.time - camera.last_time
+        if 0 < gap < tuned.LONGEST_PERIOD_S:
+            camera.period += (gap - camera.period) * (0.2 if camera.period else 1.0)
+        camera.last_time = max(camera.last_time, frame.time)
+        camera.smallest *= 1 + camera.period / tuned.SMALLEST_MEMORY_S
+        frame.time_offset = frame.time + camera.clock_bias - now
+        frame.weight = min(camera.period / tuned.INDEPENDENT_S, 1.0) or 1.0

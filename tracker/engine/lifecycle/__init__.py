@@ -1,0 +1,1 @@
+"""Whether each track exists, what it is, and who."""

@@ -1,0 +1,110 @@
+"""Two tracks on one spot are one object: it keeps the older identity."""
+
+import math
+
+import numpy as np
+
+from floortrack.common.arrays import Floats, Ints, Record
+from floortrack.common.compiled import allocating, kernel, routine
+from floortrack.tracker.engine.association.assignment import near_pairs
+from floortrack.tracker.engine.association.moves import find_view
+from floortrack.tracker.engine.records import ACTIVE, FREE
+from floortrack.tracker.engine.vector import DIMS, HEIGHT, LENGTH, WIDTH, YAW, X, Y, Z
+from floortrack.tracker.engine.workspace import Workspace
+
+
+@routine
+def _seen_apart(work: Workspace, a: int, b: int) -> bool:
+    """Whether some frame has a detection for each."""
+    v = work.claims[a].views
+    while v >= 0:
+        if work.views[v].detection >= 0:
+            other = find_view(work, b, work.views[v].frame)
+            if other >= 0 and work.views[other].detection >= 0:
+                return True
+        v = work.views[v].next
+    return False
+
+
+@routine
+def _coincide(a: Record, b: Record, cls: Record, share: float) -> bool:
+    """Whether two bodies are closer than `share` of their size, which solid things cannot be."""
+    p, q = a.state.x, b.state.x
+    dx, dy, width = q[X] - p[X], q[Y] - p[Y], (p[WIDTH] + q[WIDTH]) / 2
+    if cls.dims == DIMS and abs(q[Z] - p[Z]) > share * (p[HEIGHT] + q[HEIGHT]) / 2:
+        return False
+    if not cls.oriented:
+        return dx * dx + dy * dy < (share * width) ** 2
+    cos, sin = math.cos(p[YAW]), math.sin(p[YAW])
+    length = (p[LENGTH] + q[LENGTH]) / 2
+    return abs(dx * cos + dy * sin) < share * length and abs(dy * cos - dx * sin) < share * width
+
+
+@routine
+def _senior(a: Record, b: Record) -> bool:
+    if (a.serial == 0) != (b.serial == 0):
+        return b.serial == 0
+    return (a.first_seen, -a.log_odds) <= (b.first_seen, -b.log_odds)
+
+
+@routine
+def inherit(heir: Record, old: Record) -> None:
+    heir.serial, heir.first_seen = old.serial, old.first_seen
+    old.status, old.confirmed = FREE, False
+
+
+@routine
+def _merge(work: Workspace, o: int, y: int) -> None:
+    """Keep whichever has more detections, if the two are really one."""
+    old, young, cls = work.tracks[o], work.tracks[y], work.classes[work.tracks[o].class_id]
+    old_hits, young_hits = work.claims[o].hits, work.claims[y].hits
+    akin = cls.family == work.classes[young.class_id].family
+    if not (old.status == young.status == ACTIVE and akin):
+        return
+    if not _coincide(old, young, cls, work.parameters[0].merge_distance):
+        return
+    # Someone hidden right beside another is no duplicate, nor is someone with a box of their own.
+    if young.serial and (_seen_apart(work, o, y) or not (old_hits and young_hits)):
+        return
+    if old_hits >= young_hits:
+        young.status, young.confirmed = FREE, False
+    elif young.serial:
+        young.confirmed |= old.confirmed
+        inherit(young, old)
+
+
+@allocating
+def _footprints(work: Workspace, suspects_only: bool) -> tuple[Ints, Floats]:
+    """Active tracks' slots, and circles that overlap if two of them might coincide."""
+    slots, count = np.full(len(work.tracks), 0), 0
+    circles = np.empty((len(work.tracks), 3), np.float64)
+    for t, track in enumerate(work.tracks):
+        suspect = work.claims[t].contested or not work.claims[t].hits
+        if track.status == ACTIVE and (suspect or not suspects_only):
+            x = track.state.x
+            extent = x[LENGTH if work.classes[track.class_id].oriented else WIDTH]
+            slots[count], circles[count, 0], circles[count, 1] = t, x[X], x[Y]
+            circles[count, 2] = work.parameters[0].merge_distance * extent / 2
+            count += 1
+    return slots[:count], circles[:count]
+
+
+@kernel
+def merge_duplicates(work: Workspace) -> None:
+    """Only a contested or an undetected track can be a duplicate.
+
+    Reads: tracks, classes, claims, views.
+    Writes: tracks.
+    """
+    suspects, circles = _footprints(work, True)
+    if len(suspects) == 0:
+        return
+    others, other_circles = _footprints(work, False)
+    starts, columns, _ = near_pairs(circles, other_circles)
+    for row, s in enumerate(suspects):
+        for pair in range(starts[row], starts[row + 1]):
+            t = others[columns[pair]]
+            if s != t and _senior(work.tracks[s], work.tracks[t]):
+                _merge(work, s, t)
+            elif s != t:
+                _merge(work, t, s)

@@ -1,0 +1,287 @@
+"""What a detection says of a state, and how likely it is.
+
+A body touches the plane n . p + d = 0 of a box's edge when
+
+    n . base + min(nz, 0) height - reach + d = 0,
+
+where `reach` is how far its footprint extends along n. That is linear in position and size, so
+each edge is one row of a Kalman filter, with its residual in metres.
+"""
+
+import math
+
+from floortrack.common.arrays import Floats, Record, Table
+from floortrack.common.compiled import inlined, routine
+from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine import vector
+from floortrack.tracker.engine.models.kalman import correct, innovate, update_row
+from floortrack.tracker.engine.records import FOOT, MAX_ROWS, SIDE
+from floortrack.tracker.engine.vector import HEIGHT, LENGTH, VX, VY, VZ, WIDTH, YAW, X, Y, Z
+
+TAIL = 7.0  # degrees of freedom of the Student's t noise; `_density` has its powers written out
+PEAK = 0.385  # its density at zero
+IMPOSSIBLE = -1e9
+
+
+@routine
+def largest_extent(state: Record, cls: Record) -> float:
+    return max(state.x[HEIGHT], state.x[LENGTH if cls.oriented else WIDTH], 0.05)
+
+
+@inlined
+def sprawl(state: Record, cls: Record) -> float:
+    """0 for a body of its class's proportions, rising to 1 for one that lies down, or may."""
+    if cls.oriented or not cls.size_known:
+        return 0.0
+    height = max(state.x[HEIGHT] / cls.size[2], 0.05)
+    squat, low = state.x[WIDTH] / cls.size[1] / height / 2 - 1, (0.5 - height) * 10
+    unsure = state.P[HEIGHT, HEIGHT] / cls.size_spread[2] ** 2 / 8 - 1
+    return min(max(squat, low, unsure, 0.0), 1.0)
+
+
+@routine
+def shape_variance(state: Record, cls: Record, scale: float) -> float:
+    """Of an edge, where the body's shape is a guess. No camera's precision mends that."""
+    if cls.size_known:
+        return sprawl(state, cls) * (tuned.SPRAWL_NOISE * cls.size[2]) ** 2
+    return scale * tuned.UNKNOWN_SHAPE_NOISE**2
+
+
+@routine
+def noise_scale(state: Record, cls: Record, apparent: float) -> float:
+    """Edge variance against an adult's: detectors place the edges of big boxes less exactly.
+
+    `apparent` is the box's longer side in metres, which for a long body depends on the view.
+    """
+    extent = largest_extent(state, cls)
+    size = min(max(apparent, state.x[HEIGHT]), extent) if cls.oriented else extent
+    ratio = size / tuned.ADULT_M
+    return ratio * math.sqrt(ratio) if cls.size_known else ratio * ratio
+
+
+@inlined
+def _staleness(state: Record, cls: Record, time_offset: float) -> float:
+    """Variance of what an object may have done in `time_offset` seconds: little, at rest."""
+    moving = min(0.05 + (state.x[VX] ** 2 + state.x[VY] ** 2) / tuned.WALKING_SPEED**2, 1.0)
+    return moving * cls.agility**2 * abs(time_offset) ** 3 / 3
+
+
+@inlined
+def _position_row(row: Record, nx: float, ny: float, nz: float, time_offset: float) -> None:
+    """H for n . base, `time_offset` seconds after the state's time."""
+    H = row.H
+    H[X], H[Y], H[Z] = nx, ny, nz
+    H[VX], H[VY], H[VZ] = nx * time_offset, ny * time_offset, nz * time_offset
+    H[HEIGHT] = H[WIDTH] = H[LENGTH] = H[YAW] = 0.0
+
+
+@inlined
+def _edge_row(
+    row: Record, n: int, plane: Floats, dt: float, state: Record, cls: Record, taper: float
+) -> float:
+    """Fill in an edge's H and target, and return the body's extent along its normal."""
+    nx, ny, nz, H = plane[0], plane[1], plane[2], row.H
+    _position_row(row, nx, ny, nz, dt)
+    row.target = -plane[3]
+    if n == vector.BODY_DIMS:  # velocity is taken as known
+        row.target -= H[VX] * state.x[VX] + H[VY] * state.x[VY]
+    if n > vector.UPRIGHT_DIMS and cls.oriented:
+        cos, sin = math.cos(state.x[YAW]), math.sin(state.x[YAW])
+        along, across = nx * cos + ny * sin, ny * cos - nx * sin
+        low, high = tuned.SILL, tuned.BELT
+    else:
+        along, across, low, high = 0.0, math.sqrt(nx * nx + ny * ny), tuned.HIP, tuned.SHOULDER
+    # A tapered body touches the plane either at its narrow end or where it is widest.
+    widest, end = (low, 0.0) if nz > 0 else (high, 1.0)
+    taper *= cls.taper[0 if nz > 0 else 1]
+    footprint = abs(along) * cls.size[0] + abs(across) * cls.size[1]
+    if abs(nz * (end - widest)) * cls.size[2] < taper * footprint / 2:
+        H[HEIGHT], half = nz * widest, 0.5 - tuned.ROUNDING * cls.taper[1] * cls.oriented
+    else:
+        H[HEIGHT], half = nz * end, (1 - taper) / 2
+    H[WIDTH], extent = -half * abs(across), abs(nz) * state.x[HEIGHT] + abs(across) * state.x[WIDTH]
+    if n > vector.UPRIGHT_DIMS and cls.oriented:
+        # The slope in yaw jumps where a face is seen edge-on; round it off by yaw's uncertainty.
+        blur = (nx * nx + ny * ny) * state.P[YAW, YAW] + 1e-9
+        H[LENGTH] = -half * abs(along)
+        by_width = state.x[WIDTH] / math.sqrt(across * across + blur)
+        by_length = state.x[LENGTH] / math.sqrt(along * along + blur)
+        H[YAW] = half * along * across * (by_width - by_length)
+        row.target += H[YAW] * state.x[YAW]
+        extent += abs(along) * state.x[LENGTH]
+    return extent
+
+
+@inlined
+def _density(innovation: float, S: float) -> tuple[float, float]:
+    """Student's t density, and the factor by which so large an innovation inflates the noise."""
+    surprise = 1 + innovation * innovation / (S * TAIL)
+    return PEAK / (math.sqrt(S) * (surprise * surprise) ** 2), surprise * TAIL / (TAIL + 1)
+
+
+@inlined
+def edge_variance(
+    role: int, scale: float, distance: float, camera: Record, params: Record
+) -> float:
+    """Of an edge at `distance` metres, on a body of this `noise_scale`."""
+    noise = (params.head_noise, params.side_noise, params.side_noise, params.foot_noise)[role]
+    angle = (tuned.PIXEL_NOISE / camera.focal) ** 2 + params.angle_noise**2
+    return camera.noise[role] * (scale * noise * noise + angle * distance * distance)
+
+
+@inlined
+def _fuse_edge(
+    state: Record,
+    n: int,
+    row: Record,
+    R: float,
+    detection: Record,
+    role: int,
+    extent: float,
+    size: float,
+    ambiguity: float,
+    PH: Floats,
+) -> float:
+    """Fuse an edge that is the body's own or a truncation. Returns its density in box sizes."""
+    innovation, spread = innovate(state, n, row, PH)  # positive if the body goes on beyond the edge
+    S, row.variance = spread + R, math.inf
+    if detection.on_border[role] and innovation >= 0:  # only a bound, which the body keeps
+        return 1.0 if innovation < extent + math.sqrt(spread) else 1e-3
+    whole, inflation = _density(innovation, S)
+    if detection.on_border[role]:
+        truncated, likelihood = 0.0, whole * math.sqrt(S) / PEAK
+    else:
+        # A truncation falls anywhere along the body: a uniform density, blurred by S.
+        inward = min(max(0.5 + innovation / math.sqrt(S) / 3, 0.0), 1.0)
+        inward *= innovation < 0.9 * extent + math.sqrt(spread)
+        truncated = detection.truncation[role] * inward / math.sqrt(extent**2 + 2 * math.pi * S)
+        whole *= 1 - detection.truncation[role]
+        likelihood = (whole + truncated) * size
+    if whole > 0.03 * truncated:  # the likelier a truncation or a mismatch, the less it counts
+        row.variance = R * inflation + (truncated / whole + ambiguity) * min(S, extent * extent + R)
+        correct(state, n, PH, innovation, spread + row.variance)
+    return likelihood
+
+
+@inlined
+def _hidden_height(state: Record, n: int, foot: Record, extent: float, PH: Floats) -> float:
+    """The share of an upright body that certainly lies below its box."""
+    innovation, spread = innovate(state, n, foot, PH)
+    return min(max((innovation - 2 * math.sqrt(spread)) / extent - 0.1, 0.0), tuned.SHOULDER)
+
+
+@inlined
+def _fuse_box(
+    state: Record,
+    n: int,
+    cls: Record,
+    detection: Record,
+    ambiguity: float,
+    time_offset: float,
+    camera: Record,
+    params: Record,
+    rows: Table,
+    PH: Floats,
+) -> float:
+    dx, dy = state.x[X] - camera.position[0], state.x[Y] - camera.position[1]
+    dz = state.x[HEIGHT] / 2 - camera.position[2] + (state.x[Z] if n == vector.DIMS else 0.0)
+    distance = math.sqrt(dx * dx + dy * dy + dz * dz)
+    size = distance * detection.angle
+    scale = noise_scale(state, cls, size)
+    stale = _staleness(state, cls, time_offset)
+    if n == vector.BODY_DIMS:
+        stale += time_offset * time_offset * (state.P[VX, VX] + state.P[VY, VY]) / 2
+    likelihood, hidden, misshapen = 1.0, 0.0, shape_variance(state, cls, scale)
+    for role in range(4):
+        row, plane = rows[role], detection.planes[role]
+        if role == SIDE and (n <= vector.UPRIGHT_DIMS or not cls.oriented):
+            foot = detection.planes[FOOT]
+            extent = _edge_row(row, n, foot, time_offset, state, cls, params.taper)
+            hidden = params.truncated_sides * _hidden_height(state, n, row, extent, PH)
+        extent = _edge_row(row, n, plane, time_offset, state, cls, params.taper)
+        R = edge_variance(role, scale, distance, camera, params) * detection.noise + stale
+        R = max(R, misshapen)
+        if hidden > 0 and role != FOOT:  # the sides touch only what is in sight
+            row.H[HEIGHT] = max(row.H[HEIGHT], plane[2] * hidden) if plane[2] > 0 else row.H[HEIGHT]
+            R += 1.5 * hidden * R
+        likelihood *= _fuse_edge(state, n, row, R, detection, role, extent, size, ambiguity, PH)
+    for role in range(4, MAX_ROWS):
+        rows[role].variance = math.inf
+    # The planes are two-sided, and also meet behind the camera.
+    ray = detection.ray
+    dx, dy = state.x[X] - camera.position[0], state.x[Y] - camera.position[1]
+    if not dx * ray[0] + dy * ray[1] + dz * ray[2] > 0 or not likelihood > 0:
+        return IMPOSSIBLE
+    return math.log(likelihood)
+
+
+@routine
+def _fuse_cuboid(
+    state: Record, cls: Record, cuboid: Floats, time_offset: float, rows: Table, PH: Floats
+) -> float:
+    noise = tuned.CUBOID_NOISE**2 * noise_scale(state, cls, 0.0)
+    noise += _staleness(state, cls, time_offset)
+    likelihood = 1.0
+    for i, element in enumerate((X, Y, Z, LENGTH, WIDTH, HEIGHT, YAW)):
+        row, R = rows[i], noise
+        _position_row(row, 1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2), time_offset)
+        row.H[element], row.target, row.variance = 1.0, cuboid[i], math.inf
+        if element == YAW:  # detectors confuse front and back
+            row.target -= math.pi * round((cuboid[i] - state.x[YAW]) / math.pi, 0)
+            R = tuned.CUBOID_YAW_NOISE**2
+        elif element == WIDTH and not cls.oriented:
+            row.target = (cuboid[3] + cuboid[4]) / 2
+        unused = element >= cls.dims or (element in (LENGTH, YAW) and not cls.oriented)
+        if unused or math.isnan(row.target):
+            continue
+        innovation, spread = innovate(state, cls.dims, row, PH)
+        density, inflation = _density(innovation, spread + R)
+        if i < 3:
+            likelihood *= density * 5 * largest_extent(state, cls)
+        row.variance = R * inflation
+        correct(state, cls.dims, PH, innovation, spread + row.variance)
+    return math.log(likelihood) if likelihood > 0 else IMPOSSIBLE
+
+
+@routine
+def fuse(
+    state: Record,
+    keep: bool,
+    cls: Record,
+    detection: Record,
+    ambiguity: float,
+    dt: float,
+    camera: Record,
+    params: Record,
+    rows: Table,
+    PH: Floats,
+) -> float:
+    """Update a state with a detection. Returns the log odds that it is this object's, not clutter.
+
+    `dt` is the frame's time offset. With `keep`, what was fused is left in `rows`, for `downdate`;
+    a trial may leave velocity as it was. `ambiguity`, the odds against the match, weakens it.
+    """
+    if detection.is_cuboid:
+        fit = _fuse_cuboid(state, cls, detection.cuboid, dt, rows, PH)
+    elif cls.dims == vector.UPRIGHT_DIMS and not keep:
+        fit = _fuse_box(
+            state, vector.BODY_DIMS, cls, detection, ambiguity, dt, camera, params, rows, PH
+        )
+    elif cls.dims == vector.UPRIGHT_DIMS:  # a constant size lets the compiler unroll the usual case
+        fit = _fuse_box(
+            state, vector.UPRIGHT_DIMS, cls, detection, ambiguity, dt, camera, params, rows, PH
+        )
+    else:
+        fit = _fuse_box(state, cls.dims, cls, detection, ambiguity, dt, camera, params, rows, PH)
+    return fit + detection.log_odds - params.clutter
+
+
+@routine
+def downdate(state: Record, n: int, rows: Table, PH: Floats) -> None:
+    """Take a detection out of a state again."""
+    for row in rows:
+        if row.variance < math.inf:
+            if n == vector.UPRIGHT_DIMS:
+                update_row(state, vector.UPRIGHT_DIMS, row, -row.variance, PH)
+            else:
+                update_row(state, n, row, -row.variance, PH)

@@ -1,0 +1,1 @@
+"""What is published. Nothing here feeds back into a track's estimate."""

@@ -1,0 +1,92 @@
+"""The kernels' numbers as `Tracks`: with IDs, labels, camera names and metadata."""
+
+import hashlib
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from floortrack.common.arrays import Floats, Ints
+from floortrack.tracker.engine.output import table as output
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.tracks import Tracks
+
+MAX_METADATA_KEYS = 64
+MAX_CACHED_CAMERA_SETS = 10_000
+
+
+class CameraSets(dict[bytes, tuple[str, ...]]):
+    """Camera names by bit mask, worked out once each."""
+
+    def __init__(self, uids: list[str]) -> None:
+        self._uids = uids
+
+    def __missing__(self, mask: bytes) -> tuple[str, ...]:
+        if len(self) > MAX_CACHED_CAMERA_SETS:
+            self.clear()
+        bits = np.unpackbits(np.frombuffer(mask, np.uint8), bitorder="little")
+        self[mask] = tuple(self._uids[number] for number in np.flatnonzero(bits))
+        return self[mask]
+
+
+class Reporter:
+    def __init__(self, scene_uid: str, cameras: list[str]) -> None:
+        self.cameras = CameraSets(cameras)
+        self._scene_uid = scene_uid
+        self._serials: list[int] = []  # as last reported; the next two run parallel to it
+        self._ids: list[str] = []
+        self._metadata: list[dict[str, Any] | None] = []
+
+    def report(
+        self, now: float, published: output.Published, labels: list[str], frames: Sequence[Frame]
+    ) -> Tracks:
+        serials, classes, table, seen_by, matches = published
+        self._follow(serials.tolist(), table[:, output.FIRST_SEEN])
+        self._carry_metadata(frames, matches)
+        masks = seen_by.view(f"V{seen_by.shape[1]}").ravel().tolist()
+        return Tracks(
+            time=now,
+            ids=self._ids.copy(),
+            categories=[labels[number] for number in classes.tolist()],
+            positions=table[:, output.POSITION : output.VELOCITY],
+            velocities=table[:, output.VELOCITY : output.SIZE],
+            sizes=table[:, output.SIZE : output.HEADING],
+            headings=table[:, output.HEADING],
+            confidences=table[:, output.CONFIDENCE],
+            covariances=table[:, output.COVARIANCE : output.FIRST_SEEN].reshape(-1, 2, 2),
+            cameras=[self.cameras[mask] for mask in masks],
+            first_seen=table[:, output.FIRST_SEEN],
+            unseen_for=table[:, output.UNSEEN],
+            metadata=self._metadata.copy(),
+            matches=matches,
+        )
+
+    def _follow(self, serials: list[int], first_seen: Floats) -> None:
+        if serials == self._serials:
+            return
+        before = {serial: row for row, serial in enumerate(self._serials)}
+        rows = [before.get(serial) for serial in serials]
+        self._ids = [
+            self._name(serials[k], float(first_seen[k])) if row is None else self._ids[row]
+            for k, row in enumerate(rows)
+        ]
+        self._metadata = [None if row is None else self._metadata[row] for row in rows]
+        self._serials = serials
+
+    def _name(self, serial: int, first_seen: float) -> str:
+        """The same on every replay of a recording, yet new after a restart on live data."""
+        seed = f"{self._scene_uid!r} {first_seen:.3f} {serial}".encode()
+        return str(uuid.UUID(bytes=hashlib.blake2b(seed, digest_size=16).digest(), version=4))
+
+    def _carry_metadata(self, frames: Sequence[Frame], matches: Ints) -> None:
+        """Each attribute keeps its latest value."""
+        first = 0
+        for frame in frames:
+            if frame.metadata is not None:
+                rows = matches[first : first + len(frame.boxes)].tolist()
+                for row, given in zip(rows, frame.metadata, strict=False):
+                    if given and row >= 0:
+                        merged = (self._metadata[row] or {}) | given
+                        self._metadata[row] = merged if len(merged) <= MAX_METADATA_KEYS else given
+            first += len(frame.boxes)

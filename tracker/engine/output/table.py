@@ -1,0 +1,98 @@
+"""What is published of each track, with an uncertainty that can be believed."""
+
+import numpy as np
+
+from floortrack.common.arrays import Floats, Ints, Record
+from floortrack.common.compiled import allocating, kernel, routine
+from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine.models.motion import probability
+from floortrack.tracker.engine.models.visibility import outline, share_inside, within_reach
+from floortrack.tracker.engine.output.smoothing import wrap
+from floortrack.tracker.engine.vector import HEIGHT, LENGTH, WIDTH, X, Y
+from floortrack.tracker.engine.workspace import Workspace
+
+# The columns of the published table.
+POSITION, VELOCITY, SIZE, HEADING, CONFIDENCE, COVARIANCE, FIRST_SEEN, UNSEEN, COLUMNS = (
+    0, 3, 6, 9, 10, 11, 15, 16, 17,
+)  # fmt: skip
+Published = tuple[Ints, Ints, Floats, np.ndarray, Ints]  # serials, classes, table, cameras, matches
+
+
+@routine
+def _write_row(row: Floats, track: Record, cls: Record, params: Record, now: float) -> None:
+    x, P = track.state.x, track.state.P
+    for axis in range(3):
+        row[POSITION + axis] = track.position[axis]
+        row[VELOCITY + axis] = track.velocity[axis] * (1 - track.still * (params.smoothing_s > 0))
+    for axis, element in enumerate((LENGTH if cls.oriented else WIDTH, WIDTH, HEIGHT)):
+        row[SIZE + axis] = max(x[element], tuned.SMALLEST_M)
+    row[HEADING], row[CONFIDENCE] = wrap(track.heading), probability(track.log_odds)
+    dx, dy = track.position[0] - x[X], track.position[1] - x[Y]  # what smoothing costs
+    row[COVARIANCE] = P[X, X] + track.bias[0] + dx * dx
+    row[COVARIANCE + 3] = P[Y, Y] + track.bias[2] + dy * dy
+    row[COVARIANCE + 1] = row[COVARIANCE + 2] = P[X, Y] + track.bias[1] + dx * dy
+    row[FIRST_SEEN], row[UNSEEN] = track.first_seen, now - track.last_seen
+
+
+@routine
+def _encloses(polygon: Floats, x: float, y: float) -> bool:
+    """Whether an (n, 2) polygon holds a point. One without corners holds everything."""
+    inside = len(polygon) == 0
+    for i in range(len(polygon)):
+        ax, ay, bx, by = polygon[i - 1, 0], polygon[i - 1, 1], polygon[i, 0], polygon[i, 1]
+        if (ay > y) != (by > y) and x < ax + (y - ay) / (by - ay) * (bx - ax):
+            inside = not inside
+    return inside
+
+
+@allocating
+def _mark_cameras(work: Workspace, slots: Ints, table: Floats, seen_by: np.ndarray) -> None:
+    """Set a bit for each camera that has a track in view. Most have just looked."""
+    reported = np.full(len(work.cameras), 0)
+    for frame in work.frames:
+        reported[frame.camera] = 1
+    for row, t in enumerate(slots):
+        v = work.claims[t].views
+        while v >= 0:
+            view = work.views[v]
+            if view.inside > 0 or view.detection >= 0:
+                c = work.frames[view.frame].camera
+                seen_by[row, c >> 3] |= 1 << (c & 7)
+            v = view.next
+    for c, camera in enumerate(work.cameras):
+        if reported[c]:
+            continue
+        for row, t in enumerate(slots):
+            x, y, z, extent = table[row, 0], table[row, 1], table[row, 2], table[row, SIZE]
+            extent = max(extent, table[row, SIZE + 2])
+            if within_reach(camera, x, y, z, 2 * extent, extent):
+                state, cls = work.tracks[t].state, work.classes[work.tracks[t].class_id]
+                rect, _, _ = outline(state, cls, 0.0, camera, work.lenses[c])
+                if share_inside(rect, 0.0, 0.0, camera.width, camera.height) > 0:
+                    seen_by[row, c >> 3] |= 1 << (c & 7)
+
+
+@kernel
+def publish(work: Workspace, area: Floats, now: float, boxes: int) -> Published:
+    """The confirmed tracks within `area`, and the row of each of the caller's `boxes`.
+
+    Reads: tracks, cameras, classes, claims, views, frames, detections.
+    Writes: nothing.
+    """
+    tracks, params, matches, count = work.tracks, work.parameters[0], np.full(boxes, -1), 0
+    slots, rows = np.full(len(tracks), 0), np.full(len(tracks), -1)
+    for t, track in enumerate(tracks):
+        if track.confirmed and _encloses(area, track.position[0], track.position[1]):
+            slots[count], rows[t] = t, count
+            count += 1
+    slots, table = slots[:count], np.empty((count, COLUMNS), np.float64)
+    serials, classes = np.full(count, 0), np.full(count, 0)
+    for row, t in enumerate(slots):
+        serials[row], classes[row] = tracks[t].serial, tracks[t].class_id
+        _write_row(table[row], tracks[t], work.classes[tracks[t].class_id], params, now)
+    for detection in work.detections:
+        if detection.owner >= 0:
+            matches[detection.source] = rows[detection.owner]
+    seen_by = np.zeros((count, len(work.cameras) // 8 + 1), np.uint8)
+    _mark_cameras(work, slots, table, seen_by)
+    return serials, classes, table, seen_by, matches

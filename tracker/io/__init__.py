@@ -1,0 +1,1 @@
+"""Detections in and tracks out: the wire formats, and files of them."""

@@ -1,0 +1,85 @@
+"""One detection of a camera message: its types, and what to call it when it does not fit them."""
+
+import math
+from typing import Annotated, Any
+
+import msgspec
+
+from floortrack.tracker.faults import Fault, Refused, quote
+from floortrack.tracker.io.wire.limits import MAX_COORDINATE, MIN_EXTENT
+
+# The ranges are part of the types, so that msgspec checks them while it parses. NaN fails them.
+Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+Extent = Annotated[float, msgspec.Meta(ge=MIN_EXTENT, le=MAX_COORDINATE)]
+Confidence = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+
+class Box(msgspec.Struct, gc=False):
+    x: Coordinate
+    y: Coordinate
+    width: Extent
+    height: Extent
+
+
+class Detection(msgspec.Struct, gc=False):
+    """Located by the first of these that it has: pixel box, normalised box, 3D form."""
+
+    bounding_box_px: Box | None = None
+    confidence: Confidence | None = None
+    metadata: Any = None
+    reid: Any = None
+    bounding_box: Box | None = None
+    translation: tuple[Coordinate, Coordinate, Coordinate] | None = None
+    size: tuple[Extent, Extent, Extent] | None = None
+    rotation: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = None
+
+
+_FORMS = (("bounding_box_px",), ("bounding_box",), ("translation", "size", "rotation"))
+NO_LOCATION = "a detection needs bounding_box_px, bounding_box, or translation with size"
+
+
+def to_detection(item: Any) -> Detection:
+    """Check one parsed detection, ignoring the location forms that will not be used."""
+    if not isinstance(item, dict):
+        raise Refused(Fault.BAD_BOX, f"a detection must be an object, not {quote(item)}")
+    form = next((form for form in _FORMS if item.get(form[0]) is not None), ())
+    used = {key: item[key] for key in (*form, "confidence", "metadata", "reid") if key in item}
+    try:
+        return msgspec.convert(used, Detection)
+    except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
+        raise _diagnose(used, str(error)) from None
+
+
+def pixel_detection(
+    x: float, y: float, width: float, height: float, confidence: float | None
+) -> Detection:
+    """The same checks for a box from a format other than the camera message."""
+    box = {"x": x, "y": y, "width": width, "height": height}
+    return to_detection({"bounding_box_px": box, "confidence": confidence})
+
+
+def _diagnose(item: dict[str, Any], complaint: str) -> Refused:
+    numbers = {
+        name: value
+        for key in item.keys() - {"metadata", "reid"}
+        for name, value in _parts(key, item[key])
+        if isinstance(value, int | float)
+    }
+    for name, value in sorted(numbers.items()):
+        if isinstance(value, float) and not math.isfinite(value):
+            return Refused(Fault.NOT_FINITE, f"{name} is {value}")
+    for name, value in sorted(numbers.items()):
+        if name.startswith(("width", "height", "size")) and value < MIN_EXTENT:
+            return Refused(Fault.EMPTY_BOX, f"{name} is {quote(value)}; it must be positive")
+    if "$.confidence" in complaint:
+        detail = f"confidence is {quote(item['confidence'])}; it must be from 0 to 1"
+        return Refused(Fault.BAD_CONFIDENCE, detail)
+    return Refused(Fault.BAD_BOX, complaint)
+
+
+def _parts(key: str, value: Any) -> list[tuple[str, Any]]:
+    if isinstance(value, dict):
+        return [(name, value.get(name)) for name in Box.__struct_fields__]
+    if isinstance(value, list):
+        return [(f"{key}[{index}]", part) for index, part in enumerate(value[:4])]
+    return [(key, value)]

@@ -1,0 +1,1 @@
+"""Tracking recorded data, and smoothing it with hindsight."""

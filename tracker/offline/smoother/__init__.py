@@ -1,0 +1,1 @@
+"""Tracks refined with hindsight, for recorded data."""

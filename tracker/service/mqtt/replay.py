@@ -1,0 +1,76 @@
+"""Publishes recorded camera messages at the pace of their capture times."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from time import monotonic, sleep
+from typing import NamedTuple
+
+import msgspec
+
+from floortrack.common.names import is_uid
+from floortrack.common.timestamps import parse_time
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.files.messages import read_lines
+from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.io.wire.decoder import sender
+from floortrack.tracker.service.mqtt.connection import Connection
+
+MAX_PAUSE_S = 10.0  # a longer gap is a clock's jump, or a night, and is not waited out
+
+
+class Message(NamedTuple):
+    camera: str
+    time: float | None  # None if it cannot be read: that is for the tracker to report
+    payload: bytes
+
+
+class _Stamp(msgspec.Struct):
+    timestamp: str = ""
+    deepstream: str = msgspec.field(default="", name="@timestamp")
+
+
+def from_frames(frames: Iterable[Frame]) -> Iterator[Message]:
+    for frame in frames:
+        yield Message(frame.camera, frame.time, encode_frame(frame, embeddings=True))
+
+
+def from_file(path: Path, skip: Callable[[str], object]) -> Iterator[Message]:
+    """The lines as they are. `skip` is told of each that names no camera to publish it as."""
+    with path.open("rb") as file:
+        for number, line in enumerate(read_lines(file), 1):
+            if not (payload := line.removeprefix(b"\xef\xbb\xbf").strip()):
+                continue
+            camera = sender(payload)
+            if camera and is_uid(camera):
+                yield Message(camera, capture_time(payload), payload)
+            else:
+                skip(f"{path}, line {number}: not JSON with a usable camera id")
+
+
+def paced(messages: Iterable[Message], speed: float) -> Iterator[Message]:
+    """Yield each when it is due, at `speed` times real time; 0 does not wait."""
+    origins: dict[str, float] = {}  # each camera's capture time at the start of the replay
+    first = started = None
+    position = 0.0  # capture seconds played
+    for message in messages:
+        if speed and message.time is not None:
+            if first is None or started is None:
+                first, started = message.time, monotonic()
+            due = message.time - origins.get(message.camera, first)
+            if abs(due - position) > MAX_PAUSE_S:
+                origins[message.camera], due = message.time - position, position
+            position = max(position, due)
+            sleep(max(started + position / speed - monotonic(), 0))
+        yield message
+
+
+def send(connection: Connection, prefix: str, message: Message, wait: bool = True) -> None:
+    connection.publish(f"{prefix}/data/camera/{message.camera}", message.payload, wait=wait)
+
+
+def capture_time(payload: bytes) -> float | None:
+    try:
+        stamp = msgspec.json.decode(payload, type=_Stamp)
+        return parse_time(stamp.timestamp or stamp.deepstream)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return None

@@ -1,0 +1,1 @@
+"""Standing in for SceneScape's tracker: its settings, and its Manager's scenes."""

@@ -1,0 +1,184 @@
+"""The HTTP side: probes, metrics, current data as JSON, and the page."""
+
+import logging
+from importlib.metadata import version
+from typing import Annotated, Any, Literal
+
+import msgspec
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Response
+from fastapi.responses import PlainTextResponse
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import BaseModel, ConfigDict
+
+from floortrack.calibration.scene.scene_entry import scene_document
+from floortrack.common.timestamps import format_time
+from floortrack.tracker.io.wire.scene_messages import track_objects
+from floortrack.tracker.service.cameras import CameraStatus
+from floortrack.tracker.service.service import Service
+from floortrack.tracker.service.web.access import Access, Guard
+from floortrack.tracker.service.web.metrics import make_registry
+from floortrack.tracker.service.web.routes import view_router
+from floortrack.tracker.service.web.state import SceneState
+from floortrack.tracker.service.worker import SceneWorker
+
+log = logging.getLogger(__name__)
+
+
+class Health(BaseModel):
+    status: Literal["healthy", "unhealthy"]
+
+
+class Readiness(BaseModel):
+    status: Literal["ready", "notready"]
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class SceneSummary(BaseModel):
+    uid: str
+    name: str
+    cameras: list[str]
+    tracks: int
+
+
+class TrackEntry(BaseModel):
+    """As in the scene messages, further fields included. Metres and seconds, in the world frame."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    category: str
+    translation: tuple[float, float, float]
+    velocity: tuple[float, float, float]
+    size: tuple[float, float, float]
+    rotation: tuple[float, float, float, float]
+
+
+class SceneTracks(BaseModel):
+    """A scene message with all categories. While the cameras are silent it has no timestamp."""
+
+    id: str
+    name: str
+    timestamp: str | None
+    objects: list[TrackEntry]
+
+
+def make_app(service: Service) -> FastAPI:
+    settings = service.settings
+    app = FastAPIOffline(title="floortrack", version=version("floortrack"), redoc_url=None)
+    app.include_router(_probe_routes(service), tags=["monitoring"])
+    app.include_router(_data_routes(service), prefix="/api", tags=["data"])
+    app.include_router(
+        view_router(
+            lambda: [worker.scene for worker in service.workers.values()],
+            lambda uid: _state(_find(service, uid)),
+        )
+    )
+    token = settings.http_token.get_secret_value() if settings.http_token else None
+    access = Access(settings.http_address.host, token, settings.http_public, settings.http_hosts)
+    app.add_middleware(Guard, access=access)
+    if access.warning:
+        log.warning("%s", access.warning)
+    return app
+
+
+def _probe_routes(service: Service) -> APIRouter:
+    routes = APIRouter()
+    registry = make_registry(service)
+
+    @routes.get("/healthz", responses={503: {"model": Health}})
+    async def health(response: Response) -> Health:
+        """Fails when a thread has died or is stuck, which only a restart mends."""
+        healthy = service.healthy
+        response.status_code = 200 if healthy else 503
+        return Health(status="healthy" if healthy else "unhealthy")
+
+    @routes.get("/readyz", responses={503: {"model": Readiness}})
+    async def readiness(response: Response) -> Readiness:
+        """Also fails while starting, while stopping, and without the broker."""
+        ready = service.ready
+        response.status_code = 200 if ready else 503
+        return Readiness(status="ready" if ready else "notready")
+
+    @routes.get("/metrics", response_class=PlainTextResponse)
+    def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return routes
+
+
+def _data_routes(service: Service) -> APIRouter:
+    # `Guard` checks the token. It is declared here so that the documentation page asks for it.
+    routes = APIRouter(
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if service.settings.http_token else [],
+        responses={status: {"model": Problem} for status in (401, 403, 404)},
+    )
+
+    async def named(uid: str) -> SceneWorker:
+        return _find(service, uid)
+
+    Worker = Annotated[SceneWorker, Depends(named)]
+
+    @routes.get("/scenes")
+    async def scenes() -> list[SceneSummary]:
+        """The scenes that this replica serves."""
+        return [
+            SceneSummary(
+                uid=uid,
+                name=worker.scene.name,
+                cameras=[camera.uid for camera in worker.scene.cameras],
+                tracks=len(worker.tracks or ()),
+            )
+            for uid, worker in service.workers.items()
+        ]
+
+    @routes.get("/scenes/{uid}")
+    async def scene(worker: Worker) -> dict[str, Any]:
+        """Its calibration and zones, as in a scene file."""
+        return {key: value for key, value in scene_document(worker.scene).items() if key != "map"}
+
+    @routes.get("/scenes/{uid}/tracks", response_model=SceneTracks)
+    async def tracks(worker: Worker) -> Response:
+        """Where everything is now."""
+        latest = worker.tracks
+        message = {
+            "id": worker.scene.uid,
+            "name": worker.scene.name,
+            "timestamp": None if latest is None else format_time(latest.time),
+            "objects": [] if latest is None else track_objects(latest),
+        }
+        return Response(msgspec.json.encode(message), media_type="application/json")
+
+    @routes.get("/scenes/{uid}/cameras")
+    async def scene_cameras(worker: Worker) -> list[CameraStatus]:
+        """How each of its cameras is doing."""
+        return worker.cameras
+
+    @routes.get("/scenes/{uid}/zones")
+    async def zones(worker: Worker) -> dict[str, list[dict[str, Any]]]:
+        """Occupancy, entries, exits and dwell of its regions, and crossings of its tripwires."""
+        return worker.zones.counts()
+
+    @routes.get("/cameras")
+    async def cameras() -> list[CameraStatus]:
+        """How every camera is doing."""
+        return [camera for worker in service.workers.values() for camera in worker.cameras]
+
+    return routes
+
+
+def _find(service: Service, uid: str) -> SceneWorker:
+    if not (worker := service.workers.get(uid)):
+        raise HTTPException(404, "no such scene; /api/scenes lists them")
+    return worker
+
+
+def _state(worker: SceneWorker) -> SceneState:
+    cameras = {camera.uid: vars(camera) for camera in worker.cameras}
+    frames = worker.monitor.frames
+    return SceneState(worker.scene, worker.tracks, frames, worker.zones.counts(), cameras)

@@ -1,1 +1,0 @@
-"""Feeds the calibration solvers with the people that the tracker follows."""
