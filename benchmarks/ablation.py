@@ -41,7 +41,7 @@ SWITCHED_OFF: dict[str, dict[str, Any]] = {
     "Re-identification": {"return_rate": 1e-30},
     "Learned doors": {"entrances": 0},
     "Learned noise": {"noise_rate": 0},
-    "Learned rotation and clock bias": {"rotation_bias_rate": 0, "clock_bias_rate": 0},
+    "Learned rotation bias": {"rotation_bias_rate": 0},
     "Learned blind spots": {"occlusion_prior": 1e9, "place_prior": 1e9},
     "Learned sizes": {"size_learning": 0},
 }

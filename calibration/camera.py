@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 from floortrack.calibration.lens import make_lens, to_pixels, to_rays
 from floortrack.common.arrays import Bools, Floats
 
+Polygon = tuple[tuple[float, float], ...]  # closed implicitly
+
 
 @dataclass(frozen=True, eq=False)
 class Camera:
@@ -24,6 +26,7 @@ class Camera:
     fisheye: bool = False
     clock_offset: float = 0.0  # seconds by which its timestamps run ahead of the scene's time
     name: str = ""
+    ignore: tuple[Polygon, ...] = ()  # pixels: a box whose middle is inside one is not tracked
 
     @cached_property
     def lens(self) -> np.ndarray:

@@ -43,6 +43,7 @@ class Tracks:
     unseen_for: Floats  # (n,) seconds since the last detection
     metadata: list[dict[str, Any] | None]
     matches: Ints  # for each detection of the step, frame after frame: its row here, or -1
+    clock_step: float = 0.0  # by which the scene's clock was set forward since the step before
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from floortrack.calibration.camera import Camera
+from floortrack.calibration.camera import Camera, Polygon
 
 Point = tuple[float, float]  # world x, y in metres
 Length = Annotated[float, Field(ge=0.01, le=500)]
@@ -55,3 +55,4 @@ class Scene:
     map_image: Path | None = None  # floor plan whose bottom-left corner is the world origin
     map_scale: float | None = None  # its pixels per metre
     regulated_rate: float = 30.0  # Hz
+    ignore: tuple[Polygon, ...] = ()  # floor on which no track starts

@@ -81,7 +81,6 @@ class Parameters:
     noise_rate: float = 0.003  # per box
     least_noise: float = 0.15  # variance, against the figures above
     rotation_bias_rate: float = 0.4  # per second
-    clock_bias_rate: float = 0.25  # per second
     size_learning: float = 1.0
     occlusion_prior: float = 6.0  # seconds of observation that the prior is worth
     place_prior: float = 1.5
@@ -178,11 +177,10 @@ SAMPLES_A_FRAME = 12
 MOST_NOISE = 16.0
 ROTATION_BIAS_VIEWS = 3  # of two cameras that disagree, either may be the one at fault
 ROTATION_BIAS_STIFFNESS = 1e4  # a frame with less information moves it little
-CLOCK_BIAS_STIFFNESS = 100.0
 OCCLUSION_MEMORY_S, PLACE_MEMORY_S = 300.0, 30.0
 SIZE_PRIOR_S, SIZE_MEMORY_S = 30.0, 600.0  # of one object's time
 TOUCH_HEIGHTS = (1.0, 0.5, 0.5, 0.0)  # by edge, as shares of the body's
-ROTATION_BIAS_SPRING, CLOCK_BIAS_SPRING = 0.02, 0.1
+ROTATION_BIAS_SPRING = 0.02
 ROTATION_BIAS_FRICTION = 0.0005  # radians
 
 # Learning appearance

@@ -51,7 +51,6 @@ CAMERA = _record(
     by_place=("f8", (BEARING_BINS * RANGE_BINS, 2)),  # likewise, by where on the floor
     rotation_bias=("f8", 3),  # rotation vector, in its own frame, by which its calibration is off
     smallest="f8",  # apparent size of its smallest recent detection; infinite before the first
-    clock_bias="f8",  # by which its captures follow their timestamps
     last_time="f8",
     period="f8",
 )

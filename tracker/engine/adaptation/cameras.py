@@ -1,4 +1,4 @@
-"""Learn from each step's matches each camera's noise, rotation bias, clock bias and blind spots."""
+"""Learn from each step's matches each camera's noise, rotation bias and blind spots."""
 
 import math
 
@@ -12,7 +12,7 @@ from floortrack.tracker.engine.models.measurement import edge_variance, noise_sc
 from floortrack.tracker.engine.models.motion import probability
 from floortrack.tracker.engine.models.visibility import occlusion_factor, place_factor
 from floortrack.tracker.engine.records import ACTIVE, NEWBORN, OTHER_SIDE, SIDE
-from floortrack.tracker.engine.vector import HEIGHT, VX, VY, X, Y
+from floortrack.tracker.engine.vector import HEIGHT, X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
 
@@ -20,13 +20,12 @@ from floortrack.tracker.engine.workspace import Workspace
 def _pull(
     row: Record, plane: Floats, x: Floats, role: int, camera: Record, residual: float, pulls: Floats
 ) -> None:
-    """Add an edge to the (2, 4) gradient and curvature in a camera's three angles and its clock."""
+    """Add an edge to the (2, 3) gradient and curvature in a camera's three angles."""
     at, R = camera.position, camera.rotation
     a, b, c = x[X] - at[0], x[Y] - at[1], x[HEIGHT] * tuned.TOUCH_HEIGHTS[role] - at[2]
     a, b, c = plane[1] * c - plane[2] * b, plane[2] * a - plane[0] * c, plane[0] * b - plane[1] * a
-    closing = plane[0] * x[VX] + plane[1] * x[VY]
-    for k in range(4):
-        slope = R[0, k] * a + R[1, k] * b + R[2, k] * c if k < 3 else closing
+    for k in range(3):
+        slope = R[0, k] * a + R[1, k] * b + R[2, k] * c
         pulls[0, k] += slope * residual / row.variance
         pulls[1, k] += slope * slope / row.variance
 
@@ -61,7 +60,7 @@ def _learn_from_box(work: Workspace, i: int, track: Record, camera: Record, pull
 def _learn_precision(work: Workspace, frame: Record, pulls: Floats) -> None:
     camera, params = work.cameras[frame.camera], work.parameters[0]
     stride = 1 + (frame.cuboids - frame.first) // tuned.SAMPLES_A_FRAME
-    for k in range(4):
+    for k in range(3):
         pulls[0, k] = pulls[1, k] = 0.0
     for i in range(frame.first + int(camera.noise_samples) % stride, frame.cuboids, stride):
         if work.detections[i].owner >= 0:
@@ -78,9 +77,6 @@ def _learn_precision(work: Workspace, frame: Record, pulls: Floats) -> None:
         restoring = tuned.ROTATION_BIAS_SPRING * bias
         restoring += tuned.ROTATION_BIAS_FRICTION * bias / (abs(bias) + 1e-3)
         camera.rotation_bias[k] += params.rotation_bias_rate * seconds * (wanted - restoring)
-    wanted = pulls[0, 3] / (pulls[1, 3] + tuned.CLOCK_BIAS_STIFFNESS)
-    restoring = tuned.CLOCK_BIAS_SPRING * camera.clock_bias
-    camera.clock_bias += params.clock_bias_rate * seconds * (wanted - restoring)
 
 
 @routine
@@ -113,7 +109,7 @@ def learn_cameras(work: Workspace, now: float) -> None:
     Reads: tracks, cameras, classes, claims, views, frames, detections, rows.
     Writes: cameras.
     """
-    pulls = np.empty((2, 4), np.float64)
+    pulls = np.empty((2, 3), np.float64)
     for frame in work.frames:
         _learn_precision(work, frame, pulls)
     for t, track in enumerate(work.tracks):

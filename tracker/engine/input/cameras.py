@@ -87,5 +87,5 @@ def time_frames(work: Workspace, now: float) -> None:
             camera.period += (gap - camera.period) * (0.2 if camera.period else 1.0)
         camera.last_time = max(camera.last_time, frame.time)
         camera.smallest *= 1 + camera.period / tuned.SMALLEST_MEMORY_S
-        frame.time_offset = frame.time + camera.clock_bias - now
+        frame.time_offset = frame.time - now
         frame.weight = min(camera.period / tuned.INDEPENDENT_S, 1.0) or 1.0
