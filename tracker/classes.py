@@ -36,14 +36,17 @@ _LABELS = {
 }
 BUILT_IN = {label: known for labels, known in _LABELS.items() for label in labels.split()}
 UNKNOWN = ObjectClass(shape="upright", speed=2, agility=0.8, on_floor=True)
-TAPERS = {  # at the floor and at the top: feet and heads, wheels and cabins
-    "person": (0.4, 0.4),
-    "car": (0.3, 0.45),
-    "van": (0.25, 0.15),
-    "truck": (0.15, 0.0),
-    "bus": (0.2, 0.0),
-    "forklift": (0.15, 0.3),
+# Bodies narrow towards feet and heads, wheels and cabins. All as shares: what the footprint loses
+# at the floor and at the top, and the heights between which it is widest.
+SHAPES = {
+    "person": (0.4, 0.4, 0.3, 0.8),
+    "car": (0.3, 0.45, 0.15, 0.6),
+    "van": (0.25, 0.15, 0.15, 0.6),
+    "truck": (0.15, 0.0, 0.15, 0.6),
+    "bus": (0.2, 0.0, 0.15, 0.6),
+    "forklift": (0.15, 0.3, 0.15, 0.6),
 }
+PRISM = (0.0, 0.0, 0.3, 0.8)
 
 
 def _plain(label: str) -> str:
@@ -64,6 +67,6 @@ def is_person(label: str, own: Mapping[str, ObjectClass]) -> bool:
     return class_of(label, own).family == PERSON.family
 
 
-def taper_of(label: str) -> tuple[float, float]:
+def shape_of(label: str) -> tuple[float, ...]:
     known = BUILT_IN.get(_plain(label))
-    return next((taper for like, taper in TAPERS.items() if BUILT_IN[like] is known), (0, 0))
+    return next((shape for like, shape in SHAPES.items() if BUILT_IN[like] is known), PRISM)

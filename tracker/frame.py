@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from floortrack.common.arrays import Floats
+from floortrack.common.arrays import Floats, Ints
 
 
 class Frame(msgspec.Struct, frozen=True, eq=False):
@@ -23,6 +23,7 @@ class Frame(msgspec.Struct, frozen=True, eq=False):
             metres, then a quaternion x, y, z, w (NaN if unknown). A detection is a row of
             either `boxes` or `cuboids`, and NaN in the other.
         metadata: Attributes of each detection, carried on to its track.
+        track_ids: (n,) the IDs that the source's own tracker gave them in this camera; -1 for none.
     """
 
     camera: str
@@ -33,3 +34,4 @@ class Frame(msgspec.Struct, frozen=True, eq=False):
     embeddings: np.ndarray | None = None
     cuboids: Floats | None = None
     metadata: Sequence[dict[str, Any] | None] | None = None
+    track_ids: Ints | None = None

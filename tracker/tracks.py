@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from floortrack.common.arrays import Floats, Ints
 
@@ -25,6 +25,14 @@ class Track:
     metadata: dict[str, Any] | None
 
 
+class Swap(NamedTuple):
+    """Two IDs were each other's from `since` until now."""
+
+    first: str
+    second: str
+    since: float
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Tracks:
     """n tracks as parallel columns, in the world frame, in metres, seconds and radians."""
@@ -44,6 +52,7 @@ class Tracks:
     metadata: list[dict[str, Any] | None]
     matches: Ints  # for each detection of the step, frame after frame: its row here, or -1
     clock_step: float = 0.0  # by which the scene's clock was set forward since the step before
+    swaps: tuple[Swap, ...] = ()  # earlier decisions that this step has taken back
 
     def __len__(self) -> int:
         return len(self.ids)

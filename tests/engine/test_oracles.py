@@ -34,18 +34,9 @@ CLASSES = {"load": ObjectClass(shape="box", size=(1.2, 1, 1), on_floor=False)}
 @njit
 def fused(states, classes, detections, i, time_offset, cameras, parameters, rows):
     camera, scratch = cameras[i], np.zeros(DIMS)
-    fuse(
-        states[0],
-        True,
-        classes[0],
-        detections[i],
-        0.0,
-        time_offset,
-        camera,
-        parameters[0],
-        rows,
-        scratch,
-    )
+    state, cls, detection, params = states[0], classes[0], detections[i], parameters[0]
+    detection.redundancy = 1.0
+    fuse(state, True, cls, detection, time_offset, 0.0, camera, params, rows, scratch)
 
 
 @njit
@@ -99,7 +90,7 @@ def test_prediction_is_filterpys(label, dt):
         work.parameters.copy(),
     )
     tracks["status"], tracks["state"] = records.ACTIVE, uncertain(mean, n)
-    parameters["sway"], parameters["agility"] = 0, 1
+    parameters["sway"], parameters["agility"], parameters["resting"] = 0, 1, 1
     F, Q, q = np.eye(DIMS), np.zeros((DIMS, DIMS)), work.classes["agility"][0] ** 2
     axes = [(X, VX, q), (Y, VY, q), (Z, VZ, q / 4)][: 3 if n == DIMS else 2]
     for position, velocity, density in axes:

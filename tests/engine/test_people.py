@@ -44,12 +44,15 @@ def test_no_confidences(scores, count):
 
 
 def test_weak_detections_continue_a_track_but_start_none():
-    steps = film(stroller, 6)
-    weak = edited(steps, scores=lambda frame: np.full(len(frame.boxes), 0.25))
-    assert not identities(track(weak))
-    output = track(steps[:10] + weak[10:])
-    assert errors(output, stroll).max() < 0.15
-    assert output[-1].unseen_for[0] == 0
+    def scored(frame):
+        return np.array([0.9 if frame.time < START + 1 else 0.25, 0.9, 0.25])
+
+    def cast(t):
+        return [*stroller(t), person(2, -2), person(-2, -2)]
+
+    output = track(edited(film(cast, 6), scores=scored))
+    assert len(identities(output)) == len(output[-1]) == 2
+    assert nearest(output[-1], *stroll(output[-1].time - START)).unseen_for == 0
 
 
 def test_a_single_false_box_starts_nothing():

@@ -11,10 +11,13 @@ def _record(**fields: Any) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
-GAUSSIAN = _record(x=("f8", DIMS), P=("f8", (DIMS, DIMS)))
+GAUSSIAN = _record(x=("f8", DIMS), P=("f8", (DIMS, DIMS)), posture="i8")
+# The modes of a person's model; anything else has only the first. A billboard fits no body.
+STANDING, CHILD, SITTING, LYING, BILLBOARD, POSTURES = range(6)
 
-# One scalar measurement as it was fused: target = H x, give or take sqrt(variance).
-ROW = _record(H=("f8", DIMS), target="f8", variance="f8")
+# One scalar measurement as it was fused: target = H x, give or take sqrt(variance). `noise` is
+# its variance before that was inflated for repeating earlier errors, or for being an outlier.
+ROW = _record(H=("f8", DIMS), target="f8", variance="f8", noise="f8")
 MAX_ROWS = 7  # four for a box, seven for a cuboid
 
 # A box's edges are kept in this order, named for the part of an upright body that they touch.
@@ -29,8 +32,10 @@ OBJECT_CLASS = _record(  # a category and what is known of it
     size_spread=("f8", 3),
     speed="f8",
     agility="f8",
-    taper=("f8", 2),  # share of its footprint that the body loses at the floor and at the top
-    samples="f8",  # seconds of tracks from which `size` has been adjusted
+    profile=("f8", 4),  # its taper at the floor and at the top, and where between it is widest
+    postures="i8",  # how many of them it has
+    posture_shares=("f8", POSTURES),  # of this site's tracks
+    samples="f8",  # seconds of tracks from which `size` and the shares have been adjusted
 )
 
 OCCLUSION_BINS, BEARING_BINS, RANGE_BINS = 4, 12, 16
@@ -42,15 +47,23 @@ CAMERA = _record(
     height="f8",
     focal="f8",  # pixels
     working_range="f8",  # a first guess at the distance of something that is off the floor
+    level="?",  # its image is upright, and not a fisheye's
     cone_cos="f8",  # of the half angle of a cone that holds the whole image
     cone_sin="f8",
     # The rest is learned, and holds for as long as the calibration above does.
     noise=("f8", 4),  # per edge: variance, as a multiple of the model's
     noise_samples="f8",
+    same_ids=("f8", (2, 2)),  # how often a track's OWN next box, and an OTHER, has its source's ID
     by_occlusion=("f8", (OCCLUSION_BINS, 2)),  # seconds detected and seconds expected
     by_place=("f8", (BEARING_BINS * RANGE_BINS, 2)),  # likewise, by where on the floor
     rotation_bias=("f8", 3),  # rotation vector, in its own frame, by which its calibration is off
     smallest="f8",  # apparent size of its smallest recent detection; infinite before the first
+    score=("f8", 2),  # its best score in a frame: the mean, and seconds behind that
+    twinned=("f8", 2),  # the share of its boxes that another nearly repeats, likewise
+    agreed="f8",  # recent seconds of boxes that other cameras share
+    displaced="f8",  # and of boxes that none shares, while it missed what they agree on
+    misfit=("f8", 2),  # log odds by which its matches fit worse than other cameras': mean, seconds
+    set_aside="?",
     last_time="f8",
     period="f8",
 )
@@ -63,6 +76,7 @@ FRAME = _record(
     last="i8",
     time_offset="f8",  # seconds from the step's time to its own
     weight="f8",  # how much of an independent observation it is, up to 1
+    redundancy="f8",  # how many such frames share one error
     widest="f8",  # pixels
 )
 
@@ -75,11 +89,15 @@ DETECTION = _record(
     is_cuboid="?",
     has_embedding="?",
     can_start="?",
+    at_edge="?",  # it is within half its width of the image's border
+    foot="i8",  # which of left, top, right and bottom is its FOOT
+    source_id="i8",  # the ID that its source gave it, or -1
     on_border=("u1", 4),
+    score="f8",  # as given; NaN if none was
     log_odds="f8",  # from its score, that it is an object and not clutter
     noise="f8",  # its edges' variance, against a certain detection's
     overlap="f8",  # largest share of it that one other box covers
-    ambiguity="f8",  # odds against its being its owner's
+    redundancy="f8",  # how many of its owner's detections share its error
     occlusion="f8",  # largest share of it that one nearer box covers
     angle="f8",  # its apparent size
     planes=("f8", (4, 4)),  # per edge: unit normal pointing into the box, and offset
@@ -93,6 +111,8 @@ VIEW = _record(  # one track as it should appear in one frame
     detection="i8",  # -1 for a miss
     next="i8",  # the same track's next view, or -1
     detectable="f8",  # probability of a detection, were the object there
+    proven="f8",  # the same, counting only on what the camera has seen in that place
+    fit="f8",  # log odds of its detection, against clutter
     evidence="f8",  # log odds for the object's existence
     inside="f8",  # share within the image
     occlusion_bin="i8",
@@ -100,14 +120,29 @@ VIEW = _record(  # one track as it should appear in one frame
 )
 
 FREE, NEWBORN, ACTIVE, LOST = range(4)
-EMBEDDING_DIMS, RECENT_EMBEDDINGS = 256, 6
+EMBEDDING_DIMS, SIGHTINGS = 256, 8
 HEADINGS = 12
+
+SNAPSHOT = _record(
+    time="f8",
+    x="f8",
+    y="f8",
+    vx="f8",
+    vy="f8",
+    variance="f8",  # of x and of y
+    still="f8",
+    height="f8",
+    height_variance="f8",
+    posture="i8",
+)
 
 TRACK = _record(  # what lasts of an object
     status="i8",
     class_id="i8",
     log_odds="f8",  # that it exists
-    vanished="?",  # in the last step, from cameras that had it in plain sight
+    postures=("f8", POSTURES),  # each one's recent log likelihood
+    support="f8",  # seconds for which a second view or its own movement has corroborated it
+    witnessed="f8",  # when a camera that is not set aside last detected it
     placed="?",  # its published motion has begun
     confirmed="?",
     heading_known="?",
@@ -116,7 +151,6 @@ TRACK = _record(  # what lasts of an object
     first_seen="f8",  # of its identity, which may be older than the track
     last_seen="f8",  # capture time of its newest detection
     due="f8",  # step time by which it should have been detected again
-    next_reid="f8",
     votes="f8",  # by which its class leads other labels
     still="f8",  # 1 when standing, 0 when moving
     travel="f8",  # metres moved along its heading, less those moved against it
@@ -129,17 +163,31 @@ TRACK = _record(  # what lasts of an object
     heading="f8",
     lag=("f8", 3),  # of `position` behind the estimate, low-passed
     bias=("f8", 3),  # xx, xy, yy of the error that frames share, and so never average away
-    departure=("f8", 5),  # x, y, vx, vy and position variance when last detected
+    departure=SNAPSHOT,  # when last detected
+    anchor=SNAPSHOT,  # when its identity was last beyond question
+    arrival=SNAPSHOT,  # when first detected, or when its identity was last most in question
+    margin="f8",  # log odds against a swap in its present encounter; infinite once that is settled
+    mingling="?",  # it is in an encounter now
+    fresh_height=("f8", 2),  # as measured since `arrival`: the mean and its information
+    embedded="f8",  # when it last took in an embedding
+    fresh_weight="f8",  # embeddings in its mean since then
+    novelty="f8",  # the chance that it is a newcomer, were there no doors; 0 once that is settled
+    at_edge="?",
+    entered_at_edge="?",
     stayed_in="f8",  # probability that it has not left the scene since; negative until needed
-    arrival=("f8", 2),  # x, y when first detected
     gallery_weight="f8",  # embeddings in its mean embedding
-    recent_cameras=("i8", RECENT_EMBEDDINGS),
-    recent_times=("f8", RECENT_EMBEDDINGS),
+    # Its latest detection by each of a few cameras.
+    sighting_cameras=("i8", SIGHTINGS),
+    sighting_times=("f8", SIGHTINGS),
+    sighting_ids=("i8", SIGHTINGS),  # the source's own
+    sighting_reach=("f8", (SIGHTINGS, 4)),  # from the body's middle to each edge's plane
     state=GAUSSIAN,  # given the detections that it holds
 )
-GALLERY_SHAPE = (2 + RECENT_EMBEDDINGS, EMBEDDING_DIMS)  # the mean, the recent, the last as given
-CONTRAST_SHAPE = (2, 2, 3)  # MEAN or RECENT; OWN or OTHER; samples, mean and variance
+SETTLED, FRESH, LAST = range(3)  # a gallery: the identity's mean, that since `arrival`, the last
+GALLERY_SHAPE = (LAST + 1, EMBEDDING_DIMS)
+CONTRAST_SHAPE = (2, 3)  # OWN or OTHER; samples, mean and variance
 
+OWN, OTHER = range(2)
 GIVEN, WHITENED = range(2)  # the two forms of a detection's embedding
 NUISANCES, KEPT_CHANGES = 16, 2048
 WHITENING = _record(
@@ -153,8 +201,11 @@ WHITENING = _record(
 CLAIM = _record(  # what one track holds in the present step
     views="i8",  # the first of its views, or -1
     hits="i8",  # its detections
+    witnesses="i8",  # those of them from cameras that are not set aside
     contested="?",  # they need reassociation
     unsettled="?",  # it takes part in the present sweep
     relabelled="?",
     prior=GAUSSIAN,  # its state before them
 )
+
+SWAP = _record(serials=("i8", 2), first_seen=("f8", 2), since="f8")  # two identities, exchanged

@@ -9,7 +9,7 @@ from floortrack.common.arrays import Floats, Ints, Table
 from floortrack.tracker.engine.records import CONTRAST_SHAPE, GALLERY_SHAPE, TRACK, WHITENING
 
 SLOTS_USED, SERIALS = range(2)
-MAX_ARRIVALS = 512  # x, y and time at which each of the latest identities began
+MAX_ARRIVALS = 512  # x, y, time and novelty of each of the latest newcomers
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Learned:
     classes: Table  # OBJECT_CLASS, in the order met
     contrasts: Floats = field(default_factory=lambda: np.zeros(CONTRAST_SHAPE))
     whitening: Table = field(default_factory=lambda: np.zeros(1, WHITENING))
-    arrivals: Floats = field(default_factory=lambda: np.full((MAX_ARRIVALS, 3), np.inf))
+    arrivals: Floats = field(default_factory=lambda: np.full((MAX_ARRIVALS, 4), np.inf))
 
 
 @dataclass

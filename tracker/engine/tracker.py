@@ -8,8 +8,10 @@ import numpy as np
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
+from floortrack.tracker.engine.adaptation.agreement import judge_cameras
 from floortrack.tracker.engine.adaptation.cameras import learn_cameras
 from floortrack.tracker.engine.adaptation.embeddings import learn_appearance
+from floortrack.tracker.engine.adaptation.sightings import note_sightings
 from floortrack.tracker.engine.adaptation.sizes import learn_sizes
 from floortrack.tracker.engine.association.sweeps import associate
 from floortrack.tracker.engine.input.batch import Batch, gather
@@ -17,6 +19,8 @@ from floortrack.tracker.engine.input.cameras import Rig, time_frames
 from floortrack.tracker.engine.input.classes import Labels
 from floortrack.tracker.engine.input.detections import describe
 from floortrack.tracker.engine.input.embeddings import whiten
+from floortrack.tracker.engine.input.polygons import union
+from floortrack.tracker.engine.lifecycle.encounters import watch_encounters
 from floortrack.tracker.engine.lifecycle.existence import weigh_existence
 from floortrack.tracker.engine.lifecycle.heading import orient
 from floortrack.tracker.engine.lifecycle.labels import vote_on_labels
@@ -26,11 +30,11 @@ from floortrack.tracker.engine.models.motion import predict
 from floortrack.tracker.engine.output.report import CameraSets, Reporter
 from floortrack.tracker.engine.output.smoothing import smooth
 from floortrack.tracker.engine.output.table import publish
-from floortrack.tracker.engine.parameters import STARTING_S, Parameters, as_record
+from floortrack.tracker.engine.parameters import Parameters, as_record
 from floortrack.tracker.engine.records import FREE, OBJECT_CLASS, SIDE
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.state import SLOTS_USED, Learned, State
-from floortrack.tracker.engine.workspace import Scratch, Workspace
+from floortrack.tracker.engine.workspace import SWAPS_MADE, Scratch, Workspace
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.tracks import Tracks
 
@@ -51,11 +55,12 @@ class Tracker:
         parameters: Parameters = DEFAULT_PARAMETERS,
     ) -> None:
         self._parameters = as_record(parameters, settings)
-        self._rig = Rig(scene.cameras)
+        self._rig, self._lag_s = Rig(scene.cameras), parameters.lag_s
         self._state = State(Learned(self._rig.table(), np.zeros(0, OBJECT_CLASS)))
         self._scratch = Scratch()
-        self._labels = Labels(scene.classes, self._state.learned)
-        self._area = np.array(scene.area, float).reshape(-1, 2)
+        shares = parameters.posture_shares
+        self._labels = Labels(scene.classes, self._state.learned, np.r_[1 - sum(shares), shares])
+        self._floor = union([scene.area]), union(scene.ignore)
         self._reporter = Reporter(scene.uid, list(self._rig.numbers))
 
     def update(self, frames: Sequence[Frame]) -> Tracks:
@@ -76,19 +81,24 @@ class Tracker:
         predict(work, dt)
         associate(work, dt)
         work = work._replace(tracks=work.tracks[: work.counters[SLOTS_USED]])
+        judge_cameras(work)
         learn_cameras(work, now)
-        learn_sizes(work, now, dt)
+        learn_sizes(work, dt)
         weigh_existence(work, now)
         vote_on_labels(work)
         orient(work, now, dt)
         if batch.embeddings:
             learn_appearance(work)
+        note_sightings(work)
         merge_duplicates(work)
-        identify(work, now, now - state.started < STARTING_S)
+        watch_encounters(work, now)
+        identify(work, now, dt, state.started + self._lag_s)
         smooth(work, now, dt)
 
-        published = publish(work, self._area, now, len(batch.boxes))
-        return self._reporter.report(now, published, self._labels.names, frames)
+        published = publish(work, *self._floor, now, len(batch.boxes))
+        return self._reporter.report(
+            now, published, self._labels.names, frames, work.swaps[: work.cursors[SWAPS_MADE]]
+        )
 
     def set_scene(self, scene: Scene) -> None:
         """Go on with changed cameras, area or classes, keeping the tracks."""
@@ -96,10 +106,10 @@ class Tracker:
         self._rig = Rig(scene.cameras)
         learned.cameras = self._rig.table(learned.cameras)
         self._reporter.cameras = CameraSets(list(self._rig.numbers))
-        self._area = np.array(scene.area, float).reshape(-1, 2)
-        before = learned.classes["family"]
+        self._floor = union([scene.area]), union(scene.ignore)
+        before = learned.classes["family"].copy()
         self._labels.define(scene.classes)
-        tracks["recent_cameras"] = -1
+        tracks["sighting_cameras"] = -1
         # A class that changes its shape or family gives its states another meaning.
         changed = np.flatnonzero(before != learned.classes["family"])
         tracks["status"][np.isin(tracks["class_id"], changed)] = FREE
@@ -116,14 +126,16 @@ class Tracker:
             self._state, fixed, batch.frames, count, bool(batch.embeddings)
         )
         time_frames(work, now)
-        unusable = describe(work, batch.boxes, batch.cuboids, batch.scores, batch.classes)
+        count, unusable = describe(
+            work, batch.boxes, batch.cuboids, batch.scores, batch.classes, batch.ids
+        )
         if unusable:
             warnings.warn(
                 "left out boxes that are empty, not finite or far outside the image: "
                 "each must be left, top, right, bottom in pixels",
                 stacklevel=3,
             )
-            work = work._replace(detections=work.detections[:-unusable])
+        work = work._replace(detections=work.detections[:count])
         for number, source, embeddings in batch.embeddings:
             whiten(work, number, source, embeddings)
         return work

@@ -9,7 +9,7 @@ from floortrack.tracker.engine import records
 from floortrack.tracker.engine.state import SLOTS_USED, State
 from floortrack.tracker.engine.vector import DIMS
 
-VIEWS_USED, FREE_FROM = range(2)
+VIEWS_USED, FREE_FROM, SWAPS_MADE = range(3)
 MAX_VIEWS = 64  # budgeted per track, on average
 
 
@@ -36,10 +36,11 @@ class Workspace(NamedTuple):
     claims: Table  # one for each track
     views: Table
     rows: Table  # (detections + 1, MAX_ROWS) as fused; the last is for trials
+    swaps: Table
     # Of no meaning between stages.
     trials: Table  # GAUSSIAN
     scratch: Floats
-    cursors: Ints  # VIEWS_USED, FREE_FROM
+    cursors: Ints  # VIEWS_USED, FREE_FROM, SWAPS_MADE
 
 
 class Scratch:
@@ -47,6 +48,7 @@ class Scratch:
 
     def __init__(self) -> None:
         self._claims = np.zeros(0, records.CLAIM)
+        self._swaps = np.zeros(0, records.SWAP)
         self._views = np.zeros(0, records.VIEW)
         self._detections = np.zeros(0, records.DETECTION)
         self._rects = np.zeros((0, 4))
@@ -62,7 +64,7 @@ class Scratch:
         slots = used + count + 1
         views = used * min(len(frames), MAX_VIEWS) + 4 * count * min(len(frames), 8) + 1
         state.tracks, self._claims = _at_least(state.tracks, slots), _at_least(self._claims, slots)
-        self._views = _at_least(self._views, views)
+        self._views, self._swaps = _at_least(self._views, views), _at_least(self._swaps, slots)
         self._detections = _at_least(self._detections, count)
         self._rects, self._rows = _at_least(self._rects, count), _at_least(self._rows, count + 1)
         self._embeddings = _at_least(self._embeddings, count * embedded)
@@ -74,9 +76,9 @@ class Scratch:
             *(learned.cameras, learned.classes, learned.contrasts),
             *(learned.whitening, learned.arrivals),
             *(frames, self._detections[:count], self._rects, self._embeddings),
-            *(self._claims[:slots], self._views[:views], self._rows),
+            *(self._claims[:slots], self._views[:views], self._rows, self._swaps),
             *(self._trials, self._scratch),
-            cursors=np.zeros(2, np.int64),
+            cursors=np.zeros(3, np.int64),
         )
 
 

@@ -6,23 +6,25 @@ import numpy as np
 
 from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import kernel, routine
-from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine.association.moves import MAX_REDUNDANCY
+from floortrack.tracker.engine.models.averages import follow
 from floortrack.tracker.engine.models.kalman import innovate
-from floortrack.tracker.engine.models.measurement import edge_variance, noise_scale, shape_variance
 from floortrack.tracker.engine.models.motion import probability
 from floortrack.tracker.engine.models.visibility import occlusion_factor, place_factor
-from floortrack.tracker.engine.records import ACTIVE, NEWBORN, OTHER_SIDE, SIDE
+from floortrack.tracker.engine.records import ACTIVE, CHILD, NEWBORN, OTHER_SIDE, SIDE
 from floortrack.tracker.engine.vector import HEIGHT, X, Y
 from floortrack.tracker.engine.workspace import Workspace
+
+MAX_SAMPLES = 12  # boxes of a frame
 
 
 @routine
 def _pull(
-    row: Record, plane: Floats, x: Floats, role: int, camera: Record, residual: float, pulls: Floats
+    plane: Floats, x: Floats, role: int, camera: Record, row: Record, residual: float, pulls: Floats
 ) -> None:
     """Add an edge to the (2, 3) gradient and curvature in a camera's three angles."""
-    at, R = camera.position, camera.rotation
-    a, b, c = x[X] - at[0], x[Y] - at[1], x[HEIGHT] * tuned.TOUCH_HEIGHTS[role] - at[2]
+    at, R, touch = camera.position, camera.rotation, (2, 1, 1, 0)[role] * x[HEIGHT] / 2
+    a, b, c = x[X] - at[0], x[Y] - at[1], touch - at[2]
     a, b, c = plane[1] * c - plane[2] * b, plane[2] * a - plane[0] * c, plane[0] * b - plane[1] * a
     for k in range(3):
         slope = R[0, k] * a + R[1, k] * b + R[2, k] * c
@@ -33,25 +35,21 @@ def _pull(
 @routine
 def _learn_from_box(work: Workspace, i: int, track: Record, camera: Record, pulls: Floats) -> None:
     """Nudge the noise until residuals are as large as it predicts, allowing for their own pull."""
-    cls, params = work.classes[track.class_id], work.parameters[0]
-    detection, x, at = work.detections[i], track.state.x, camera.position
-    dx, dy = x[X] - at[0], x[Y] - at[1]
-    distance = math.sqrt(dx * dx + dy * dy + at[2] ** 2)
-    scale = noise_scale(track.state, cls, distance * detection.angle)
-    camera.noise_samples += 1
-    rate = params.noise_rate * (1 + 300 / (camera.noise_samples + 20))  # quicker at first
+    cls, params, detection = work.classes[track.class_id], work.parameters[0], work.detections[i]
+    weight = work.frames[detection.frame].weight
+    camera.noise_samples += weight
+    rate = weight * (params.noise_rate + 1 / (camera.noise_samples + params.learning_s / 3))
     for role in range(4):
         row = work.rows[i, role]
         if row.variance == math.inf or detection.on_border[role]:
             continue
         residual, spread = innovate(track.state, cls.dims, row, work.scratch)
-        R = edge_variance(role, scale, distance, camera, params) * detection.noise
-        counted = min(1.15 * R / row.variance, 1.0)
-        excess = min(residual**2 / row.variance, 9.0) - (1 - spread / row.variance) * counted
+        excess = min(residual**2 / row.noise, params.gate / 2) - max(1 - spread / row.variance, 0.0)
+        excess *= min(row.noise * detection.redundancy / row.variance, 1.0)
         noise = camera.noise[role] * (1 + rate * excess)
-        camera.noise[role] = min(max(noise, params.least_noise), tuned.MOST_NOISE)
-        if work.claims[detection.owner].hits >= tuned.ROTATION_BIAS_VIEWS:
-            _pull(row, detection.planes[role], x, role, camera, residual, pulls)
+        camera.noise[role] = min(max(noise, params.least_noise), params.most_noise)
+        if work.claims[detection.owner].hits > 2:  # of two that disagree, either may be at fault
+            _pull(detection.planes[role], track.state.x, role, camera, row, residual, pulls)
     sides = (camera.noise[SIDE] + camera.noise[OTHER_SIDE]) / 2
     camera.noise[SIDE] = camera.noise[OTHER_SIDE] = sides
 
@@ -59,24 +57,30 @@ def _learn_from_box(work: Workspace, i: int, track: Record, camera: Record, pull
 @routine
 def _learn_precision(work: Workspace, frame: Record, pulls: Floats) -> None:
     camera, params = work.cameras[frame.camera], work.parameters[0]
-    stride = 1 + (frame.cuboids - frame.first) // tuned.SAMPLES_A_FRAME
+    stride = 1 + (frame.cuboids - frame.first) // MAX_SAMPLES
     for k in range(3):
         pulls[0, k] = pulls[1, k] = 0.0
     for i in range(frame.first + int(camera.noise_samples) % stride, frame.cuboids, stride):
-        if work.detections[i].owner >= 0:
-            track = work.tracks[work.detections[i].owner]
-            # A lone view agrees with itself, however wrong it is.
-            shaped = shape_variance(track.state, work.classes[track.class_id], 1.0) == 0
-            if track.confirmed and work.claims[work.detections[i].owner].hits > 1 and shaped:
-                _learn_from_box(work, i, track, camera, pulls)
+        t = work.detections[i].owner
+        # A lone view agrees with itself, however wrong it is.
+        if t >= 0 and work.claims[t].hits > 1 and _is_sound_example(work, work.tracks[t]):
+            _learn_from_box(work, i, work.tracks[t], camera, pulls)
     # The stated calibration always pulls back, so that the cameras cannot drift off together.
-    seconds = min(camera.period, 0.5)
+    seconds = min(camera.period, 2 * params.independent_s)
+    stiffness = 1e4 / (MAX_REDUNDANCY if camera.set_aside else frame.redundancy)
     for k in range(3):
-        bias = camera.rotation_bias[k]
-        wanted = pulls[0, k] / (pulls[1, k] + tuned.ROTATION_BIAS_STIFFNESS)
-        restoring = tuned.ROTATION_BIAS_SPRING * bias
-        restoring += tuned.ROTATION_BIAS_FRICTION * bias / (abs(bias) + 1e-3)
-        camera.rotation_bias[k] += params.rotation_bias_rate * seconds * (wanted - restoring)
+        bias, wanted = camera.rotation_bias[k], pulls[0, k] / (pulls[1, k] + stiffness)
+        restoring = params.rotation_spring * bias + params.angle_noise / 4 * bias / (
+            abs(bias) + 1e-3
+        )
+        camera.rotation_bias[k] += params.rotation_rate * seconds * (wanted - restoring)
+
+
+@routine
+def _is_sound_example(work: Workspace, track: Record) -> bool:
+    """Whether its matches are settled, and its shape known."""
+    shaped = work.classes[track.class_id].size_known and track.state.posture <= CHILD
+    return track.confirmed and shaped and not track.mingling
 
 
 @routine
@@ -87,19 +91,39 @@ def _tally(tally: Floats, detected: float, expected: float, memory: float) -> No
 
 @routine
 def _learn_sight(work: Workspace, track: Record, claim: Record, now: float) -> None:
-    """Tally a track's hits and misses by occlusion and by place, each given the other."""
-    params, belief, v = work.parameters[0], max(probability(track.log_odds), 0.25), claim.views
-    while v >= 0:
+    """Tally a track's hits and misses by occlusion and by place, each given the other.
+
+    Only if the object is corroborated, and something other than that very frame says it is there.
+    """
+    params, belief, v = work.parameters[0], max(probability(track.log_odds), 1 / 4), claim.views
+    corroborated = claim.witnesses > 1 or track.support >= params.correlation_s
+    while v >= 0 and corroborated:
         view, v = work.views[v], work.views[v].next
         camera, hit = work.cameras[work.frames[view.frame].camera], view.detection >= 0
-        # Only where something other than this very frame says that the object is there.
-        if view.inside > 0.9 and (claim.hits > hit or now - track.last_seen < 0.2):
-            seconds = belief * min(camera.period, 0.5)
+        present = claim.witnesses > hit or now - track.witnessed < params.independent_s
+        if present and view.inside > 0.9 and not camera.set_aside:
+            seconds = belief * min(camera.period, 2 * params.independent_s)
             by_occlusion = seconds * occlusion_factor(camera, view.occlusion_bin, params)
             by_place = seconds * place_factor(camera, view.place, params)
-            tally = camera.by_occlusion[view.occlusion_bin]
-            _tally(tally, seconds * hit, by_place, tuned.OCCLUSION_MEMORY_S)
-            _tally(camera.by_place[view.place], seconds * hit, by_occlusion, tuned.PLACE_MEMORY_S)
+            _tally(
+                camera.by_occlusion[view.occlusion_bin],
+                seconds * hit,
+                by_place,
+                4 * params.learning_s,
+            )
+            _tally(camera.by_place[view.place], seconds * hit, by_occlusion, params.learning_s / 2)
+
+
+@routine
+def _learn_score(work: Workspace, frame: Record) -> None:
+    """The usual best score falls only with boxes of corroborated objects."""
+    camera, best, corroborated = work.cameras[frame.camera], -1.0, False
+    for detection in work.detections[frame.first : frame.last]:
+        best = detection.score if detection.score > best else best
+        if detection.owner >= 0:
+            corroborated |= work.tracks[detection.owner].support >= work.parameters[0].correlation_s
+    if corroborated and 0 <= best < camera.score[0]:
+        follow(camera.score, best, camera.period, work.parameters[0].learning_s)
 
 
 @kernel
@@ -112,6 +136,7 @@ def learn_cameras(work: Workspace, now: float) -> None:
     pulls = np.empty((2, 3), np.float64)
     for frame in work.frames:
         _learn_precision(work, frame, pulls)
+        _learn_score(work, frame)
     for t, track in enumerate(work.tracks):
         if track.status in (ACTIVE, NEWBORN):
             _learn_sight(work, track, work.claims[t], now)

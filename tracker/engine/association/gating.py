@@ -7,7 +7,6 @@ import numpy as np
 
 from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, inlined, routine
-from floortrack.tracker.engine import parameters as tuned
 from floortrack.tracker.engine.association.assignment import MAX_RIVALS, keep_nearest
 from floortrack.tracker.engine.models.measurement import largest_extent
 from floortrack.tracker.engine.models.visibility import Blur, Rect, left_clear
@@ -49,10 +48,10 @@ def _is_open(work: Workspace, i: int, family: int) -> bool:
 
 
 @routine
-def _mismatch(outward: float, sigma: float) -> float:
+def _mismatch(outward: float, sigma: float, gate: float) -> float:
     """Squared standard deviations, capped for a box edge that falls short: it may be truncated."""
     squared = (outward / sigma) ** 2
-    return squared if outward > 0 else min(squared, tuned.TRUNCATION_MISMATCH)
+    return squared if outward > 0 else min(squared, gate / 4)
 
 
 @inlined
@@ -66,7 +65,7 @@ def scan_boxes(
     first: int,
 ) -> tuple[int, float]:
     """List the open boxes that are roughly `rect`. Returns the row's end and the share in sight."""
-    rects, last, clear = work.rects, first, 1.0
+    rects, last, clear, gate = work.rects, first, 1.0, work.parameters[0].gate
     reach = max(3 * blur[0], frame.widest / 2)
     low, high = frame.first, frame.cuboids
     while low < high:
@@ -85,9 +84,13 @@ def scan_boxes(
             continue
         clear *= left_clear(rect, rects, i)
         # Both sides move with the body, so together they count as one.
-        cost = (_mismatch(rect[0] - left, blur[0]) + _mismatch(right - rect[2], blur[0])) * 0.7
-        cost += _mismatch(rect[1] - top, blur[1]) + _mismatch(bottom - rect[3], blur[1])
-        if cost < tuned.GATE and _is_open(work, i, family):
+        cost = (
+            (_mismatch(rect[0] - left, blur[0], gate) + _mismatch(right - rect[2], blur[0], gate))
+            * 2
+            / 3
+        )
+        cost += _mismatch(rect[1] - top, blur[1], gate) + _mismatch(bottom - rect[3], blur[1], gate)
+        if cost < gate and _is_open(work, i, family):
             last = keep_nearest(matrix.columns, matrix.gains, first, last, i - frame.first, cost)
     return last, clear
 
@@ -103,6 +106,6 @@ def scan_cuboids(
     for i in range(frame.cuboids, frame.last):
         cuboid = work.detections[i].cuboid
         cost = ((x - cuboid[0]) ** 2 + (y - cuboid[1]) ** 2) / blur**2
-        if cost < tuned.GATE and _is_open(work, i, cls.family):
+        if cost < work.parameters[0].gate and _is_open(work, i, cls.family):
             last = keep_nearest(matrix.columns, matrix.gains, first, last, i - frame.first, cost)
     return last

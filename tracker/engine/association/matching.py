@@ -6,7 +6,6 @@ import numpy as np
 
 from floortrack.common.arrays import Ints, Record
 from floortrack.common.compiled import allocating, inlined, routine
-from floortrack.tracker.engine import parameters as tuned
 from floortrack.tracker.engine.association import moves
 from floortrack.tracker.engine.association.assignment import assign
 from floortrack.tracker.engine.association.gating import CostMatrix, scan_boxes, scan_cuboids
@@ -20,11 +19,11 @@ from floortrack.tracker.engine.workspace import VIEWS_USED, Workspace
 
 
 @routine
-def _weight(track: Record, frame: Record) -> float:
+def _weight(track: Record, frame: Record, params: Record) -> float:
     """How much a frame counts for a track. More for a tentative one, or it would come late."""
     if track.status == NEWBORN:
         return 1.0
-    return frame.weight if track.serial else frame.weight**tuned.YOUNG_EXPONENT
+    return frame.weight if track.serial else frame.weight**params.youth
 
 
 @inlined
@@ -44,22 +43,23 @@ def _fit_shortlist(
     for pair in range(first, last):
         closest = min(closest, matrix.gains[pair])
     exists = probability(track.log_odds + moves.evidence_for(work, t, view.frame, 1.0))
-    if track.vanished:  # a changed shape fits no one view well, only all of them together
-        exists = max(exists, params.vanished_belief)
     kept = first
     for pair in range(first, last):
-        if matrix.gains[pair] > closest + tuned.SHORTLIST:
+        if matrix.gains[pair] > closest + params.gate / 2:
             continue
         i, occlusion = frame.first + matrix.columns[pair], view.occlusion_bin
         if i < frame.cuboids:  # a box does not hide its own object
             unhidden = clear / visibility.left_clear(rect, work.rects, i)
             occlusion = visibility.occlusion_bin(unhidden, params)
         detectable = visibility.detectability(view, occlusion, camera, params)
-        detectable = max(detectable, tuned.LEAST_DETECTABLE)
+        detectable = max(detectable, params.least_detectable)
         copy(work.trials[0], track.state, cls.dims)
-        gain = moves.update(work, work.trials[0], cls, i, False) + moves.likeness(work, t, i)
-        gain += math.log(exists * detectable / (1 - exists * view.detectable))
-        if gain > 0:
+        fit = moves.update(work, work.trials[0], cls, i, False) + moves.likeness(work, t, i)
+        gain = fit + math.log(exists * detectable / (1 - exists * view.detectable))
+        if (
+            gain > 0 or fit > params.steady_fit
+        ):  # a box that repeats is better followed than started afresh
+            gain = moves.positive(gain)
             matrix.columns[kept], matrix.gains[kept] = i - frame.first, gain
             matrix.occlusions[kept] = occlusion
             kept += 1
@@ -93,7 +93,8 @@ def _add_row(work: Workspace, t: int, f: int, matrix: CostMatrix, row: int) -> b
     view.detectable = visibility.detectability(view, view.occlusion_bin, camera, params)
     if frame.time < track.born:  # a late frame cannot miss what was not yet there
         view.detectable = 0.0
-    view.evidence = params.miss * _weight(track, frame) * math.log(1 - view.detectable)
+    view.proven = view.detectable * visibility.proven_share(camera, view.place, params)
+    view.evidence = params.miss * _weight(track, frame, params) * math.log(1 - view.detectable)
     if last > first:
         last = _fit_shortlist(work, t, view, rect, clear, matrix, first, last)
     matrix.tracks[row], matrix.views[row], matrix.starts[row + 1] = t, v, last
@@ -105,19 +106,20 @@ def _hit_evidence(detection: Record, log_odds: float, params: Record) -> float:
     """Far less than the likelihood says, as a detector repeats its mistakes from frame to frame."""
     most = params.hit * (1 + detection.log_odds / 3)
     most *= 1 - params.overlap_discount * detection.overlap
-    return min(most, params.hit_slope * log_odds)
+    return min(most, max(params.hit_slope * log_odds, params.hit_floor * most))
 
 
 @routine
 def _take(work: Workspace, t: int, view: Record, i: int) -> float:
     track, detection = work.tracks[t], work.detections[i]
-    log_odds = moves.update(work, track.state, work.classes[track.class_id], i, True)
+    moves.weigh(work, track, i)
+    view.fit = log_odds = moves.update(work, track.state, work.classes[track.class_id], i, True)
     view.detection, detection.owner = i, t
     view.evidence = _hit_evidence(detection, log_odds, work.parameters[0])
     frame = work.frames[detection.frame]
     # A late frame that is older than the last sighting cannot say that the object is still there.
-    is_news = frame.time > track.last_seen - tuned.OLD_NEWS_S
-    view.evidence *= _weight(track, frame) if is_news else 0.0
+    is_news = frame.time > track.last_seen - work.parameters[0].independent_s / 2
+    view.evidence *= _weight(track, frame, work.parameters[0]) if is_news else 0.0
     work.claims[t].hits += 1
     return log_odds
 
@@ -150,9 +152,9 @@ def birth_log_odds(frame: Record, params: Record) -> float:
 def _start(work: Workspace, f: int, i: int) -> int:
     """Make a detection that nobody took a candidate for a new track. Returns its slot, or -1."""
     detection, frame, params = work.detections[i], work.frames[f], work.parameters[0]
-    t, detection.ambiguity = moves.free_slot(work), 0.0
+    t = moves.free_slot(work)
     track, claim, cls = work.tracks[t], work.claims[t], work.classes[detection.class_id]
-    guess_prior(claim.prior, cls, detection, work.cameras[frame.camera])
+    guess_prior(claim.prior, cls, detection, work.cameras[frame.camera], params)
     begin(track, claim, detection.class_id, birth_log_odds(frame, params))
     view = work.views[moves.add_view(work, t, f)]
     if _take(work, t, view, i) <= IMPOSSIBLE / 2:
@@ -172,15 +174,11 @@ def _gain(matrix: CostMatrix, row: int, column: int) -> float:
 
 
 @routine
-def _weigh_alternatives(
-    work: Workspace, frame: Record, matrix: CostMatrix, chosen: Ints, holders: Ints
-) -> None:
-    """A match is as ambiguous as some trade would do nearly as well. Contest such tracks."""
-    params = work.parameters[0]
+def _contest(work: Workspace, matrix: CostMatrix, chosen: Ints, holders: Ints) -> None:
+    """Mark the tracks for which some trade, or a miss, would do nearly as well."""
     for row, pair in enumerate(chosen):
         if pair >= 0:
             holders[matrix.columns[pair]] = row
-            work.detections[frame.first + matrix.columns[pair]].ambiguity = 0.0
     for row, own in enumerate(chosen):
         for pair in range(matrix.starts[row], matrix.starts[row + 1]):
             rival = holders[matrix.columns[pair]] if pair != own else -1
@@ -188,15 +186,9 @@ def _weigh_alternatives(
             if rival >= 0:
                 loss += matrix.gains[chosen[rival]]
                 loss -= _gain(matrix, rival, matrix.columns[own]) if own >= 0 else 0.0
-            if loss > tuned.CLEAR_MARGIN:
-                continue
-            ambiguity = params.ambiguity * math.exp(-loss / params.temperature)
             for party in (row, rival):
-                if party >= 0:
+                if party >= 0 and loss <= work.parameters[0].contest:
                     work.claims[matrix.tracks[party]].contested = True
-                if party >= 0 and chosen[party] >= 0:
-                    detection = work.detections[frame.first + matrix.columns[chosen[party]]]
-                    detection.ambiguity = max(detection.ambiguity, ambiguity)
 
 
 @allocating
@@ -209,7 +201,7 @@ def match_frame(work: Workspace, f: int, candidates: Ints, count: int, matrix: C
     for k in range(count):
         rows += _add_row(work, candidates[k], f, matrix, rows)
     chosen = assign(matrix.starts, matrix.columns, matrix.gains, rows, frame.last - frame.first)
-    _weigh_alternatives(work, frame, matrix, chosen, np.full(frame.last - frame.first, -1))
+    _contest(work, matrix, chosen, np.full(frame.last - frame.first, -1))
     for row in range(rows):
         view = work.views[matrix.views[row]]
         if chosen[row] >= 0:

@@ -6,9 +6,13 @@ from floortrack.common.arrays import Record
 from floortrack.common.compiled import inlined, routine
 from floortrack.tracker.engine.models.appearance import resemblance
 from floortrack.tracker.engine.models.measurement import fuse
-from floortrack.tracker.engine.records import FREE, WHITENED
+from floortrack.tracker.engine.models.sightings import continuity, find_sighting, id_log_odds
+from floortrack.tracker.engine.models.visibility import place_factor
+from floortrack.tracker.engine.records import ACTIVE, FREE, SETTLED, WHITENED
 from floortrack.tracker.engine.state import SLOTS_USED
 from floortrack.tracker.engine.workspace import FREE_FROM, VIEWS_USED, Workspace
+
+MAX_REDUNDANCY = 100.0
 
 
 @inlined
@@ -17,20 +21,49 @@ def update(work: Workspace, state: Record, cls: Record, i: int, keep: bool) -> f
     detection, frame = work.detections[i], work.frames[work.detections[i].frame]
     rows = work.rows[i if keep else len(work.rows) - 1]
     camera, params = work.cameras[frame.camera], work.parameters[0]
-    ambiguity, dt = detection.ambiguity * keep, frame.time_offset
-    return fuse(state, keep, cls, detection, ambiguity, dt, camera, params, rows, work.scratch)
+    dt, spread_s = frame.time_offset, -work.frames[0].time_offset
+    return fuse(state, keep, cls, detection, dt, spread_s, camera, params, rows, work.scratch)
 
 
-@inlined
+@routine
+def positive(gain: float) -> float:
+    """A gain just above 0 for any that is not, keeping their order."""
+    return gain if gain > 0 else 1e-6 / (1 - gain)
+
+
+@routine
+def weigh(work: Workspace, track: Record, i: int) -> None:
+    """Say how much of detection i is news to a track: all of its first, and less of later ones.
+
+    A camera that is set aside has next to no say where another has one.
+    """
+    detection = work.detections[i]
+    frame = work.frames[detection.frame]
+    camera = work.cameras[frame.camera]
+    earlier = (frame.time - track.born) / (camera.period + 1e-9) if track.status == ACTIVE else 0.0
+    detection.redundancy = min(frame.redundancy, 1 + max(earlier, 0.0))
+    if camera.set_aside and frame.time - track.witnessed < work.parameters[0].lag_s:
+        detection.redundancy = MAX_REDUNDANCY
+
+
+@routine
 def likeness(work: Workspace, t: int, i: int) -> float:
-    """Log odds from appearance that detection i is track t's."""
-    if not work.detections[i].has_embedding:
-        return 0.0
-    frame = work.frames[work.detections[i].frame]
-    embedding = work.embeddings[i, WHITENED]
-    evidence = resemblance(work.tracks[t], work.galleries[t], embedding, frame, work.contrasts)
+    """Log odds that detection i is track t's, from all but where it is."""
+    track, detection, params = work.tracks[t], work.detections[i], work.parameters[0]
+    frame, cls = work.frames[detection.frame], work.classes[track.class_id]
+    slot, steady, named, alike = find_sighting(track, frame.camera), 0.0, 0.0, 0.0
+    if slot >= 0:
+        steady = continuity(track, slot, work.claims[t].prior, cls, detection, frame, params)
+        if min(detection.source_id, track.sighting_ids[slot]) >= 0:
+            same = detection.source_id == track.sighting_ids[slot]
+            named = id_log_odds(work.cameras[frame.camera], same)
+    if detection.has_embedding and track.gallery_weight > 0:
+        embedding = work.embeddings[i, WHITENED]
+        alike = resemblance(work.galleries[t, SETTLED], embedding, work.contrasts)
+    most = params.most_likeness
     # The embedding of someone half hidden is half that of whoever hides them.
-    return work.parameters[0].appearance * evidence * (1 - work.detections[i].occlusion)
+    alike = min(max(alike, -most / 2), most) * (1 - detection.occlusion)
+    return steady + params.likeness * (alike + min(max(named, -most / 2), most))
 
 
 @routine
@@ -63,7 +96,7 @@ def add_view(work: Workspace, t: int, frame: int) -> int:
     v = work.cursors[VIEWS_USED]
     view = work.views[v]
     view.frame, view.detection, view.next = frame, -1, work.claims[t].views
-    view.detectable = view.evidence = view.inside = 0.0
+    view.detectable = view.proven = view.evidence = view.inside = 0.0
     view.occlusion_bin = view.place = 0
     work.cursors[VIEWS_USED], work.claims[t].views = v + 1, v
     return v
@@ -76,15 +109,21 @@ def evidence_for(work: Workspace, t: int, without_frame: int, miss_weight: float
     Misses add in quadrature: whatever hides an object from one camera often hides it from others.
     They count `miss_weight` times over.
     """
-    hits, misses, v = 0.0, 0.0, work.claims[t].views
+    hits, suspect, misses, v = 0.0, 0.0, 0.0, work.claims[t].views
+    unseen = 1.0  # the chance that no trusted camera has sight of the place
     while v >= 0:
-        view = work.views[v]
-        if view.frame != without_frame:
-            if view.detection >= 0:
-                hits += view.evidence
-            else:
-                misses += view.evidence**2
-        v = view.next
-    if hits > 0 and work.tracks[t].serial:  # known, and seen now: merely hidden from the rest
-        miss_weight *= work.parameters[0].miss_seen
-    return hits - miss_weight * math.sqrt(misses)
+        view, v = work.views[v], work.views[v].next
+        if view.frame == without_frame:
+            continue
+        camera = work.cameras[work.frames[view.frame].camera]
+        if camera.set_aside:
+            suspect += view.evidence
+        elif view.detection >= 0:
+            hits, unseen = hits + view.evidence, 0.0
+        else:
+            sight = min(place_factor(camera, view.place, work.parameters[0]), 1.0) * view.inside**2
+            misses, unseen = misses + view.evidence**2, unseen * (1 - sight)
+    track, params = work.tracks[t], work.parameters[0]
+    if hits > 0 and (track.serial or track.support >= params.correlation_s):
+        miss_weight *= params.miss_seen  # it is merely hidden from the rest
+    return hits + unseen * suspect - miss_weight * math.sqrt(misses)

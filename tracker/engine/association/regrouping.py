@@ -10,16 +10,22 @@ import numpy as np
 
 from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, routine
-from floortrack.tracker.engine import parameters as tuned
 from floortrack.tracker.engine.association.assignment import assign, near_pairs
 from floortrack.tracker.engine.association.gating import uncertainty
 from floortrack.tracker.engine.association.matching import birth_log_odds
-from floortrack.tracker.engine.association.moves import free_slot, likeness, release_slot, update
-from floortrack.tracker.engine.models.birth import begin, fresh_prior, is_small
-from floortrack.tracker.engine.models.kalman import copy
-from floortrack.tracker.engine.models.motion import probability
+from floortrack.tracker.engine.association.moves import (
+    free_slot,
+    likeness,
+    positive,
+    release_slot,
+    update,
+    weigh,
+)
+from floortrack.tracker.engine.models.birth import begin, fresh_prior
+from floortrack.tracker.engine.models.kalman import add_acceleration, copy, mahalanobis
+from floortrack.tracker.engine.models.motion import probability, take_posture
 from floortrack.tracker.engine.records import ACTIVE, GAUSSIAN, NEWBORN
-from floortrack.tracker.engine.vector import DIMS, HEIGHT, WIDTH, X, Y
+from floortrack.tracker.engine.vector import DIMS, VX, VY, WIDTH, X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
 
@@ -58,21 +64,36 @@ def _unseen(work: Workspace, t: int) -> float:
 @routine
 def _could_be(work: Workspace, group: Record, t: int, dt: float) -> bool:
     cls, a, b = work.classes[work.tracks[t].class_id], group.state, work.claims[t].prior
-    slack = cls.agility**2 * dt**3 + (b.x[WIDTH] / 8) ** 2
+    params = work.parameters[0]
+    slack = cls.agility**2 * dt**3 + (b.x[WIDTH] * params.body / 2) ** 2
     xx, yy = a.P[X, X] + b.P[X, X] + slack, a.P[Y, Y] + b.P[Y, Y] + slack
-    xy, dx, dy = a.P[X, Y] + b.P[X, Y], a.x[X] - b.x[X], a.x[Y] - b.x[Y]
-    apart = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
-    return apart < tuned.GROUP_GATE and cls.family == work.classes[group.class_id].family
+    apart = mahalanobis(a.x[X] - b.x[X], a.x[Y] - b.x[Y], xx, a.P[X, Y] + b.P[X, Y], yy)
+    return apart < params.gate / 2 and cls.family == work.classes[group.class_id].family
 
 
 @routine
-def _as_track(work: Workspace, views: int, t: int) -> float:
-    """Log odds that a group is track t's, against the track's going undetected."""
-    track, trial = work.tracks[t], work.trials[0]
+def manoeuvre(state: Record, cls: Record, posture: int, dt: float, params: Record) -> float:
+    """Let a prediction have swerved, or changed to this posture. Returns the log of that chance."""
+    add_acceleration(state, X, VX, cls.speed**2 / max(dt, 1e-3), dt)
+    add_acceleration(state, Y, VY, cls.speed**2 / max(dt, 1e-3), dt)
+    if posture != state.posture:
+        take_posture(state, cls, posture, params)
+    return math.log(params.manoeuvres * max(dt, 1e-3) + 1e-300)
+
+
+@routine
+def _as_track(work: Workspace, group: Record, views: int, t: int, dt: float) -> tuple[float, bool]:
+    """Log odds that a group is track t's, against its going undetected, and if it manoeuvred."""
+    track, trial, params = work.tracks[t], work.trials[0], work.parameters[0]
     cls = work.classes[track.class_id]
     copy(trial, work.claims[t].prior, cls.dims)
-    log_odds = update_group(work, trial, cls, views, False) + _group_likeness(work, t, views)
-    return log_odds + math.log(probability(track.log_odds) / _unseen(work, t))
+    steady, sudden = update_group(work, trial, cls, views, False), -math.inf
+    if steady < params.good_fit * work.claims[t].hits and track.serial and not cls.oriented:
+        copy(trial, work.claims[t].prior, cls.dims)
+        sudden = manoeuvre(trial, cls, min(group.state.posture, cls.postures - 1), dt, params)
+        sudden += update_group(work, trial, cls, views, False)
+    log_odds = max(steady, sudden) + _group_likeness(work, t, views)
+    return log_odds + math.log(probability(track.log_odds) / _unseen(work, t)), sudden > steady
 
 
 @routine
@@ -80,10 +101,10 @@ def _as_newcomer(work: Workspace, group: Record, views: int, prior: Record, dt: 
     """Log odds that a group is a new object's. Leaves that object's prior in `prior`."""
     cls, trial = work.classes[group.class_id], work.trials[0]
     spread = 1 + 2 * uncertainty(group.state, cls, 0.0)
-    fresh_prior(prior, group.state, cls, spread)
+    fresh_prior(prior, group.state, cls, spread, work.parameters[0])
     copy(trial, prior, cls.dims)
-    expected = work.parameters[0].birth_density * max(dt, 0.01) * 2 * math.pi * spread**2
-    expected *= tuned.SMALL_SHARE if is_small(cls, group.state.x[HEIGHT]) else 1.0
+    expected = work.parameters[0].birth_density * max(dt, 1e-3) * 2 * math.pi * spread**2
+    expected *= cls.posture_shares[prior.posture]
     return update_group(work, trial, cls, views, False) + math.log(expected)
 
 
@@ -99,15 +120,18 @@ def _circles(work: Workspace, slots: Ints, predicted: bool, dt: float) -> Floats
 
 
 @routine
-def _hand_over(work: Workspace, t: int, views: int) -> None:
+def hand_over(work: Workspace, t: int, views: int) -> None:
     track, claim = work.tracks[t], work.claims[t]
     cls = work.classes[track.class_id]
     copy(track.state, claim.prior, cls.dims)
-    update_group(work, track.state, cls, views, True)
     claim.views, claim.hits, claim.unsettled = views, 0, True
     while views >= 0:
         if work.views[views].detection >= 0:
             work.detections[work.views[views].detection].owner = t
+            weigh(work, track, work.views[views].detection)
+            work.views[views].fit = update(
+                work, track.state, cls, work.views[views].detection, True
+            )
             claim.hits += 1
         views = work.views[views].next
 
@@ -127,6 +151,7 @@ def regroup(work: Workspace, slots: int, dt: float) -> None:
     )
 
     priors = np.empty(group_count, GAUSSIAN)
+    sudden = np.full(len(gains), 0)
     views, classes = np.full(group_count, 0), np.full(group_count, 0)
     for g in range(group_count):
         group = tracks[groups[g]]
@@ -135,26 +160,33 @@ def regroup(work: Workspace, slots: int, dt: float) -> None:
         for pair in range(starts[g], starts[g + 1]):
             t, gains[pair] = known[columns[pair]], -1.0
             if t == groups[g] or _could_be(work, group, t, dt):
-                gains[pair] = _as_track(work, views[g], t) - otherwise
+                gain, sudden[pair] = _as_track(work, group, views[g], t, dt)
+                gains[pair] = gain - otherwise
+                if t == groups[g] and not tracks[t].serial:
+                    gains[pair] = positive(gains[pair])
     chosen = assign(starts, columns, gains, group_count, known_count)
 
     for g in range(group_count):
         group = tracks[groups[g]]
         stays = group.status == NEWBORN if chosen[g] < 0 else known[columns[chosen[g]]] == groups[g]
-        if stays:
+        if stays and not (chosen[g] >= 0 and sudden[chosen[g]]):
             views[g], claims[groups[g]].unsettled = -1, False
         elif group.status == NEWBORN:
             release_slot(work, groups[g])
         else:
-            _hand_over(work, groups[g], -1)
+            hand_over(work, groups[g], -1)
     for g in range(group_count):
         if views[g] < 0:
             continue
         if chosen[g] >= 0:
             t = known[columns[chosen[g]]]
+            cls = work.classes[tracks[t].class_id]
+            if sudden[chosen[g]]:
+                posture = min(priors[g].posture, cls.postures - 1)
+                manoeuvre(claims[t].prior, cls, posture, dt, work.parameters[0])
         else:
             t = free_slot(work)
             copy(claims[t].prior, priors[g], DIMS)
             frame = work.frames[work.views[views[g]].frame]
             begin(tracks[t], claims[t], classes[g], birth_log_odds(frame, work.parameters[0]))
-        _hand_over(work, t, views[g])
+        hand_over(work, t, views[g])

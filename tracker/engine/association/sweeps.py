@@ -4,8 +4,10 @@ import numpy as np
 
 from floortrack.common.arrays import Floats
 from floortrack.common.compiled import allocating, kernel, routine
+from floortrack.tracker.engine.association.falls import find_the_fallen
 from floortrack.tracker.engine.association.gating import CostMatrix, make_matrix, uncertainty
 from floortrack.tracker.engine.association.matching import give_back, match_frame
+from floortrack.tracker.engine.association.postures import choose_postures
 from floortrack.tracker.engine.association.regrouping import regroup
 from floortrack.tracker.engine.models.kalman import copy
 from floortrack.tracker.engine.models.measurement import largest_extent
@@ -77,7 +79,14 @@ def associate(work: Workspace, dt: float) -> None:
     for claim in claims[: work.counters[SLOTS_USED]]:
         claim.unsettled = claim.contested
         contested |= claim.contested
-    if contested and work.parameters[0].reassociation:
+    if contested and work.parameters[0].contest > 0:
         _sweep(work, matrix)
         regroup(work, work.counters[SLOTS_USED], dt)
+        find_the_fallen(work, dt)
         _sweep(work, matrix)
+    for claim in claims[: work.counters[SLOTS_USED]]:
+        claim.witnesses = 0
+    for detection in work.detections:
+        if detection.owner >= 0 and not work.cameras[work.frames[detection.frame].camera].set_aside:
+            claims[detection.owner].witnesses += 1
+    choose_postures(work)

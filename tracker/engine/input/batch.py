@@ -19,17 +19,18 @@ _NO_CUBOIDS = np.empty((0, 10))
 class Batch(NamedTuple):
     frames: Table  # by time and camera; first:last are rows of the arrays below
     embeddings: list[tuple[int, int, np.ndarray]]  # a row of `frames`, its first, and its (n, d)
-    boxes: Floats  # these four are in the caller's order
+    boxes: Floats  # these five are in the caller's order
     cuboids: Floats  # empty if there are none at all
     scores: Floats
-    classes: Ints
+    classes: Ints  # -1 under an ignore mask
+    ids: Ints
 
 
 def gather(frames: Sequence[Frame], rig: Rig, labels: Labels) -> Batch:
     counts = [len(frame.boxes) for frame in frames]
     total, first = sum(counts), 0
     boxes, scores, numbers = np.empty((total, 4)), np.empty(total), np.empty(total, np.int64)
-    cuboids, entries = _NO_CUBOIDS, []
+    cuboids, ids, entries = _NO_CUBOIDS, np.full(total, -1), []
     for frame, count in zip(frames, counts, strict=True):
         if not math.isfinite(frame.time):
             raise InputError(f"camera {frame.camera!r}: time is {frame.time}; give it in seconds")
@@ -45,6 +46,10 @@ def gather(frames: Sequence[Frame], rig: Rig, labels: Labels) -> Batch:
             if frame.cuboids is not None:
                 cuboids = cuboids if len(cuboids) else np.full((total, 10), math.nan)
                 cuboids[rows] = _shaped(frame, "cuboids", (count, 10))
+            if frame.track_ids is not None:
+                ids[rows] = _shaped(frame, "track_ids", (count,))
+            if frame.camera in rig.masks:
+                numbers[rows][rig.ignores(frame.camera, boxes[rows])] = -1
             if frame.metadata is not None:
                 _require(frame, "metadata", (len(frame.metadata),), (count,))
             if frame.embeddings is not None:
@@ -53,9 +58,11 @@ def gather(frames: Sequence[Frame], rig: Rig, labels: Labels) -> Batch:
         entries.append((frame.time, rig.number(frame.camera), first, first + count, vectors))
         first += count
     entries.sort(key=lambda entry: entry[:3])
-    table = np.array([(camera, time, a, 0, b, 0, 0, 0) for time, camera, a, b, _ in entries], FRAME)
+    table = np.array(
+        [(camera, time, a, 0, b, 0, 0, 0, 0) for time, camera, a, b, _ in entries], FRAME
+    )
     embeddings = [(f, a, e) for f, (_, _, a, _, e) in enumerate(entries) if e is not None]
-    return Batch(table, embeddings, boxes, cuboids, scores, numbers)
+    return Batch(table, embeddings, boxes, cuboids, scores, numbers, ids)
 
 
 def _shaped(frame: Frame, field: str, shape: tuple[int, ...]) -> np.ndarray:

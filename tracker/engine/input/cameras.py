@@ -1,16 +1,19 @@
 """A scene's cameras as the kernels see them."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from floortrack.calibration.camera import Camera
-from floortrack.common.arrays import Record, Table
+from floortrack.common.arrays import Bools, Floats, Record, Table
 from floortrack.common.compiled import kernel, routine
 from floortrack.common.errors import InputError
-from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine.input.polygons import enclosed, union
 from floortrack.tracker.engine.records import CAMERA
 from floortrack.tracker.engine.workspace import Workspace
+
+MAX_PERIOD_S = 2.0  # a longer silence is an outage, not a frame rate
 
 
 class Rig:
@@ -20,6 +23,11 @@ class Rig:
         self._cameras = sorted(cameras, key=lambda camera: camera.uid)
         self.numbers = {camera.uid: number for number, camera in enumerate(self._cameras)}
         self.lenses = np.concatenate([camera.lens for camera in self._cameras])
+        self.masks = {camera.uid: union(camera.ignore) for camera in cameras if camera.ignore}
+
+    def ignores(self, uid: str, boxes: Floats) -> Bools:
+        """Which of (n, 4) boxes have their middles under the camera's ignore mask."""
+        return enclosed(self.masks[uid], (boxes[:, :2] + boxes[:, 2:]) / 2)
 
     def number(self, uid: str) -> int:
         if uid not in self.numbers:
@@ -33,9 +41,9 @@ class Rig:
         table = np.concatenate([_describe(camera) for camera in self._cameras])
         for number, row in enumerate(table):
             table[number] = known.get(_calibration(row), row)
-            apart = np.sort(np.linalg.norm(table["position"] - row["position"], axis=1))[1:4]
             # Cameras mostly look at what lies between them.
-            row["working_range"] = max(0.6 * apart.max(), 3.0) if len(apart) else 10.0
+            apart = np.sort(np.linalg.norm(table["position"] - row["position"], axis=1))[:4]
+            row["working_range"] = max(apart.max() / 2, 2 * row["position"][2])
         return table
 
 
@@ -49,11 +57,13 @@ def _describe(camera: Camera) -> Table:
     row["position"], row["stated_rotation"] = camera.position, camera.rotation
     row["width"], row["height"] = camera.resolution
     row["focal"] = (abs(camera.matrix[0][0]) + abs(camera.matrix[1][1])) / 2
+    row["level"] = not camera.fisheye and abs(camera.rotation[2][0]) < 0.5 > camera.rotation[2][1]
     corners = camera.rays(np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * camera.resolution)
     widest = np.nan_to_num(corners @ np.asarray(camera.rotation)[:, 2], nan=-1.0).min()
     # Past a right angle the cone test no longer holds, so it is made to pass everything.
     row["cone_cos"], row["cone_sin"] = (widest, np.sqrt(1 - widest**2)) if widest > 0 else (0, 0)
     row["noise"], row["last_time"] = 1.0, -np.inf
+    row["same_ids"] = 0.5, 1.0
     row["smallest"] = np.inf
     return row
 
@@ -78,14 +88,18 @@ def time_frames(work: Workspace, now: float) -> None:
     Reads: cameras, frames.
     Writes: cameras, frames.
     """
+    params = work.parameters[0]
     for camera in work.cameras:
         _correct_rotation(camera)
     for frame in work.frames:
         camera = work.cameras[frame.camera]
         gap = frame.time - camera.last_time
-        if 0 < gap < tuned.LONGEST_PERIOD_S:
-            camera.period += (gap - camera.period) * (0.2 if camera.period else 1.0)
+        if 0 < gap < MAX_PERIOD_S:
+            camera.period += (gap - camera.period) / (4 if camera.period else 1)
         camera.last_time = max(camera.last_time, frame.time)
-        camera.smallest *= 1 + camera.period / tuned.SMALLEST_MEMORY_S
+        camera.smallest *= 1 + camera.period / params.learning_s
         frame.time_offset = frame.time - now
-        frame.weight = min(camera.period / tuned.INDEPENDENT_S, 1.0) or 1.0
+        frame.weight = min(camera.period / params.independent_s, 1.0) or 1.0
+        # Errors with correlation r from frame to frame average out as if 1 + 2r / (1 - r) were one.
+        lasting = math.exp(-(camera.period or math.inf) / params.correlation_s)
+        frame.redundancy = 1 + params.lasting * 2 * lasting / (1 - lasting + 1e-9)

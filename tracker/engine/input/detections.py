@@ -10,12 +10,14 @@ import numpy as np
 from floortrack.calibration.lens import to_ray
 from floortrack.common.arrays import Floats, Ints, Record, Table
 from floortrack.common.compiled import kernel, routine
-from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine.input.suppression import suppress
+from floortrack.tracker.engine.models.averages import follow
 from floortrack.tracker.engine.records import FOOT, HEAD, OTHER_SIDE, SIDE
 from floortrack.tracker.engine.workspace import Workspace
 
 MAX_OVERHANG = 10.0  # image sizes
 MAX_CUBOID_M = 2000.0
+CUBOID_KEY = 1e9  # sorts after any box
 MAX_NEIGHBOURS = 150  # looked at on each side of a box
 MAX_PILE = 20  # no real crowd puts so many boxes on one; starting tracks there would only stall
 Vector = tuple[float, float, float]
@@ -66,12 +68,12 @@ def _describe_box(
     for edge in range(3):
         if normals[edge][2] - normals[edge ^ 2][2] > normals[foot][2] - normals[foot ^ 2][2] + 1e-9:
             foot = edge
-    detection.angle = 1e-4
+    detection.angle, detection.foot = 1e-4, foot
     for role in range(4):
         edge = (foot + (2, 1, 3, 0)[role]) % 4
         nx, ny, nz = normals[edge]
         extent = camera.height if edge % 2 else camera.width
-        detection.on_border[role] = abs(rect[edge] - extent * (edge // 2)) <= tuned.BORDER * extent
+        detection.on_border[role] = abs(rect[edge] - extent * (edge // 2)) <= params.border * extent
         if not math.isfinite(nx + ray[0]):
             nx, ny, nz = 0.0, 0.0, 0.0
             detection.on_border[role] = True
@@ -80,13 +82,11 @@ def _describe_box(
         plane[3] = -(nx * centre[0] + ny * centre[1] + nz * centre[2])
         if 2 * (nx * ray[0] + ny * ray[1] + nz * ray[2]) > detection.angle:
             detection.angle = 2 * (nx * ray[0] + ny * ray[1] + nz * ray[2])
-        clear, hidden = params.truncation_side, params.truncation_side_occluded
-        if role == FOOT:
-            clear, hidden = params.truncation_foot, params.truncation_foot_occluded
-        elif role == HEAD:
-            clear = hidden = params.truncation_head
-        detection.truncation[role] = clear + (hidden - clear) * occluded[edge]
-    border = detection.on_border
+        chance = params.truncation_foot if role == FOOT else params.truncation_side
+        chance *= 1 + (params.truncation_occluded - 1) * occluded[edge]
+        detection.truncation[role] = params.truncation_head if role == HEAD else chance
+    room = min(left, top, camera.width - right, camera.height - bottom)
+    border, detection.at_edge = detection.on_border, room < (right - left) / 2
     if (border[HEAD] and border[FOOT]) or (border[SIDE] and border[OTHER_SIDE]):
         detection.can_start = False
 
@@ -104,14 +104,14 @@ def _overlaps(detections: Table, rects: Floats, i: int, frame: Record, occluded:
                 break
             across = min(right, rects[j, 2]) - max(left, rects[j, 0])
             down = min(bottom, rects[j, 3]) - max(top, rects[j, 1])
-            if across > 0 and down > -0.1 * height:
+            if across > 0 and down > 0:
                 share = across * down / (width * height)
-                pile += share > 0.4
+                pile += 2 * share > 1
                 if detections[j].family == detections[i].family:
                     largest = max(largest, share)
                 if rects[j, 3] > bottom:
                     detections[i].occlusion = max(detections[i].occlusion, share)
-                    occluded[3] = min(occluded[3] + 1.5 * across / width, 1.0)
+                    occluded[3] = min(occluded[3] + 2 * across / width, 1.0)
                     for side in (0, 2):
                         if rects[j, 0] < rects[i, side] < rects[j, 2]:
                             occluded[side] = max(occluded[side], down / height)
@@ -156,7 +156,7 @@ def _sort_key(box: Floats, cuboids: Floats, i: int, camera: Record) -> float:
         return box[0] + box[2] + 1e-6 * (box[0] + math.e * box[1] + math.pi * box[3])
     if len(cuboids) == 0:
         return math.inf
-    key = 1e9
+    key = CUBOID_KEY
     for k in range(6):
         if not (-MAX_CUBOID_M if k < 3 else 0.0) < cuboids[i, k] < MAX_CUBOID_M:
             return math.inf
@@ -164,47 +164,70 @@ def _sort_key(box: Floats, cuboids: Floats, i: int, camera: Record) -> float:
     return key
 
 
-@kernel
-def describe(work: Workspace, boxes: Floats, cuboids: Floats, scores: Floats, labels: Ints) -> int:
-    """Fill `detections` and their (n, 4) pixel `rects`, and return how many were unusable.
+@routine
+def _add(
+    work: Workspace, i: int, frame: int, row: int, class_id: int, score: float, source_id: int
+) -> None:
+    """Begin detection i. Its score is judged against its camera's usual best."""
+    detection, params = work.detections[i], work.parameters[0]
+    detection.source, detection.frame, detection.owner = row, frame, -1
+    detection.source_id, detection.at_edge = source_id, False
+    detection.class_id, detection.family = class_id, work.classes[class_id].family
+    detection.score = score = min(max(score, 0.0), 1.0) if score == score else math.nan
+    usual = work.cameras[work.frames[frame].camera].score[0]
+    score = min(score / (usual + 1e-9), 1.0) if score == score else params.usual_score
+    detection.log_odds = params.score_slope * (score - params.usual_score)
+    detection.noise = 1 + params.score_noise * (1 - score)
+    detection.occlusion = detection.overlap = 0.0
+    detection.can_start, detection.has_embedding = score >= params.start_score, False
 
-    On entry each frame's first:last are rows of the four inputs; on exit, of the two outputs.
+
+@kernel
+def describe(
+    work: Workspace, boxes: Floats, cuboids: Floats, scores: Floats, labels: Ints, ids: Ints
+) -> tuple[int, int]:
+    """Fill `detections` and their pixel `rects`. Returns their number, and that of the unusable.
+
+    On entry each frame's first:last are rows of the five inputs; on exit, of the two outputs.
 
     Reads: cameras, classes, frames.
     Writes: cameras, frames, detections.
     """
-    detections, rects, classes = work.detections, work.rects, work.classes
-    params, occluded, count = work.parameters[0], np.empty(4), 0
+    detections, rects, params = work.detections, work.rects, work.parameters[0]
+    occluded, count, unusable = np.empty(4), 0, 0
     for number, frame in enumerate(work.frames):
-        lens = work.lenses[frame.camera]
-        camera, source = work.cameras[frame.camera], frame.first
-        keys = np.empty(frame.last - source)
+        camera, source, best = work.cameras[frame.camera], frame.first, -1.0
+        keys, flat, usable = np.empty(frame.last - source), 0, 0
         for i in range(len(keys)):
-            keys[i] = _sort_key(boxes[source + i], cuboids, source + i, camera)
-        frame.first, frame.cuboids, frame.widest = count, count, 0.0
-        for i in np.argsort(keys, kind="mergesort"):
-            if keys[i] == math.inf:
-                break
-            detection, row = detections[count], source + i
-            detection.source, detection.frame, detection.owner = row, number, -1
-            detection.class_id, detection.family = labels[row], classes[labels[row]].family
-            score = tuned.USUAL_SCORE if math.isnan(scores[row]) else min(max(scores[row], 0), 1)
-            detection.log_odds = params.score_slope * (score - tuned.USUAL_SCORE)
-            detection.noise = 1 + params.score_noise * (1 - score)
-            detection.ambiguity = detection.occlusion = 0.0
-            detection.can_start, detection.has_embedding = score >= params.start_score, False
-            detection.is_cuboid, detection.overlap = keys[i] > 1e8, 0.0
-            if detection.is_cuboid:
-                _describe_cuboid(detection, cuboids[row], camera)
-            else:
-                for k in range(4):
-                    rects[count, k] = boxes[row, k]
-                frame.cuboids = count + 1
-                frame.widest = max(frame.widest, boxes[row, 2] - boxes[row, 0])
-            count += 1
+            ignored = labels[source + i] < 0
+            keys[i] = (
+                math.inf if ignored else _sort_key(boxes[source + i], cuboids, source + i, camera)
+            )
+            unusable += keys[i] == math.inf and not ignored
+            flat, usable = flat + (keys[i] < CUBOID_KEY / 2), usable + (keys[i] < math.inf)
+            best = scores[source + i] if scores[source + i] > best and keys[i] < math.inf else best
+        rows = np.argsort(keys, kind="mergesort")
+        for i in range(len(rows)):
+            rows[i] += source
+        # Weak boxes lower the usual score only at first, or an empty room's would make ghosts.
+        if best > camera.score[0] or (best >= 0 and camera.score[1] < params.pose_s):
+            follow(camera.score, min(best, 1.0), max(camera.period, 1e-3), params.learning_s)
+        frame.first, frame.widest = count, 0.0
+        for row in suppress(rows[:flat], boxes, scores, labels, camera, params):
+            _add(work, count, number, row, labels[row], scores[row], ids[row])
+            for k in range(4):
+                rects[count, k] = boxes[row, k]
+            frame.widest = max(frame.widest, boxes[row, 2] - boxes[row, 0])
+            detections[count].is_cuboid, count = False, count + 1
+        frame.cuboids = count
+        for row in rows[flat:usable]:
+            _add(work, count, number, row, labels[row], scores[row], ids[row])
+            _describe_cuboid(detections[count], cuboids[row], camera)
+            detections[count].is_cuboid, count = True, count + 1
         frame.last = count
+        lens = work.lenses[frame.camera]
         for i in range(frame.first, frame.cuboids):
             detections[i].overlap = _overlaps(detections, rects, i, frame, occluded)
             _describe_box(detections[i], rects[i], occluded, camera, lens, params)
-            camera.smallest = min(camera.smallest, tuned.SMALLEST_SHARE * detections[i].angle)
-    return len(boxes) - count
+            camera.smallest = min(camera.smallest, params.smallest * detections[i].angle)
+    return count, unusable

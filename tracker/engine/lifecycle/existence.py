@@ -4,43 +4,44 @@ import math
 
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import kernel, routine
-from floortrack.tracker.engine import parameters as tuned
 from floortrack.tracker.engine.association.moves import evidence_for
-from floortrack.tracker.engine.models.measurement import sprawl
+from floortrack.tracker.engine.models.measurement import SMALLEST_M
+from floortrack.tracker.engine.models.motion import walks
+from floortrack.tracker.engine.models.snapshot import note
 from floortrack.tracker.engine.records import ACTIVE, FREE, LOST, NEWBORN
-from floortrack.tracker.engine.vector import HEIGHT, LENGTH, VX, VY, WIDTH, X, Y
+from floortrack.tracker.engine.vector import HEIGHT, LENGTH, WIDTH, X, Y
 from floortrack.tracker.engine.workspace import Workspace
+
+MAX_LOG_ODDS = 12.0
 
 
 @routine
 def _note_detections(work: Workspace, track: Record, v: int, now: float) -> bool:
     """Bring a detected track's times up to date. Returns whether a detection could start one."""
-    period, strong = 0.0, False
+    period, strong, track.at_edge = 0.0, False, True
     while v >= 0:
         view = work.views[v]
         if view.detection >= 0:
             frame = work.frames[view.frame]
             track.last_seen = max(track.last_seen, frame.time)
             period = max(period, work.cameras[frame.camera].period)
+            track.at_edge &= work.detections[view.detection].at_edge
             strong |= work.detections[view.detection].can_start
         v = view.next
     track.due, track.stayed_in = now + period, -1.0
-    x, P, last = track.state.x, track.state.P, track.departure
-    last[0], last[1], last[2], last[3] = x[X], x[Y], x[VX], x[VY]
-    last[4] = (P[X, X] + P[Y, Y]) / 2
+    x = track.state.x
+    note(track.departure, track, track.last_seen)
     for extent in (LENGTH, WIDTH, HEIGHT):
-        x[extent] = max(x[extent], tuned.SMALLEST_M)
+        x[extent] = max(x[extent], SMALLEST_M)
     return strong
 
 
 @routine
-def _has_vanished(work: Workspace, track: Record, claim: Record) -> bool:
-    """From plain sight of enough cameras to measure a new shape."""
-    missed, v = 0, claim.views
-    while v >= 0:
-        missed += work.views[v].detection < 0 and work.views[v].detectable > tuned.PLAIN_SIGHT
-        v = work.views[v].next
-    return track.serial > 0 and claim.hits <= 1 and missed >= 2 + claim.hits
+def _corroborate(track: Record, claim: Record, seconds: float, params: Record) -> None:
+    """A second view shows that an object is there, and so does walking. A poster has neither."""
+    if track.support < params.correlation_s:
+        shown = claim.witnesses > 1 or (claim.witnesses and walks(track.state, params))
+        track.support = max(track.support + (seconds if shown else -seconds / 4), 0.0)
 
 
 @routine
@@ -53,24 +54,24 @@ def _is_sound(track: Record) -> bool:
 def _implausibility(track: Record, cls: Record, params: Record) -> float:
     """Boxes of different objects can meet in a giant or a dwarf, which other cameras then miss."""
     sigmas = (track.state.x[HEIGHT] - cls.size[2]) / cls.size_spread[2]
-    sigmas *= 1 - sprawl(track.state, cls)
-    return params.odd_size * min(max(abs(sigmas) - tuned.USUAL_SIGMAS, 0.0), 3.0) * cls.size_known
+    return params.odd_size * min(max(abs(sigmas) - 1.5, 0.0), 3.0) * cls.size_known
 
 
 @routine
 def _is_confirmed(track: Record, cls: Record, strong: bool, now: float, params: Record) -> bool:
     if not track.serial:
-        wait = max(params.confirm_s, tuned.POSE_S * cls.oriented)
+        wait = max(params.confirm_s, params.independent_s * cls.oriented)
         return strong and track.log_odds > params.confirm_log_odds and now - track.born >= wait
     overdue, P = now - track.due, track.state.P
     adrift = overdue > 0 and P[X, X] + P[Y, Y] > 2 * params.coast_sigma**2 * params.coast_s**3
-    return track.log_odds > params.hide_log_odds and overdue < params.coast_s and not adrift
+    return track.log_odds > 0 and overdue < params.coast_s and not adrift
 
 
 @routine
 def _is_gone(track: Record, now: float, params: Record) -> bool:
-    least = params.drop_log_odds if track.serial else params.drop_young
-    return track.log_odds < least or now - track.due > max(params.lost_after, params.coast_s)
+    return track.log_odds < params.drop_log_odds or now - track.due > max(
+        params.lag_s, params.coast_s
+    )
 
 
 @kernel
@@ -88,13 +89,21 @@ def weigh_existence(work: Workspace, now: float) -> None:
             continue
         cls, claim = work.classes[track.class_id], work.claims[t]
         evidence = evidence_for(work, t, -1, 1 + _implausibility(track, cls, params))
-        track.log_odds = min(track.log_odds + evidence, tuned.MAX_LOG_ODDS)
-        track.vanished = _has_vanished(work, track, claim)
+        track.log_odds = min(track.log_odds + evidence, MAX_LOG_ODDS)
+        if claim.witnesses:
+            _corroborate(track, claim, min(now - track.witnessed, 2 * params.independent_s), params)
+            track.witnessed = now
         strong = claim.hits > 0 and _note_detections(work, track, claim.views, now)
-        if track.status == NEWBORN:
+        # A steady box that other cameras contradict stays a candidate, which begins anew each time.
+        if track.status == NEWBORN or (
+            strong and not track.serial and track.log_odds < params.drop_log_odds
+        ):
             track.status = ACTIVE if strong else FREE
+            track.log_odds = max(track.log_odds, params.drop_log_odds)
             track.born = track.first_seen = track.last_seen
-            track.arrival[0], track.arrival[1] = track.state.x[X], track.state.x[Y]
+            track.entered_at_edge = track.at_edge
+            note(track.arrival, track, track.born)
+            note(track.anchor, track, track.born)
         if not _is_sound(track):
             track.status = FREE
         elif _is_gone(track, now, params):

@@ -8,7 +8,6 @@ import math
 
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import kernel, routine
-from floortrack.tracker.engine import parameters as tuned
 from floortrack.tracker.engine.association.regrouping import update_group
 from floortrack.tracker.engine.models.birth import fresh_prior
 from floortrack.tracker.engine.models.kalman import copy, reset, update_row
@@ -24,7 +23,7 @@ SPACING = math.pi / HEADINGS
 def _refit(work: Workspace, track: Record, views: int, state: Record, yaw: float) -> float:
     """Fit this step's detections with a new body at this heading, and return their log odds."""
     cls = work.classes[track.class_id]
-    fresh_prior(state, track.state, cls, largest_extent(track.state, cls))
+    fresh_prior(state, track.state, cls, largest_extent(track.state, cls), work.parameters[0])
     reset(state, YAW, yaw, SPACING / 2)
     for i in (VX, VY):
         state.x[i] = track.state.x[i]
@@ -37,8 +36,8 @@ def _refit(work: Workspace, track: Record, views: int, state: Record, yaw: float
 def _reseat(work: Workspace, track: Record, views: int, yaw: float) -> None:
     """Start a track's position and size again, keeping its velocity."""
     _refit(work, track, views, work.trials[0], yaw)
-    track.arrival[0] += work.trials[0].x[X] - track.state.x[X]
-    track.arrival[1] += work.trials[0].x[Y] - track.state.x[Y]
+    track.arrival.x += work.trials[0].x[X] - track.state.x[X]
+    track.arrival.y += work.trials[0].x[Y] - track.state.x[Y]
     copy(track.state, work.trials[0], DIMS)
     track.heading, track.placed = yaw, False
 
@@ -52,13 +51,12 @@ def _sideways(state: Record, yaw: float) -> tuple[float, float]:
 
 
 @routine
-def _has_set_off(track: Record, cls: Record, speed: float, blur: float) -> bool:
+def _has_set_off(track: Record, speed: float, blur: float, slow: float) -> bool:
     """Whether it is clearly fast, or has clearly come some way in its present direction."""
     x, P = track.state.x, track.state.P
-    dx, dy = x[X] - track.arrival[0], x[Y] - track.arrival[1]
-    far = 0.3 * x[LENGTH] + 4 * math.sqrt(P[X, X] + P[Y, Y])
-    has_come = dx * x[VX] + dy * x[VY] > far * speed and speed > blur
-    return speed > 3 * blur + 0.15 * cls.speed or has_come
+    dx, dy = x[X] - track.arrival.x, x[Y] - track.arrival.y
+    far = x[LENGTH] / 3 + 4 * math.sqrt(P[X, X] + P[Y, Y])
+    return speed > 3 * blur + slow or (dx * x[VX] + dy * x[VY] > far * speed and speed > blur)
 
 
 @routine
@@ -66,27 +64,29 @@ def _search(work: Workspace, track: Record, views: int, now: float, dt: float) -
     state, cls = track.state, work.classes[track.class_id]
     speed, course = math.hypot(state.x[VX], state.x[VY]), math.atan2(state.x[VY], state.x[VX])
     blur, wheeled = math.sqrt(state.P[VX, VX] + state.P[VY, VY]), cls.dims < DIMS
-    if wheeled and _has_set_off(track, cls, speed, blur):
+    params = work.parameters[0]
+    slow = 0.15 * cls.speed
+    if wheeled and _has_set_off(track, speed, blur, slow):
         _reseat(work, track, views, course)  # the first move is taken to be forwards
         track.heading_known = True
         return
     if now < track.next_refit:
         return
-    wait = tuned.RETRY_S if now - track.born > 1 else 0.0
-    track.next_refit, share = now + wait, min(max(dt, wait) / tuned.HEADING_MEMORY_S, 1.0)
+    wait = params.independent_s if now - track.born > params.correlation_s else 0.0
+    track.next_refit, share = now + wait, min(max(dt, wait) / params.pose_s, 1.0)
     ring, best, best_score, present_score = track.heading_log_odds, 0.0, -math.inf, -math.inf
     for k in range(HEADINGS):
         yaw = track.first_yaw + k * SPACING
-        log_odds = max(_refit(work, track, views, work.trials[0], yaw), -20.0)
+        log_odds = max(_refit(work, track, views, work.trials[0], yaw), -params.gate)
         ring[k] += max(share, 1 / (track.refits + 1)) * (log_odds - ring[k])
         slip, variance = _sideways(state, yaw)
-        score = ring[k] - wheeled * slip * slip / (2 * variance + (0.3 * speed) ** 2)
+        score = ring[k] - wheeled * slip * slip / (2 * variance + (SPACING * speed) ** 2)
         if score > best_score:
             best, best_score = yaw, score
         if abs(math.sin(yaw - state.x[YAW])) < math.sin(1.2 * SPACING):
             present_score = max(present_score, score)
     if best_score > present_score + (1.0 if track.refits else 0.0):
-        ahead = course if speed > blur + 0.15 * cls.speed else state.x[YAW]
+        ahead = course if speed > blur + slow else state.x[YAW]
         _reseat(work, track, views, best + math.pi * (math.cos(best - ahead) < 0))
     track.refits += 1
 
@@ -101,12 +101,13 @@ def _roll(work: Workspace, track: Record, dt: float) -> None:
         row.H[i] = 0.0
     row.H[VX], row.H[VY], row.H[YAW] = -sin, cos, -forward
     row.target = -forward * state.x[YAW]
-    R = (tuned.SLIP_SPEED**2 + (tuned.SLIP_ANGLE * forward) ** 2) * max(0.1 / dt, 1.0)
+    params = work.parameters[0]
+    R = (params.slip_speed**2 + (0.005 * forward) ** 2) * max(0.1 / dt, 1.0)
     update_row(state, n, row, R, work.scratch)
-    track.travel = min(track.travel + forward * dt, tuned.LONGEST_REVERSE_M)
-    if track.travel < -tuned.LONGEST_REVERSE_M:
+    track.travel += forward**3 * dt  # vehicles go farther and faster forwards
+    if track.travel < -params.reversing:
         state.x[YAW] += math.pi
-        track.heading, track.travel = state.x[YAW], tuned.LONGEST_REVERSE_M
+        track.heading, track.travel = state.x[YAW], -track.travel
 
 
 @kernel

@@ -1,9 +1,10 @@
 """A track takes the label that most of its recent detections had."""
 
 from floortrack.common.compiled import kernel
-from floortrack.tracker.engine import parameters as tuned
 from floortrack.tracker.engine.records import ACTIVE
 from floortrack.tracker.engine.workspace import Workspace
+
+MAX_VOTES = 50.0  # by which a label can lead
 
 
 @kernel
@@ -19,7 +20,7 @@ def vote_on_labels(work: Workspace) -> None:
             if work.views[v].detection >= 0:
                 label = work.detections[work.views[v].detection].class_id
                 vote = 1 if label == track.class_id else -1
-                track.votes = min(track.votes + vote, tuned.MOST_VOTES)
+                track.votes = min(track.votes + vote, MAX_VOTES)
                 if track.votes < 0:
                     track.class_id, track.votes = label, 1.0
             v = work.views[v].next

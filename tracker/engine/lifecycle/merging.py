@@ -8,7 +8,7 @@ from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import near_pairs
 from floortrack.tracker.engine.association.moves import find_view
-from floortrack.tracker.engine.records import ACTIVE, FREE
+from floortrack.tracker.engine.records import ACTIVE, FREE, LOST
 from floortrack.tracker.engine.vector import DIMS, HEIGHT, LENGTH, WIDTH, YAW, X, Y, Z
 from floortrack.tracker.engine.workspace import Workspace
 
@@ -41,6 +41,22 @@ def _coincide(a: Record, b: Record, cls: Record, share: float) -> bool:
 
 
 @routine
+def _part(a: Record, b: Record, cls: Record, params: Record) -> None:
+    """Two solid bodies cannot overlap: move each away by as much as its place is uncertain."""
+    dx, dy = b.x[X] - a.x[X], b.x[Y] - a.x[Y]
+    apart = math.hypot(dx, dy) + 1e-9
+    short = params.solid * (a.x[WIDTH] + b.x[WIDTH]) / 2 - apart
+    if short <= 0 or cls.dims == DIMS:
+        return
+    dx, dy, S = dx / apart, dy / apart, params.jitter**2
+    for state in (a, b):
+        S += dx * dx * state.P[X, X] + 2 * dx * dy * state.P[X, Y] + dy * dy * state.P[Y, Y]
+    for i in range(cls.dims):
+        a.x[i] -= (a.P[i, X] * dx + a.P[i, Y] * dy) * short / S
+        b.x[i] += (b.P[i, X] * dx + b.P[i, Y] * dy) * short / S
+
+
+@routine
 def _senior(a: Record, b: Record) -> bool:
     if (a.serial == 0) != (b.serial == 0):
         return b.serial == 0
@@ -48,35 +64,32 @@ def _senior(a: Record, b: Record) -> bool:
 
 
 @routine
-def inherit(heir: Record, old: Record) -> None:
-    heir.serial, heir.first_seen = old.serial, old.first_seen
-    old.status, old.confirmed = FREE, False
-
-
-@routine
 def _merge(work: Workspace, o: int, y: int) -> None:
     """Keep whichever has more detections, if the two are really one."""
     old, young, cls = work.tracks[o], work.tracks[y], work.classes[work.tracks[o].class_id]
+    params = work.parameters[0]
     old_hits, young_hits = work.claims[o].hits, work.claims[y].hits
     akin = cls.family == work.classes[young.class_id].family
     if not (old.status == young.status == ACTIVE and akin):
         return
-    if not _coincide(old, young, cls, work.parameters[0].merge_distance):
+    if old.serial and young.serial and not cls.oriented and _seen_apart(work, o, y):
+        _part(old.state, young.state, cls, params)
+    share = params.merge_distance * (1 if young.novelty else params.merge_old)
+    if not _coincide(old, young, cls, share):
         return
     # Someone hidden right beside another is no duplicate, nor is someone with a box of their own.
     if young.serial and (_seen_apart(work, o, y) or not (old_hits and young_hits)):
         return
     if old_hits >= young_hits:
-        young.status, young.confirmed = FREE, False
-    elif young.serial:
-        young.confirmed |= old.confirmed
-        inherit(young, old)
+        young.status, young.confirmed = LOST if young.serial and young.novelty == 0 else FREE, False
+    elif young.serial:  # whose identity it is, is still in question
+        old.status, old.confirmed, young.confirmed = LOST, False, young.confirmed or old.confirmed
 
 
 @allocating
 def _footprints(work: Workspace, suspects_only: bool) -> tuple[Ints, Floats]:
     """Active tracks' slots, and circles that overlap if two of them might coincide."""
-    slots, count = np.full(len(work.tracks), 0), 0
+    slots, count, params = np.full(len(work.tracks), 0), 0, work.parameters[0]
     circles = np.empty((len(work.tracks), 3), np.float64)
     for t, track in enumerate(work.tracks):
         suspect = work.claims[t].contested or not work.claims[t].hits
@@ -84,7 +97,7 @@ def _footprints(work: Workspace, suspects_only: bool) -> tuple[Ints, Floats]:
             x = track.state.x
             extent = x[LENGTH if work.classes[track.class_id].oriented else WIDTH]
             slots[count], circles[count, 0], circles[count, 1] = t, x[X], x[Y]
-            circles[count, 2] = work.parameters[0].merge_distance * extent / 2
+            circles[count, 2] = max(params.merge_distance, params.solid) * extent / 2
             count += 1
     return slots[:count], circles[:count]
 

@@ -1,4 +1,8 @@
-"""Give each new track an identity: that of one who vanished, if it is they, or else a fresh one."""
+"""Decide who is who among the tracks whose identities are in question, and those out of sight.
+
+One assignment gives a new track the identity of someone who vanished, and undoes a swap between two
+who met. It goes by the paths before and after, height, appearance and the source's own IDs.
+"""
 
 import math
 
@@ -6,14 +10,15 @@ import numpy as np
 
 from floortrack.common.arrays import Ints, Record
 from floortrack.common.compiled import allocating, kernel, routine
-from floortrack.tracker.engine import parameters as tuned
 from floortrack.tracker.engine.association.assignment import MAX_RIVALS, assign, keep_nearest
-from floortrack.tracker.engine.lifecycle.merging import inherit
-from floortrack.tracker.engine.models.appearance import recognition
-from floortrack.tracker.engine.records import FREE, LOST
+from floortrack.tracker.engine.models.appearance import resemblance
+from floortrack.tracker.engine.models.motion import probability
+from floortrack.tracker.engine.models.sightings import find_sighting, id_log_odds
+from floortrack.tracker.engine.models.snapshot import exchange
+from floortrack.tracker.engine.records import CHILD, EMBEDDING_DIMS, FREE, FRESH, LOST, SETTLED
 from floortrack.tracker.engine.state import SERIALS
-from floortrack.tracker.engine.vector import HEIGHT, VX, VY, WIDTH
-from floortrack.tracker.engine.workspace import Workspace
+from floortrack.tracker.engine.vector import VX, VY, WIDTH
+from floortrack.tracker.engine.workspace import SWAPS_MADE, Workspace
 
 MAX_LOST = 2000
 MAX_REID_PAIRS = 500_000  # in one step
@@ -26,109 +31,190 @@ def _blob(dx: float, dy: float, variance: float) -> float:
 
 
 @routine
-def _arrival_density(work: Workspace, track: Record, x: float, y: float) -> float:
-    """Newcomers per square metre and second at a place: many at a door, few elsewhere."""
-    near, oldest = 0.0, track.last_seen
-    reach = tuned.ENTRANCE_S * work.classes[track.class_id].speed
+def _door(work: Workspace, track: Record, place: Record, at_edge: bool) -> float:
+    """How many times more newcomers appear at a place than in the middle of the floor."""
+    params, near, oldest = work.parameters[0], 0.0, track.last_seen
+    reach = work.classes[track.class_id].speed * params.door_s
     for arrival in work.arrivals:
         if arrival[2] < track.last_seen and arrival[2] != track.born:
-            dx, dy = arrival[0] - x, arrival[1] - y
-            near += _blob(dx, dy, reach * reach) if dx * dx + dy * dy < (4 * reach) ** 2 else 0.0
-            oldest = min(oldest, arrival[2])
-    return work.parameters[0].entrances * near / (track.last_seen - oldest + tuned.ARRIVALS_PRIOR_S)
+            dx, dy, oldest = arrival[0] - place.x, arrival[1] - place.y, min(oldest, arrival[2])
+            if dx * dx + dy * dy < params.gate * reach**2:
+                near += arrival[3] * _blob(dx, dy, reach**2)
+    rate = near / (track.last_seen - oldest + params.learning_s / 2)
+    return 1 + params.edges * at_edge + params.entrances * rate
 
 
 @routine
-def _whereabouts(old: Record, young: Record, cls: Record, gap: float, params: Record) -> float:
-    """Density of old's being where young appeared: it stood still, kept its course, or wandered."""
-    last, x, P = old.departure, young.state.x, young.state.P
-    dx, dy = young.arrival[0] - last[0], young.arrival[1] - last[1]
-    blur = last[4] + young.departure[4] + (0.3 * old.state.x[WIDTH]) ** 2
+def _whereabouts(
+    last: Record, arrival: Record, track: Record, cls: Record, params: Record
+) -> float:
+    """Density of a track's coming from `last` to `arrival`: standing, on course, or wandering."""
+    x, P = track.state.x, track.state.P
+    dx, dy, gap = arrival.x - last.x, arrival.y - last.y, max(arrival.time - last.time, 0.0)
+    blur = last.variance + track.departure.variance + (params.body * x[WIDTH]) ** 2
     reach = (cls.speed * gap) ** 2
-    if dx * dx + dy * dy > 9 * (blur + reach):
+    if dx * dx + dy * dy > params.gate * (blur + reach):
         return 0.0
-    stood = _blob(dx, dy, blur + 0.005 * gap)
+    stood = _blob(dx, dy, blur + params.jitter**2 * gap / params.independent_s)
     drift = (params.return_drift * cls.agility * gap) ** 2 * (1 + gap / 2)
-    kept_on = _blob(dx - last[2] * gap, dy - last[3] * gap, blur + drift)
+    kept_on = _blob(dx - last.vx * gap, dy - last.vy * gap, blur + drift)
     unsure = (P[VX, VX] + P[VY, VY]) / 2
-    kept_on *= _blob(x[VX] - last[2], x[VY] - last[3], unsure + cls.agility**2 * (0.2 + gap / 3))
+    turned = cls.agility**2 * (gap + params.correlation_s / 2) / 3
+    kept_on *= _blob(x[VX] - last.vx, x[VY] - last.vy, unsure + turned)
     kept_on /= _blob(x[VX], x[VY], unsure + cls.speed**2 / 2) + 1e-300
-    wandered = _blob(dx, dy, blur + reach / (2 + gap / 2)) + 0.3 * _blob(dx, dy, blur + reach)
-    return old.still * stood + (1 - old.still) * kept_on + params.return_wander * wandered
+    wandered = _blob(dx, dy, blur + reach / (2 + gap / 2)) + _blob(dx, dy, blur + reach) / 3
+    return last.still * stood + (1 - last.still) * kept_on + params.return_wander * wandered
 
 
 @routine
-def _same_height(old: Record, young: Record, cls: Record) -> float:
-    """Log odds that two heights are one object's."""
-    own = young.state.P[HEIGHT, HEIGHT] + (0.04 * young.state.x[HEIGHT]) ** 2
+def _same_height(anchor: Record, track: Record, cls: Record, params: Record) -> float:
+    """Log odds that a track's fresh height is the anchor's, and not just anyone's."""
+    if (
+        track.fresh_height[1] == 0
+        or anchor.posture != track.state.posture
+        or anchor.posture > CHILD
+    ):
+        return 0.0
+    own = (
+        1 / track.fresh_height[1]
+        + anchor.height_variance
+        + (params.height_noise * anchor.height) ** 2
+    )
     anyone = own + cls.size_spread[2] ** 2
-    taller = young.state.x[HEIGHT] - old.state.x[HEIGHT]
-    least = -0.5 if old.vanished else -3.0  # it may have jumped, or fallen
-    return max(taller**2 * (1 / anyone - 1 / own) / 2 + math.log(anyone / own) / 2, least)
+    taller = track.fresh_height[0] - anchor.height
+    return max(taller**2 * (1 / anyone - 1 / own) / 2 + math.log(anyone / own) / 2, -3.0)
 
 
 @routine
-def _return_log_odds(work: Workspace, y: int, o: int, newcomers: float) -> float:
-    """Log odds that young track y is old track o come back, against this density of newcomers."""
-    young, old, params = work.tracks[y], work.tracks[o], work.parameters[0]
-    cls, gap = work.classes[old.class_id], young.born - old.last_seen
-    in_turn = old.first_seen < young.born and gap > -params.reid_gap
-    if cls.family != work.classes[young.class_id].family or not in_turn:
-        return -math.inf
-    gap = max(gap, 0.0)
-    density = _whereabouts(old, young, cls, gap, params) * old.stayed_in
-    density /= 1 + gap / tuned.RETURN_FADE_S
-    # Whoever vanishes in plain sight as another appears nearby has most likely just swerved.
-    density *= 1 + params.swerve * old.vanished * math.exp(-gap)
+def _same_source_id(work: Workspace, holder: Record, track: Record) -> float:
+    """Log odds from a camera whose own tracker has carried the holder's ID on to this track."""
+    best = 0.0
+    for k, camera in enumerate(track.sighting_cameras):
+        slot = find_sighting(holder, camera) if camera >= 0 and track.sighting_ids[k] >= 0 else -1
+        if slot >= 0 and holder.sighting_ids[slot] == track.sighting_ids[k]:
+            best = max(best, id_log_odds(work.cameras[camera], True))
+    return best * work.parameters[0].likeness
+
+
+@routine
+def _is_candidate(work: Workspace, t: int) -> bool:
+    """Whether a track is in sight with its identity in question."""
+    track = work.tracks[t]
+    return track.confirmed and work.claims[t].hits > 0 and track.margin < math.inf
+
+
+@routine
+def _is_out_of_sight(work: Workspace, t: int) -> bool:
+    return not (work.tracks[t].confirmed and work.claims[t].hits)
+
+
+@routine
+def _path_density(work: Workspace, t: int, h: int) -> float:
+    """Of the paths, were track t to have the identity that track h holds. Doors are left aside."""
+    track, holder, params = work.tracks[t], work.tracks[h], work.parameters[0]
+    cls, arrival = work.classes[holder.class_id], track.arrival
+    if cls.family != work.classes[track.class_id].family or holder.first_seen >= arrival.time:
+        return 0.0
+    if t == h or _is_candidate(work, h):  # both are in sight
+        met = holder.anchor.time <= arrival.time and not holder.novelty
+        share = params.stolen if t != h and track.novelty else 1.0
+        return _whereabouts(holder.anchor, arrival, track, cls, params) * met * share
+    beside = holder.last_seen - track.born  # for how long they were both seen
+    if beside < 0:
+        density = _whereabouts(holder.departure, arrival, track, cls, params)
+        density += _whereabouts(holder.anchor, arrival, track, cls, params)
+        return density / 2 / (1 + (arrival.time - holder.last_seen) / params.return_s)
+    if track.novelty > 0:  # it began as a duplicate, and has taken over
+        density = _whereabouts(holder.departure, track.departure, track, cls, params)
+        return density * math.exp(-beside / params.duplicate_s)
+    if not holder.anchor.time <= arrival.time < holder.last_seen + params.lag_s:
+        return 0.0
+    swapped = math.exp(-params.inertia * holder.margin)
+    return swapped * _whereabouts(holder.anchor, arrival, track, cls, params)
+
+
+@routine
+def _log_odds(work: Workspace, t: int, h: int) -> float:
+    """That track t has the identity which track h holds, against its being a newcomer."""
+    track, holder, params = work.tracks[t], work.tracks[h], work.parameters[0]
+    cls, density = work.classes[holder.class_id], _path_density(work, t, h)
     if not density > 0:
         return -math.inf
-    log_odds = math.log(params.return_rate * density / newcomers)
+    log_odds = math.log(params.return_area * density)
     if cls.size_known:
-        log_odds += _same_height(old, young, cls)
-    if young.gallery_weight > 0 and old.gallery_weight > 0 and params.appearance > 0:
-        seen = recognition(work.galleries[o], work.galleries[y], work.contrasts)
-        log_odds += min(max(seen, -tuned.MAX_RECOGNITION), tuned.MAX_RECOGNITION)
-    return log_odds
+        log_odds += _same_height(holder.anchor, track, cls, params)
+    if track.fresh_weight > 0 and holder.gallery_weight > 0 and params.likeness > 0:
+        seen = resemblance(work.galleries[h, SETTLED], work.galleries[t, FRESH], work.contrasts)
+        log_odds += min(max(seen, -4 * params.most_likeness), 4 * params.most_likeness)
+    return log_odds + (_same_source_id(work, holder, track) if t != h else 0.0)
 
 
 @allocating
-def _young_and_old(work: Workspace, now: float) -> tuple[Ints, Ints]:
-    """The slots of the tracks that have just appeared, and of those that have vanished."""
-    young, old = np.full(len(work.tracks), 0), np.full(len(work.tracks), 0)
-    params, young_count, old_count = work.parameters[0], 0, 0
+def _in_question(work: Workspace) -> tuple[Ints, Ints]:
+    """Slots of the tracks that might have another identity, and of those that might give one."""
+    takers, holders = np.full(len(work.tracks), 0), np.full(len(work.tracks), 0)
+    taker_count = holder_count = 0
     for t, track in enumerate(work.tracks):
-        is_new = track.first_seen == track.born and now - track.born < params.reid_window
-        is_due = not track.serial or (is_new and now >= track.next_reid)
-        if track.confirmed and work.claims[t].hits and is_due:
-            track.next_reid, young[young_count] = now + tuned.REID_EVERY_S, t
-            young_count += 1
-        elif track.status != FREE and track.serial and not work.claims[t].hits:
+        takers[taker_count], holders[holder_count] = t, t
+        taker_count += _is_candidate(work, t)
+        if (
+            track.status != FREE
+            and track.serial
+            and (_is_candidate(work, t) or _is_out_of_sight(work, t))
+        ):
+            holder_count += 1
             if track.stayed_in < 0:
-                traffic = _arrival_density(work, track, track.departure[0], track.departure[1])
-                track.stayed_in = 1 / (1 + traffic / tuned.DOOR_DENSITY)
-            old[old_count] = t
-            old_count += 1
-    return young[:young_count], old[:old_count]
+                track.stayed_in = 1 / _door(work, track, track.departure, track.at_edge)
+    return takers[:taker_count], holders[:holder_count]
+
+
+@routine
+def _exchange(work: Workspace, s: int, t: int) -> None:
+    """Swap two tracks' identities. One that is out of sight and left with none is dropped."""
+    a, b, swap = work.tracks[s], work.tracks[t], work.swaps[work.cursors[SWAPS_MADE]]
+    swap.serials[0], swap.serials[1], swap.since = a.serial, b.serial, a.arrival.time
+    swap.first_seen[0], swap.first_seen[1] = a.first_seen, b.first_seen
+    work.cursors[SWAPS_MADE] += a.serial > 0 and b.serial > 0
+    a.serial, b.serial, a.first_seen, b.first_seen = b.serial, a.serial, b.first_seen, a.first_seen
+    a.gallery_weight, b.gallery_weight = b.gallery_weight, a.gallery_weight
+    exchange(a.anchor, b.anchor)
+    a.novelty, b.novelty = b.novelty, a.novelty
+    for k in range(EMBEDDING_DIMS * (len(work.galleries) > 0)):
+        first, second = work.galleries[s, SETTLED], work.galleries[t, SETTLED]
+        first[k], second[k] = second[k], first[k]
+    if _is_out_of_sight(work, t) and b.novelty > 0:
+        b.status, b.confirmed = FREE, False
 
 
 @allocating
-def _reidentify(work: Workspace, young: Ints, old: Ints) -> None:
-    starts, columns = np.full(len(young) + 1, 0), np.full(len(young) * MAX_RIVALS, 0)
-    costs = np.full(len(young) * MAX_RIVALS, 0.0)
-    for row, y in enumerate(young):
-        track, last = work.tracks[y], starts[row]
-        newcomers = work.parameters[0].reid_density
-        newcomers += _arrival_density(work, track, track.arrival[0], track.arrival[1])
-        for column, o in enumerate(old):
-            log_odds = _return_log_odds(work, y, o, newcomers)
-            if log_odds > 0:
-                last = keep_nearest(columns, costs, starts[row], last, column, -log_odds)
+def _reidentify(work: Workspace, takers: Ints, holders: Ints) -> None:
+    starts, columns = np.full(len(takers) + 1, 0), np.full(len(takers) * MAX_RIVALS, 0)
+    costs, params = np.full(len(takers) * MAX_RIVALS, 0.0), work.parameters[0]
+    for row, t in enumerate(takers):
+        track, last = work.tracks[t], starts[row]
+        door = _door(work, track, track.arrival, track.entered_at_edge) if track.novelty else 1.0
+        for column, h in enumerate(holders):
+            gain = _log_odds(work, t, h)
+            if t == h:
+                gain = max(gain, 1e-9) + params.inertia * track.margin
+                gain += params.hold * (track.novelty == 0)
+            elif gain > -math.inf:
+                track.novelty = min(track.novelty, max(probability(-gain), 1e-9))
+                gain += math.log(
+                    (work.tracks[h].stayed_in if _is_out_of_sight(work, h) else 1.0) / door
+                )
+            if gain > 0:
+                last = keep_nearest(columns, costs, starts[row], last, column, -gain)
         starts[row + 1] = last
     for pair in range(len(costs)):
         costs[pair] = -costs[pair]
-    for row, pair in enumerate(assign(starts, columns, costs, len(young), len(old))):
-        if pair >= 0:
-            inherit(work.tracks[young[row]], work.tracks[old[columns[pair]]])
+    for row, pair in enumerate(assign(starts, columns, costs, len(takers), len(holders))):
+        if pair >= 0 and holders[columns[pair]] != takers[row]:
+            t, h = takers[row], holders[columns[pair]]
+            _exchange(work, t, h)
+            for column in range(len(holders)):  # the identities have moved
+                if holders[column] in (t, h):
+                    holders[column] = t + h - holders[column]
 
 
 @allocating
@@ -144,20 +230,25 @@ def _forget_oldest(work: Workspace) -> None:
 
 
 @kernel
-def identify(work: Workspace, now: float, just_started: bool) -> None:
-    """Those who are there when tracking has `just_started` say nothing of where the doors are.
+def identify(work: Workspace, now: float, dt: float, opening: float) -> None:
+    """Those who were there before the time `opening` say nothing of where the doors are.
 
     Reads: tracks, classes, galleries, contrasts, arrivals, claims.
-    Writes: tracks, counters, arrivals.
+    Writes: tracks, galleries, counters, arrivals, swaps.
     """
-    young, old = _young_and_old(work, now)
-    if len(young) and len(old):
-        _reidentify(work, young[: MAX_REID_PAIRS // len(old) + 1], old)
+    due = now // work.parameters[0].independent_s != (now - dt) // work.parameters[0].independent_s
+    for track in work.tracks:
+        due |= track.confirmed and not track.serial
+    if due:
+        takers, holders = _in_question(work)
+        if len(takers) and len(holders):
+            _reidentify(work, takers[: MAX_REID_PAIRS // len(holders) + 1], holders)
     for track in work.tracks:
         if track.confirmed and not track.serial:
             work.counters[SERIALS] += 1
             track.serial = work.counters[SERIALS]
+        if track.novelty > 0 and track.serial and track.margin == math.inf:  # it is settled as new
             arrival = work.arrivals[track.serial % len(work.arrivals)]
-            arrival[0], arrival[1] = track.arrival[0], track.arrival[1]
-            arrival[2] = math.inf if just_started else track.born
+            arrival[0], arrival[1], arrival[2] = track.arrival.x, track.arrival.y, track.born
+            arrival[3], track.novelty = track.novelty * (track.born > opening), 0.0
     _forget_oldest(work)

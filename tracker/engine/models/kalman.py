@@ -7,6 +7,7 @@ from floortrack.tracker.engine.vector import DIMS
 
 @routine
 def copy(target: Record, source: Record, n: int) -> None:
+    target.posture = source.posture
     for j in range(DIMS):
         target.x[j] = source.x[j]
     for i in range(n):
@@ -86,3 +87,9 @@ def correct(state: Record, n: int, PH: Floats, innovation: float, S: float) -> N
 def update_row(state: Record, n: int, row: Record, R: float, PH: Floats) -> None:
     innovation, spread = innovate(state, n, row, PH)
     correct(state, n, PH, innovation, spread + R)
+
+
+@routine
+def mahalanobis(dx: float, dy: float, xx: float, xy: float, yy: float) -> float:
+    """The squared standard deviations of an offset on the floor, given its covariance."""
+    return (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)

@@ -12,39 +12,31 @@ import math
 
 from floortrack.common.arrays import Floats, Record, Table
 from floortrack.common.compiled import inlined, routine
-from floortrack.tracker.engine import parameters as tuned
 from floortrack.tracker.engine import vector
 from floortrack.tracker.engine.models.kalman import correct, innovate, update_row
-from floortrack.tracker.engine.records import FOOT, MAX_ROWS, SIDE
+from floortrack.tracker.engine.models.motion import moving
+from floortrack.tracker.engine.records import BILLBOARD, FOOT, MAX_ROWS, SIDE
 from floortrack.tracker.engine.vector import HEIGHT, LENGTH, VX, VY, VZ, WIDTH, YAW, X, Y, Z
 
-TAIL = 7.0  # degrees of freedom of the Student's t noise; `_density` has its powers written out
-PEAK = 0.385  # its density at zero
+PEAK = 2 / (math.pi * math.sqrt(3))  # of the density
 IMPOSSIBLE = -1e9
+ADULT_M = 1.72  # the size on which noise is stated
+SMALLEST_M = 0.02
 
 
 @routine
 def largest_extent(state: Record, cls: Record) -> float:
-    return max(state.x[HEIGHT], state.x[LENGTH if cls.oriented else WIDTH], 0.05)
-
-
-@inlined
-def sprawl(state: Record, cls: Record) -> float:
-    """0 for a body of its class's proportions, rising to 1 for one that lies down, or may."""
-    if cls.oriented or not cls.size_known:
-        return 0.0
-    height = max(state.x[HEIGHT] / cls.size[2], 0.05)
-    squat, low = state.x[WIDTH] / cls.size[1] / height / 2 - 1, (0.5 - height) * 10
-    unsure = state.P[HEIGHT, HEIGHT] / cls.size_spread[2] ** 2 / 8 - 1
-    return min(max(squat, low, unsure, 0.0), 1.0)
+    return max(state.x[HEIGHT], state.x[LENGTH if cls.oriented else WIDTH], SMALLEST_M)
 
 
 @routine
-def shape_variance(state: Record, cls: Record, scale: float) -> float:
+def shape_variance(state: Record, cls: Record, scale: float, params: Record) -> float:
     """Of an edge, where the body's shape is a guess. No camera's precision mends that."""
     if cls.size_known:
-        return sprawl(state, cls) * (tuned.SPRAWL_NOISE * cls.size[2]) ** 2
-    return scale * tuned.UNKNOWN_SHAPE_NOISE**2
+        k = state.posture - 1
+        squat = params.posture_widths[k] / params.posture_heights[k] if k >= 0 else 1.0
+        return params.shape_noise**2 * max(1 - 1 / squat, 0.0) ** 2
+    return scale * params.shape_noise**2
 
 
 @routine
@@ -55,15 +47,14 @@ def noise_scale(state: Record, cls: Record, apparent: float) -> float:
     """
     extent = largest_extent(state, cls)
     size = min(max(apparent, state.x[HEIGHT]), extent) if cls.oriented else extent
-    ratio = size / tuned.ADULT_M
+    ratio = size / ADULT_M
     return ratio * math.sqrt(ratio) if cls.size_known else ratio * ratio
 
 
 @inlined
-def _staleness(state: Record, cls: Record, time_offset: float) -> float:
+def _staleness(state: Record, cls: Record, time_offset: float, params: Record) -> float:
     """Variance of what an object may have done in `time_offset` seconds: little, at rest."""
-    moving = min(0.05 + (state.x[VX] ** 2 + state.x[VY] ** 2) / tuned.WALKING_SPEED**2, 1.0)
-    return moving * cls.agility**2 * abs(time_offset) ** 3 / 3
+    return moving(state, params.still_speed**2) * cls.agility**2 * abs(time_offset) ** 3 / 3
 
 
 @inlined
@@ -88,15 +79,14 @@ def _edge_row(
     if n > vector.UPRIGHT_DIMS and cls.oriented:
         cos, sin = math.cos(state.x[YAW]), math.sin(state.x[YAW])
         along, across = nx * cos + ny * sin, ny * cos - nx * sin
-        low, high = tuned.SILL, tuned.BELT
     else:
-        along, across, low, high = 0.0, math.sqrt(nx * nx + ny * ny), tuned.HIP, tuned.SHOULDER
+        along, across = 0.0, math.sqrt(nx * nx + ny * ny)
     # A tapered body touches the plane either at its narrow end or where it is widest.
-    widest, end = (low, 0.0) if nz > 0 else (high, 1.0)
-    taper *= cls.taper[0 if nz > 0 else 1]
+    widest, end = (cls.profile[2], 0.0) if nz > 0 else (cls.profile[3], 1.0)
+    taper *= cls.profile[0 if nz > 0 else 1]
     footprint = abs(along) * cls.size[0] + abs(across) * cls.size[1]
     if abs(nz * (end - widest)) * cls.size[2] < taper * footprint / 2:
-        H[HEIGHT], half = nz * widest, 0.5 - tuned.ROUNDING * cls.taper[1] * cls.oriented
+        H[HEIGHT], half = nz * widest, 0.5 - 0.05 * cls.profile[1] * cls.oriented
     else:
         H[HEIGHT], half = nz * end, (1 - taper) / 2
     H[WIDTH], extent = -half * abs(across), abs(nz) * state.x[HEIGHT] + abs(across) * state.x[WIDTH]
@@ -113,10 +103,17 @@ def _edge_row(
 
 
 @inlined
+def _billboard_row(row: Record, edge: int, state: Record) -> float:
+    """Make an edge's row that of a flat shape which faces the camera and stands on the floor."""
+    row.H[HEIGHT], row.H[WIDTH] = -1.0 * (edge == 1), -0.5 * (edge % 2 == 0)
+    return state.x[HEIGHT if edge % 2 else WIDTH]
+
+
+@inlined
 def _density(innovation: float, S: float) -> tuple[float, float]:
-    """Student's t density, and the factor by which so large an innovation inflates the noise."""
-    surprise = 1 + innovation * innovation / (S * TAIL)
-    return PEAK / (math.sqrt(S) * (surprise * surprise) ** 2), surprise * TAIL / (TAIL + 1)
+    """Student's t with three degrees of freedom, and the factor by which it inflates the noise."""
+    surprise = 1 + innovation * innovation / (3 * S)
+    return PEAK / (math.sqrt(S) * surprise * surprise), surprise * 3 / 4
 
 
 @inlined
@@ -125,7 +122,7 @@ def edge_variance(
 ) -> float:
     """Of an edge at `distance` metres, on a body of this `noise_scale`."""
     noise = (params.head_noise, params.side_noise, params.side_noise, params.foot_noise)[role]
-    angle = (tuned.PIXEL_NOISE / camera.focal) ** 2 + params.angle_noise**2
+    angle = 1 / camera.focal**2 + params.angle_noise**2
     return camera.noise[role] * (scale * noise * noise + angle * distance * distance)
 
 
@@ -139,12 +136,12 @@ def _fuse_edge(
     role: int,
     extent: float,
     size: float,
-    ambiguity: float,
+    keep: bool,
     PH: Floats,
 ) -> float:
     """Fuse an edge that is the body's own or a truncation. Returns its density in box sizes."""
     innovation, spread = innovate(state, n, row, PH)  # positive if the body goes on beyond the edge
-    S, row.variance = spread + R, math.inf
+    S, row.variance, row.noise = spread + R, math.inf, R
     if detection.on_border[role] and innovation >= 0:  # only a bound, which the body keeps
         return 1.0 if innovation < extent + math.sqrt(spread) else 1e-3
     whole, inflation = _density(innovation, S)
@@ -153,21 +150,24 @@ def _fuse_edge(
     else:
         # A truncation falls anywhere along the body: a uniform density, blurred by S.
         inward = min(max(0.5 + innovation / math.sqrt(S) / 3, 0.0), 1.0)
-        inward *= innovation < 0.9 * extent + math.sqrt(spread)
+        inward *= innovation < extent + math.sqrt(spread)
         truncated = detection.truncation[role] * inward / math.sqrt(extent**2 + 2 * math.pi * S)
         whole *= 1 - detection.truncation[role]
         likelihood = (whole + truncated) * size
-    if whole > 0.03 * truncated:  # the likelier a truncation or a mismatch, the less it counts
-        row.variance = R * inflation + (truncated / whole + ambiguity) * min(S, extent * extent + R)
+    if 20 * whole > truncated:  # the likelier a truncation, the less the edge counts
+        row.variance = R * inflation * (detection.redundancy if keep else 1.0)
+        row.variance += truncated / whole * min(S, extent * extent + R)
         correct(state, n, PH, innovation, spread + row.variance)
     return likelihood
 
 
 @inlined
-def _hidden_height(state: Record, n: int, foot: Record, extent: float, PH: Floats) -> float:
+def _hidden_height(
+    state: Record, n: int, foot: Record, extent: float, top: float, PH: Floats
+) -> float:
     """The share of an upright body that certainly lies below its box."""
     innovation, spread = innovate(state, n, foot, PH)
-    return min(max((innovation - 2 * math.sqrt(spread)) / extent - 0.1, 0.0), tuned.SHOULDER)
+    return min(max((innovation - 2 * math.sqrt(spread)) / extent, 0.0), top)
 
 
 @inlined
@@ -176,7 +176,7 @@ def _fuse_box(
     n: int,
     cls: Record,
     detection: Record,
-    ambiguity: float,
+    keep: bool,
     time_offset: float,
     camera: Record,
     params: Record,
@@ -188,23 +188,27 @@ def _fuse_box(
     distance = math.sqrt(dx * dx + dy * dy + dz * dz)
     size = distance * detection.angle
     scale = noise_scale(state, cls, size)
-    stale = _staleness(state, cls, time_offset)
-    if n == vector.BODY_DIMS:
-        stale += time_offset * time_offset * (state.P[VX, VX] + state.P[VY, VY]) / 2
-    likelihood, hidden, misshapen = 1.0, 0.0, shape_variance(state, cls, scale)
+    stale = _staleness(state, cls, time_offset, params)
+    likelihood, hidden, misshapen = 1.0, 0.0, shape_variance(state, cls, scale, params)
     for role in range(4):
         row, plane = rows[role], detection.planes[role]
-        if role == SIDE and (n <= vector.UPRIGHT_DIMS or not cls.oriented):
+        if (
+            role == SIDE
+            and state.posture != BILLBOARD
+            and (n <= vector.UPRIGHT_DIMS or not cls.oriented)
+        ):
             foot = detection.planes[FOOT]
             extent = _edge_row(row, n, foot, time_offset, state, cls, params.taper)
-            hidden = params.truncated_sides * _hidden_height(state, n, row, extent, PH)
+            hidden = _hidden_height(state, n, row, extent, cls.profile[3], PH)
         extent = _edge_row(row, n, plane, time_offset, state, cls, params.taper)
+        if state.posture == BILLBOARD and camera.level:
+            extent = _billboard_row(row, (detection.foot + (2, 1, 3, 0)[role]) % 4, state)
         R = edge_variance(role, scale, distance, camera, params) * detection.noise + stale
         R = max(R, misshapen)
         if hidden > 0 and role != FOOT:  # the sides touch only what is in sight
             row.H[HEIGHT] = max(row.H[HEIGHT], plane[2] * hidden) if plane[2] > 0 else row.H[HEIGHT]
-            R += 1.5 * hidden * R
-        likelihood *= _fuse_edge(state, n, row, R, detection, role, extent, size, ambiguity, PH)
+            R *= 1 + hidden
+        likelihood *= _fuse_edge(state, n, row, R, detection, role, extent, size, keep, PH)
     for role in range(4, MAX_ROWS):
         rows[role].variance = math.inf
     # The planes are two-sided, and also meet behind the camera.
@@ -217,10 +221,16 @@ def _fuse_box(
 
 @routine
 def _fuse_cuboid(
-    state: Record, cls: Record, cuboid: Floats, time_offset: float, rows: Table, PH: Floats
+    state: Record,
+    cls: Record,
+    cuboid: Floats,
+    time_offset: float,
+    params: Record,
+    rows: Table,
+    PH: Floats,
 ) -> float:
-    noise = tuned.CUBOID_NOISE**2 * noise_scale(state, cls, 0.0)
-    noise += _staleness(state, cls, time_offset)
+    noise = params.cuboid_noise**2 * noise_scale(state, cls, 0.0)
+    noise += _staleness(state, cls, time_offset, params)
     likelihood = 1.0
     for i, element in enumerate((X, Y, Z, LENGTH, WIDTH, HEIGHT, YAW)):
         row, R = rows[i], noise
@@ -228,7 +238,7 @@ def _fuse_cuboid(
         row.H[element], row.target, row.variance = 1.0, cuboid[i], math.inf
         if element == YAW:  # detectors confuse front and back
             row.target -= math.pi * round((cuboid[i] - state.x[YAW]) / math.pi, 0)
-            R = tuned.CUBOID_YAW_NOISE**2
+            R = params.cuboid_noise**2
         elif element == WIDTH and not cls.oriented:
             row.target = (cuboid[3] + cuboid[4]) / 2
         unused = element >= cls.dims or (element in (LENGTH, YAW) and not cls.oriented)
@@ -237,8 +247,8 @@ def _fuse_cuboid(
         innovation, spread = innovate(state, cls.dims, row, PH)
         density, inflation = _density(innovation, spread + R)
         if i < 3:
-            likelihood *= density * 5 * largest_extent(state, cls)
-        row.variance = R * inflation
+            likelihood *= density * 4 * largest_extent(state, cls)
+        row.variance, row.noise = R * inflation, R
         correct(state, cls.dims, PH, innovation, spread + row.variance)
     return math.log(likelihood) if likelihood > 0 else IMPOSSIBLE
 
@@ -249,8 +259,8 @@ def fuse(
     keep: bool,
     cls: Record,
     detection: Record,
-    ambiguity: float,
     dt: float,
+    spread_s: float,
     camera: Record,
     params: Record,
     rows: Table,
@@ -258,21 +268,19 @@ def fuse(
 ) -> float:
     """Update a state with a detection. Returns the log odds that it is this object's, not clutter.
 
-    `dt` is the frame's time offset. With `keep`, what was fused is left in `rows`, for `downdate`;
-    a trial may leave velocity as it was. `ambiguity`, the odds against the match, weakens it.
+    `dt` is the frame's time offset, and `spread_s` the age of the step's oldest frame. With `keep`,
+    what was fused is left in `rows`, for `downdate`. Trials of simultaneous frames skip velocity.
     """
     if detection.is_cuboid:
-        fit = _fuse_cuboid(state, cls, detection.cuboid, dt, rows, PH)
-    elif cls.dims == vector.UPRIGHT_DIMS and not keep:
-        fit = _fuse_box(
-            state, vector.BODY_DIMS, cls, detection, ambiguity, dt, camera, params, rows, PH
-        )
+        fit = _fuse_cuboid(state, cls, detection.cuboid, dt, params, rows, PH)
+    elif cls.dims == vector.UPRIGHT_DIMS and not keep and spread_s * cls.speed < params.jitter:
+        fit = _fuse_box(state, vector.BODY_DIMS, cls, detection, keep, dt, camera, params, rows, PH)
     elif cls.dims == vector.UPRIGHT_DIMS:  # a constant size lets the compiler unroll the usual case
         fit = _fuse_box(
-            state, vector.UPRIGHT_DIMS, cls, detection, ambiguity, dt, camera, params, rows, PH
+            state, vector.UPRIGHT_DIMS, cls, detection, keep, dt, camera, params, rows, PH
         )
     else:
-        fit = _fuse_box(state, cls.dims, cls, detection, ambiguity, dt, camera, params, rows, PH)
+        fit = _fuse_box(state, cls.dims, cls, detection, keep, dt, camera, params, rows, PH)
     return fit + detection.log_odds - params.clutter
 
 

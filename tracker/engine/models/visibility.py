@@ -5,11 +5,18 @@ import math
 from floortrack.calibration.lens import to_pixel
 from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import routine
-from floortrack.tracker.engine import parameters as tuned
-from floortrack.tracker.engine.models.measurement import noise_scale, shape_variance
-from floortrack.tracker.engine.records import BEARING_BINS, HEAD, OCCLUSION_BINS, RANGE_BINS, SIDE
+from floortrack.tracker.engine.models.measurement import ADULT_M, noise_scale, shape_variance
+from floortrack.tracker.engine.records import (
+    BEARING_BINS,
+    BILLBOARD,
+    HEAD,
+    OCCLUSION_BINS,
+    RANGE_BINS,
+    SIDE,
+)
 from floortrack.tracker.engine.vector import DIMS, HEIGHT, LENGTH, VX, VY, VZ, WIDTH, YAW, X, Y, Z
 
+RING_RATIO = 1.3  # of each range bin to the one before
 Rect = tuple[float, float, float, float]  # left, top, right, bottom in pixels
 Blur = tuple[float, float]  # standard deviations across and down, in pixels
 
@@ -29,15 +36,46 @@ def within_reach(
 
 
 @routine
-def pixel_of(camera: Record, lens: Record, x: float, y: float, z: float) -> tuple[float, ...]:
-    """Of a world point: column, row, pixels per metre there, and distance. NaN if not imaged."""
+def _to_camera(camera: Record, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """A world point in the camera's frame: right, down and depth."""
     x, y, z = x - camera.position[0], y - camera.position[1], z - camera.position[2]
     R = camera.rotation
-    depth = R[0, 2] * x + R[1, 2] * y + R[2, 2] * z
-    right, down = R[0, 0] * x + R[1, 0] * y + R[2, 0] * z, R[0, 1] * x + R[1, 1] * y + R[2, 1] * z
+    return (
+        R[0, 0] * x + R[1, 0] * y + R[2, 0] * z,
+        R[0, 1] * x + R[1, 1] * y + R[2, 1] * z,
+        R[0, 2] * x + R[1, 2] * y + R[2, 2] * z,
+    )
+
+
+@routine
+def pixel_of(camera: Record, lens: Record, x: float, y: float, z: float) -> tuple[float, ...]:
+    """Of a world point: column, row, pixels per metre there, and distance. NaN if not imaged."""
+    right, down, depth = _to_camera(camera, x, y, z)
     u, v = to_pixel(lens, right, down, depth)
-    distance = math.sqrt(x * x + y * y + z * z) + 1e-9
-    return u, v, camera.focal / (distance if lens.fisheye else max(depth, 0.2 * distance)), distance
+    distance = math.sqrt(right * right + down * down + depth * depth) + 1e-9
+    return u, v, camera.focal / (distance if lens.fisheye else max(depth, distance / 4)), distance
+
+
+@routine
+def _turned(across: float, depth: float, reach: float) -> float:
+    """The slope of the ray that passes `reach` metres to the side of a point."""
+    turn = math.asin(min(max(reach / math.hypot(across, depth), -1.0), 1.0))
+    return math.tan(min(max(math.atan2(across, depth) + turn, -1.5), 1.5))
+
+
+@routine
+def _billboard_outline(
+    state: Record, x: float, y: float, camera: Record, lens: Record
+) -> tuple[Rect, float, float]:
+    _, bottom, zoom, distance = pixel_of(camera, lens, x, y, 0.0)
+    right, down, depth = _to_camera(camera, x, y, 0.0)
+    half, column, row = state.x[WIDTH] / 2, right / depth, down / depth
+    left, _ = to_pixel(lens, _turned(right, depth, -half), row, 1.0)
+    right, _ = to_pixel(lens, _turned(right, depth, half), row, 1.0)
+    _, top = to_pixel(lens, column, _turned(down, depth, -state.x[HEIGHT]), 1.0)
+    if math.isnan(left + top + right + bottom):
+        return (math.inf, math.inf, -math.inf, -math.inf), 0.0, math.inf
+    return (left, top, right, bottom), zoom, distance
 
 
 @routine
@@ -47,6 +85,8 @@ def outline(
     """A body's box (inside out if it is not imaged), its pixels per metre and its distance."""
     x, y = state.x[X] + time_offset * state.x[VX], state.x[Y] + time_offset * state.x[VY]
     z = state.x[Z] + time_offset * state.x[VZ] if cls.dims == DIMS else 0.0
+    if state.posture == BILLBOARD and camera.level:
+        return _billboard_outline(state, x, y, camera, lens)
     corners, radius, cos, sin = 1, state.x[WIDTH] / 2, 0.0, 0.0
     if cls.oriented:
         corners, radius, cos, sin = 4, 0.0, math.cos(state.x[YAW]), math.sin(state.x[YAW])
@@ -86,8 +126,8 @@ def outline_blur(
     squared = x * x + y * y + z * z
     depthwise = (x * x * P[X, X] + 2 * x * y * P[X, Y] + y * y * P[Y, Y]) / squared
     scale = noise_scale(state, cls, math.inf)
-    loose = scale * params.side_noise**2 * max(noise[SIDE], noise[HEAD], 0.7)
-    loose += 1.5 * shape_variance(state, cls, scale)
+    loose = scale * params.side_noise**2 * max(noise[SIDE], noise[HEAD], 1.0)
+    loose += 2 * shape_variance(state, cls, scale, params)
     loose += squared * params.angle_noise**2 + time_offset * time_offset * (P[VX, VX] + P[VY, VY])
     loose += P[WIDTH, WIDTH] / 4 + (P[Z, Z] if cls.dims == DIMS else 0.0)
     if cls.oriented:
@@ -115,10 +155,12 @@ def share_inside(rect: Rect, left: float, top: float, right: float, bottom: floa
 
 @routine
 def left_clear(rect: Rect, rects: Floats, i: int) -> float:
-    """The share of a body's box that box i leaves in sight. Lower in the image is nearer."""
-    if rects[i, 3] < rect[3] + 0.02 * (rect[3] - rect[1]):
-        return 1.0
-    return 1 - 0.95 * share_inside(rect, rects[i, 0], rects[i, 1], rects[i, 2], rects[i, 3])
+    """The share of a body's box that box i leaves in sight. Lower in the image is nearer.
+
+    A farther box hides half as much, since detectors often draw one box round two people.
+    """
+    share = share_inside(rect, rects[i, 0], rects[i, 1], rects[i, 2], rects[i, 3])
+    return 1 + 1e-6 - (share if rects[i, 3] > rect[3] else share / 2)
 
 
 @routine
@@ -129,16 +171,16 @@ def occlusion_bin(clear: float, params: Record) -> int:
 @routine
 def place_of(rect: Rect, distance: float, cls: Record, camera: Record) -> int:
     """The cell of the camera's own map of the floor: bearing, and range scaled to an adult."""
-    distance *= tuned.ADULT_M / cls.size[2]
-    bearing = min(max((rect[0] + rect[2]) / (2 * camera.width), 0.0), 0.999) * BEARING_BINS
-    ring = math.log(max(distance / tuned.NEAREST_BIN_M, 1.0)) / math.log(tuned.BIN_RATIO)
+    distance *= ADULT_M / cls.size[2]
+    bearing = min(max((rect[0] + rect[2]) / (2 * camera.width), 0.0), 1 - 1e-9) * BEARING_BINS
+    ring = math.log(max(distance / 2, 1.0)) / math.log(RING_RATIO)
     return int(min(ring, RANGE_BINS - 1)) * BEARING_BINS + int(bearing)
 
 
 @routine
 def occlusion_factor(camera: Record, occlusion: int, params: Record) -> float:
     tally, prior = camera.by_occlusion, params.occlusion_prior
-    expected = prior * tuned.DETECTABLE_BY_OCCLUSION[occlusion]
+    expected = prior * params.detectable * (1 - occlusion / (OCCLUSION_BINS + 1))
     return (tally[occlusion, 0] + expected) / (tally[occlusion, 1] + prior)
 
 
@@ -152,4 +194,10 @@ def place_factor(camera: Record, place: int, params: Record) -> float:
 @routine
 def detectability(view: Record, occlusion: int, camera: Record, params: Record) -> float:
     chance = occlusion_factor(camera, occlusion, params) * place_factor(camera, view.place, params)
-    return min(chance, tuned.MOST_DETECTABLE) * view.inside**2
+    return min(chance, params.most_detectable) * view.inside**2
+
+
+@routine
+def proven_share(camera: Record, place: int, params: Record) -> float:
+    """How much of `place_factor` rests on detections there, and not on the prior."""
+    return camera.by_place[place, 0] / (camera.by_place[place, 0] + params.place_prior)

@@ -3,14 +3,16 @@
 import hashlib
 import uuid
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from floortrack.common.arrays import Floats, Ints
+from floortrack.common.arrays import Floats, Ints, Table
+from floortrack.tracker.engine.lifecycle.reidentification import MAX_LOST
 from floortrack.tracker.engine.output import table as output
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.tracks import Tracks
+from floortrack.tracker.tracks import Swap, Tracks
 
 MAX_METADATA_KEYS = 64
 MAX_CACHED_CAMERA_SETS = 10_000
@@ -37,9 +39,15 @@ class Reporter:
         self._serials: list[int] = []  # as last reported; the next two run parallel to it
         self._ids: list[str] = []
         self._metadata: list[dict[str, Any] | None] = []
+        self._hidden: dict[int, dict[str, Any]] = {}  # the metadata of those that may come back
 
     def report(
-        self, now: float, published: output.Published, labels: list[str], frames: Sequence[Frame]
+        self,
+        now: float,
+        published: output.Published,
+        labels: list[str],
+        frames: Sequence[Frame],
+        swaps: Table,
     ) -> Tracks:
         serials, classes, table, seen_by, matches = published
         self._follow(serials.tolist(), table[:, output.FIRST_SEEN])
@@ -60,7 +68,12 @@ class Reporter:
             unseen_for=table[:, output.UNSEEN],
             metadata=self._metadata.copy(),
             matches=matches,
+            swaps=tuple(self._swap(*swap) for swap in swaps.tolist()) if len(swaps) else (),
         )
+
+    def _swap(self, serials: Ints, first_seen: Floats, since: float) -> Swap:
+        first, second = map(self._name, serials.tolist(), first_seen.tolist())
+        return Swap(first, second, since)
 
     def _follow(self, serials: list[int], first_seen: Floats) -> None:
         if serials == self._serials:
@@ -71,7 +84,12 @@ class Reporter:
             self._name(serials[k], float(first_seen[k])) if row is None else self._ids[row]
             for k, row in enumerate(rows)
         ]
-        self._metadata = [None if row is None else self._metadata[row] for row in rows]
+        self._hidden |= {
+            s: kept for s, kept in zip(self._serials, self._metadata, strict=True) if kept
+        }
+        self._metadata = [self._hidden.pop(serial, None) for serial in serials]
+        for serial in list(islice(self._hidden, max(len(self._hidden) - 2 * MAX_LOST, 0))):
+            del self._hidden[serial]
         self._serials = serials
 
     def _name(self, serial: int, first_seen: float) -> str:

@@ -8,7 +8,7 @@ import math
 
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import kernel, routine
-from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine.models.kalman import mahalanobis
 from floortrack.tracker.engine.records import ACTIVE, HEAD
 from floortrack.tracker.engine.vector import DIMS, VX, VY, VZ, YAW, X, Y, Z
 from floortrack.tracker.engine.workspace import Workspace
@@ -26,33 +26,32 @@ def wrap(angle: float) -> float:
 
 
 @routine
-def _judge_stillness(track: Record, dt: float) -> None:
+def _judge_stillness(track: Record, dt: float, params: Record) -> None:
     x, P, velocity = track.state.x, track.state.P, track.velocity
     speed = math.sqrt(velocity[0] ** 2 + velocity[1] ** 2 + velocity[2] ** 2)
     dx, dy = x[X] - track.position[0], x[Y] - track.position[1]
-    strayed = P[Y, Y] * dx * dx - 2 * P[X, Y] * dx * dy + P[X, X] * dy * dy
-    sigmas = math.sqrt(max(strayed / (P[X, X] * P[Y, Y] - P[X, Y] ** 2), 0.0))
-    still = 1 - min(max(speed / tuned.STILL_SPEED - 1, sigmas - tuned.STILL_SIGMAS, 0.0), 1.0)
-    time_constant = tuned.SETTLE_S if still > track.still else tuned.START_S
+    sigmas = math.sqrt(max(mahalanobis(dx, dy, P[X, X], P[X, Y], P[Y, Y]), 0.0))
+    still = 1 - min(max(speed / params.still_speed - 1, sigmas - params.still_sigmas, 0.0), 1.0)
+    time_constant = params.independent_s * (2 if still > track.still else 1 / 2)
     track.still += share_of(dt, time_constant) * (still - track.still)
 
 
 @routine
-def _turn(track: Record, cls: Record, quick: float, pull: float) -> None:
+def _turn(track: Record, cls: Record, quick: float, pull: float, params: Record) -> None:
     """A box has a heading of its own. Anything else faces where it goes, or last went."""
     if cls.oriented:
         track.heading += pull * wrap(track.state.x[YAW] - track.heading)
-    elif math.hypot(track.velocity[0], track.velocity[1]) > 1.5 * tuned.STILL_SPEED:
+    elif math.hypot(track.velocity[0], track.velocity[1]) > 1.5 * params.still_speed:
         course = math.atan2(track.velocity[1], track.velocity[0])
         track.heading += quick * (1 - track.still) ** 2 * wrap(course - track.heading)
     track.heading = wrap(track.heading)
 
 
 @routine
-def _follow(track: Record, cls: Record, smoothing_s: float, now: float, dt: float) -> None:
+def _follow(track: Record, cls: Record, params: Record, now: float, dt: float) -> None:
     """Bring a track's published motion up to its state."""
     age = now - track.born if track.placed else 0.0
-    time_constant = min(smoothing_s, age * tuned.YOUNG_SMOOTHING)
+    time_constant = min(params.smoothing_s, age / 4)  # a velocity still converging would lag
     x, quick, track.placed = track.state.x, share_of(dt, time_constant), True
     free = cls.dims == DIMS
     positions = x[X], x[Y], x[Z] if free else 0.0
@@ -62,14 +61,14 @@ def _follow(track: Record, cls: Record, smoothing_s: float, now: float, dt: floa
             track.position[axis], track.velocity[axis] = positions[axis], velocities[axis]
             track.lag[axis] = 0.0
         track.velocity[axis] += quick * (velocities[axis] - track.velocity[axis])
-    _judge_stillness(track, dt)
-    sense = share_of(dt, time_constant * tuned.ERROR_SMOOTHING)
-    pull = share_of(dt, time_constant * (1 + tuned.STILL_SMOOTHING * track.still**2))
+    _judge_stillness(track, dt, params)
+    sense = share_of(dt, time_constant / 2)  # smoothing the pull too takes out the jerk
+    pull = share_of(dt, time_constant * (1 + params.still_smoothing * track.still**2))
     for axis in range(3):
         track.position[axis] += (1 - track.still) * track.velocity[axis] * dt
         track.lag[axis] += sense * (positions[axis] - track.position[axis] - track.lag[axis])
         track.position[axis] += pull * track.lag[axis]
-    _turn(track, cls, quick, pull)
+    _turn(track, cls, quick, pull, params)
 
 
 @routine
@@ -78,17 +77,18 @@ def _estimate_bias(work: Workspace, track: Record, v: int, share: float) -> None
 
     They are taken as a share of what this step's edges alone would leave uncertain.
     """
-    x = track.state.x
-    xx, xy, yy = 1 / tuned.MOST_BIAS_M**2, 0.0, 1 / tuned.MOST_BIAS_M**2
+    x, params = track.state.x, work.parameters[0]
+    xx, xy, yy = 4.0, 0.0, 4.0  # half a metre, where nothing says less
     while v >= 0:
         i, v = work.views[v].detection, work.views[v].next
         if i < 0:
             continue
         at = work.cameras[work.frames[work.detections[i].frame].camera].position
-        askew = ((x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + at[2] ** 2) * tuned.BIAS_ANGLE**2
+        askew = ((x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + at[2] ** 2) * params.angle_noise**2
         for role in range(4):
             row = work.rows[i, role]
-            weight = 1 / (tuned.BIAS_SHARE * row.variance + askew + tuned.LEAST_BIAS_M**2)
+            lasting = params.bias_share * row.variance / work.detections[i].redundancy
+            weight = 1 / (lasting + askew + params.least_bias**2)
             if role != HEAD or work.detections[i].is_cuboid:  # the head's edge goes into height
                 xx += weight * row.H[X] ** 2
                 xy += weight * row.H[X] * row.H[Y]
@@ -108,6 +108,6 @@ def smooth(work: Workspace, now: float, dt: float) -> None:
     for t, track in enumerate(work.tracks):
         if track.status == ACTIVE and (dt > 0 or not track.placed):
             share = share_of(dt, min(now - track.born, 1.0)) if track.placed else 1.0
-            _follow(track, work.classes[track.class_id], work.parameters[0].smoothing_s, now, dt)
+            _follow(track, work.classes[track.class_id], work.parameters[0], now, dt)
             if work.claims[t].hits:
                 _estimate_bias(work, track, work.claims[t].views, share)

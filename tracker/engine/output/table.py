@@ -4,7 +4,8 @@ import numpy as np
 
 from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, kernel, routine
-from floortrack.tracker.engine import parameters as tuned
+from floortrack.tracker.engine.input.polygons import encloses
+from floortrack.tracker.engine.models.measurement import SMALLEST_M
 from floortrack.tracker.engine.models.motion import probability
 from floortrack.tracker.engine.models.visibility import outline, share_inside, within_reach
 from floortrack.tracker.engine.output.smoothing import wrap
@@ -25,24 +26,13 @@ def _write_row(row: Floats, track: Record, cls: Record, params: Record, now: flo
         row[POSITION + axis] = track.position[axis]
         row[VELOCITY + axis] = track.velocity[axis] * (1 - track.still * (params.smoothing_s > 0))
     for axis, element in enumerate((LENGTH if cls.oriented else WIDTH, WIDTH, HEIGHT)):
-        row[SIZE + axis] = max(x[element], tuned.SMALLEST_M)
+        row[SIZE + axis] = max(x[element], SMALLEST_M)
     row[HEADING], row[CONFIDENCE] = wrap(track.heading), probability(track.log_odds)
     dx, dy = track.position[0] - x[X], track.position[1] - x[Y]  # what smoothing costs
     row[COVARIANCE] = P[X, X] + track.bias[0] + dx * dx
     row[COVARIANCE + 3] = P[Y, Y] + track.bias[2] + dy * dy
     row[COVARIANCE + 1] = row[COVARIANCE + 2] = P[X, Y] + track.bias[1] + dx * dy
     row[FIRST_SEEN], row[UNSEEN] = track.first_seen, now - track.last_seen
-
-
-@routine
-def _encloses(polygon: Floats, x: float, y: float) -> bool:
-    """Whether an (n, 2) polygon holds a point. One without corners holds everything."""
-    inside = len(polygon) == 0
-    for i in range(len(polygon)):
-        ax, ay, bx, by = polygon[i - 1, 0], polygon[i - 1, 1], polygon[i, 0], polygon[i, 1]
-        if (ay > y) != (by > y) and x < ax + (y - ay) / (by - ay) * (bx - ax):
-            inside = not inside
-    return inside
 
 
 @allocating
@@ -73,8 +63,8 @@ def _mark_cameras(work: Workspace, slots: Ints, table: Floats, seen_by: np.ndarr
 
 
 @kernel
-def publish(work: Workspace, area: Floats, now: float, boxes: int) -> Published:
-    """The confirmed tracks within `area`, and the row of each of the caller's `boxes`.
+def publish(work: Workspace, area: Floats, masks: Floats, now: float, boxes: int) -> Published:
+    """The confirmed tracks in `area` and not under `masks`, and the row of each given box.
 
     Reads: tracks, cameras, classes, claims, views, frames, detections.
     Writes: nothing.
@@ -82,7 +72,12 @@ def publish(work: Workspace, area: Floats, now: float, boxes: int) -> Published:
     tracks, params, matches, count = work.tracks, work.parameters[0], np.full(boxes, -1), 0
     slots, rows = np.full(len(tracks), 0), np.full(len(tracks), -1)
     for t, track in enumerate(tracks):
-        if track.confirmed and _encloses(area, track.position[0], track.position[1]):
+        x, y = track.position[0], track.position[1]
+        if (
+            track.confirmed
+            and (not len(area) or encloses(area, x, y))
+            and not encloses(masks, x, y)
+        ):
             slots[count], rows[t] = t, count
             count += 1
     slots, table = slots[:count], np.empty((count, COLUMNS), np.float64)
