@@ -31,11 +31,14 @@ class ZoneMonitor:
         self._regulated_due = -math.inf
 
     def update(self, tracks: Tracks, objects: Sequence[TrackObject] | None = None) -> list[Message]:
-        """The events of this step. If time has gone back, everybody first leaves the old timeline.
+        """The events of this step.
 
-        Pass `objects` if the tracks' wire objects are already made.
+        If time has gone back by more than `tracks.clock_step`, everybody first leaves the old
+        timeline. Pass `objects` if the tracks' wire objects are already made.
         """
         events = []
+        if tracks.clock_step:
+            self._shift_clock(tracks.clock_step)
         elapsed = tracks.time - self._now.tracks.time if self._now else 0.0
         if elapsed < 0:
             events = self.clear()
@@ -53,9 +56,10 @@ class ZoneMonitor:
         if self._now is None:
             return []
         last = self._now.tracks
-        columns = {f.name: getattr(last, f.name)[:0] for f in fields(last) if f.name != "time"}
+        names = [f.name for f in fields(last) if f.name not in ("time", "clock_step")]
+        columns = {name: getattr(last, name)[:0] for name in names}
         self._regulated_due = -math.inf
-        return self.update(replace(last, **columns))
+        return self.update(replace(last, **columns, clock_step=0.0))
 
     def set_scene(self, scene: Scene) -> list[Message]:
         """Zones keep their counts by uid. Returns the exits from regions that are gone."""
@@ -90,6 +94,16 @@ class ZoneMonitor:
     def counts(self) -> ZoneCounts:
         """Occupancy, entries, exits, dwell time and crossings since the start, ready for JSON."""
         return self._totals.report(self._scene)
+
+    def _shift_clock(self, seconds: float) -> None:
+        """Restate every remembered time on a clock that has been set forward."""
+        self._regions.shift_clock(seconds)
+        self._wires.shift_clock(seconds)
+        self._regulated_due += seconds
+        if self._now:
+            last = self._now.tracks
+            last = replace(last, time=last.time + seconds, first_seen=last.first_seen + seconds)
+            self._now = Roster(last, self._regions.visits)
 
     def _regulated_is_due(self, time: float) -> bool:
         period = 1 / self._scene.regulated_rate if self._scene.regulated_rate > 0 else 0.0

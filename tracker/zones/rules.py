@@ -44,6 +44,10 @@ class RegionRule:
         gone = [key for key in self.visits if key[0] not in self._uids]
         return {key: self.visits.pop(key) for key in gone}
 
+    def shift_clock(self, seconds: float) -> None:
+        for key, visit in self.visits.items():
+            self.visits[key] = visit._replace(entered=visit.entered + seconds)
+
     def update(self, tracks: Tracks) -> tuple[list[Key], dict[Key, Visit]]:
         """Who has entered, and the visits that have ended."""
         inside: dict[Key, int] = {}
@@ -81,6 +85,10 @@ class WireRule:
         self._ids: list[str] = []
         self._xy, self._time = np.empty((0, 2)), 0.0
         self._hidden: dict[str, tuple[float, list[float]]] = {}  # last time, place; oldest first
+
+    def shift_clock(self, seconds: float) -> None:
+        self._time += seconds
+        self._hidden = {track: (time + seconds, xy) for track, (time, xy) in self._hidden.items()}
 
     def update(self, tracks: Tracks) -> dict[Key, int]:
         """The crossings to report now, each with its direction."""
