@@ -6,9 +6,9 @@ Rays are in the camera frame: x right, y down, z forward. Pixels are those of th
 import math
 
 import numpy as np
-from numba import njit
 
 from floortrack.common.arrays import Floats
+from floortrack.common.compiled import compiled
 
 LENS = np.dtype(
     [
@@ -21,8 +21,6 @@ LENS = np.dtype(
     ],
     align=True,
 )
-
-compiled = njit(cache=True, error_model="numpy")
 
 
 def make_lens(matrix: Floats, distortion: tuple[float, ...], fisheye: bool) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How the engine is compiled: cached kernels that Python calls, and the routines inside them."""
+"""How code is compiled: cached kernels that Python calls, and the routines inside them."""
 
 import re
 import sys
@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
+
+from floortrack.common.kernel_cache import open_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -38,9 +40,20 @@ def allocating(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function for Python to call, without the GIL, and keep it on disk."""
+    return _cached(function, nogil=True, no_cfunc_wrapper=True, **_MATH)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function for both Python and compiled code to call, and keep it on disk."""
+    return _cached(function, error_model="numpy")
+
+
+def _cached(function: Function, **options: Any) -> Function:
     # Numba names the cache after the function and would miss edits to the files it calls into.
     function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
-    return _njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_MATH)(function)
+    dispatcher = _njit(**options)(function)
+    dispatcher._cache = open_cache(function)  # what cache=True does, with a cache of our own
+    return dispatcher
 
 
 @cache

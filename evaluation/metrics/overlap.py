@@ -3,9 +3,9 @@ heading, in metres and radians.
 """
 
 import numpy as np
-from numba import njit
 
 from floortrack.common.arrays import Floats
+from floortrack.common.compiled import compiled
 
 
 def cuboids(rows: np.ndarray) -> Floats:
@@ -13,7 +13,7 @@ def cuboids(rows: np.ndarray) -> Floats:
     return np.column_stack([rows["position"], rows["size"], np.nan_to_num(rows["heading"])])
 
 
-@njit(cache=True)
+@compiled
 def overlaps(ours: Floats, theirs: Floats) -> Floats:
     """Intersection over union of the volumes of (n, 7) and (m, 7) cuboids; 0 without a size."""
     result = np.zeros((len(ours), len(theirs)))
@@ -28,7 +28,7 @@ def overlaps(ours: Floats, theirs: Floats) -> Floats:
     return result
 
 
-@njit(cache=True)
+@compiled
 def _shared_footprint(a: Floats, b: Floats) -> float:
     """Clip b's footprint, as complex numbers in a's frame, by each of a's four sides."""
     centre = complex(b[0] - a[0], b[1] - a[1]) * np.exp(-1j * a[6])

@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.lens import compiled, to_pixel
+from floortrack.calibration.lens import to_pixel
 from floortrack.common.arrays import Bools, Floats, Ints
+from floortrack.common.compiled import compiled
 from floortrack.evaluation.simulator import poses as at
 from floortrack.evaluation.simulator.bodies import FIRST_POINT, POINTS, SOLIDS
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from floortrack.calibration.lens import compiled
 from floortrack.common.arrays import Floats, Ints
+from floortrack.common.compiled import compiled
 from floortrack.evaluation.simulator.poses import COS, LENGTH, SIN, STRIDE, TICK_S, WIDTH, X, Y, Z
 
 # Points and directions on the floor are complex numbers, x + iy.
