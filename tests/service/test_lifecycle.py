@@ -236,7 +236,7 @@ def test_the_embedded_broker_drops_a_subscriber_that_stops_reading():
         mqtt.Connection(server.broker, ["t"], lambda *_: release.wait(), qos=0) as stalled,
         mqtt.Connection(server.broker, ["t"], lambda *_: heard.append(1)) as healthy,
     ):
-        port = stalled._client.socket().getsockname()[1]
+        port = stalled._session.client.socket().getsockname()[1]
         for _ in range(300):
             healthy.publish("t", bytes(100_000))
         broker = psutil.Process(server._process.pid)

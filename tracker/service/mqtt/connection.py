@@ -1,30 +1,32 @@
-"""A connection to an MQTT broker that mends itself. The only module that uses paho."""
+"""A connection to an MQTT broker that mends itself, and knows whether it gets through."""
 
 import logging
-import socket
-import sys
-import time
+from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import closing
 from threading import Condition, Thread
-from typing import Any, Self
-from uuid import uuid4
-
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
+from time import monotonic
+from typing import Self
 
 from floortrack.common.errors import InputError
 from floortrack.tracker.service.address import Broker
 from floortrack.tracker.service.backlog import Backlog
+from floortrack.tracker.service.mqtt.session import (
+    KEEPALIVE_S,
+    Dialect,
+    Message,
+    Receiver,
+    Session,
+    dialects,
+)
 
 log = logging.getLogger(__name__)
 
 OUTBOX_MESSAGES, OUTBOX_BYTES = 10_000, 64 << 20
-WINDOW = 100  # messages that paho may hold: its own queue has no useful bound
-KEEPALIVE_S = 10
 PATIENCE_S = 20  # how long a command waits for the broker to appear, or to take the rest
-
-Receiver = Callable[[str, bytes, bool], None]  # topic, payload, whether it was retained
+LONGEST_PAUSE_S = 4  # between attempts to connect
+RETRY_S = 3  # how often what did not get through is sent again
+POLL_S = 0.2
 
 
 class Connection:
@@ -49,175 +51,202 @@ class Connection:
         self.problem = "no answer"  # why it is not connected
         self.connections = 0
         self.dropped = 0  # outgoing messages pushed out of a full outbox
+        self.refused = 0  # and those that the broker said it would not take
         self._topics, self._receive = set(topics), receive
         self._qos, self._status_topic = qos, status_topic
-        self._outbox: Backlog[tuple[str, bytes]] = Backlog(OUTBOX_MESSAGES, OUTBOX_BYTES)
-        self._changed = Condition()  # never held while calling paho, whose callbacks take it
-        self._unsent = self._unconfirmed = 0
-        self._ready = self._closing = self._closed = False
-        self._client = self._make_client()
-        self._sender = Thread(target=self._send_all, name="mqtt-sender", daemon=True)
+        self._outbox: Backlog[Message] = Backlog(OUTBOX_MESSAGES, OUTBOX_BYTES)
+        self._again: deque[Message] = deque()  # these go before the outbox
+        self._denied: dict[str, tuple[bytes, str]] = {}  # topic to its last payload, and why
+        self._changed = Condition()
+        self._session: Session | None = None
+        self._undelivered = 0
+        self._heard_status = self._closing = self._closed = False
+        self._thread = Thread(target=self._run, name="mqtt", daemon=True)
+
+    @property
+    def connected(self) -> bool:
+        session = self._session
+        return not self.problem and session is not None and not session.over
 
     @property
     def ready(self) -> bool:
-        """Connected and subscribed."""
-        return self._ready and self.alive
+        """Connected and subscribed, with no sign that the broker keeps us from being heard."""
+        return self.connected and not self._unheard and not self._denied
 
     @property
     def alive(self) -> bool:
-        # paho has no public way to tell that its thread has died.
-        return self._client._thread is not None and self._sender.is_alive()
+        return self._thread.is_alive()
 
     def start(self) -> None:
-        self._client.connect_async(*self.broker.address, keepalive=KEEPALIVE_S)
-        self._client.loop_start()
-        self._sender.start()
+        self._thread.start()
 
     def publish(self, topic: str, payload: bytes, wait: bool = False) -> bool:
-        """Queue a message. In a full outbox it waits, or displaces older ones and returns False."""
+        """Queue a message. In a full outbox it displaces older ones and returns False.
+
+        With `wait` none may be lost: it waits for room, and raises once the broker refuses one.
+        """
+        if wait:
+            self._raise_refusal()
         with self._changed:
-            self._unsent += 1
+            self._undelivered += 1
         if dropped := len(self._outbox.put((topic, payload), len(payload), wait)):
             with self._changed:
-                self._unsent -= dropped
+                self._undelivered -= dropped
                 self.dropped += dropped
         return not dropped
 
     def set_topics(self, topics: Iterable[str]) -> None:
         before, self._topics = self._topics, set(topics)
-        if added := self._topics - before:
-            self._client.subscribe([(topic, self._qos) for topic in added])
-        if removed := before - self._topics:
-            self._client.unsubscribe(list(removed))
+        if session := self._session:
+            if added := self._topics - before:
+                session.subscribe(added, self._qos)
+            if removed := before - self._topics:
+                session.client.unsubscribe(list(removed))
 
     def close(self, timeout: float) -> bool:
-        """Disconnect within `timeout` seconds. Returns whether everything was delivered."""
-        deadline = time.monotonic() + timeout
-
-        def settle() -> bool:
-            left = deadline - time.monotonic()
-            return self._wait(lambda: not (self._unsent or self._unconfirmed), left)
-
+        """Disconnect within `timeout` seconds. Returns whether the broker answered everything."""
+        deadline = monotonic() + timeout
         self._closing = True
-        delivered = settle()
-        if delivered and self._ready and self._status_topic:
-            self._announce("offline")
-            delivered = settle()
+        if self._status_topic and self.connected:
+            self.publish(self._status_topic, b"offline")
+        delivered = self._wait(lambda: not self._undelivered, timeout)
+        # Otherwise the last will has to say `offline`.
+        if (session := self._session) and (delivered or not self._status_topic):
+            session.disconnect(deadline - monotonic())
         self._closed = True
-        if delivered or not self._status_topic:  # otherwise the last will has to say it
-            self._client.disconnect()
-            self._wait(lambda: not self._ready, deadline - time.monotonic())
         return delivered
 
     def __enter__(self) -> Self:
         self.start()
-        if not self._wait(lambda: self._ready, PATIENCE_S):
+        if not self._wait(lambda: self.connected, PATIENCE_S):
             self.close(0)
             raise InputError(f"cannot use the broker at {self.broker}: {self.problem}")
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        while not failure and (unsent := self._unsent):  # for as long as the broker takes them
-            if not self._wait(lambda: self._unsent < unsent, PATIENCE_S):
+        while not failure and (left := self._undelivered):  # for as long as the broker takes them
+            if not self._wait(lambda: self._undelivered < left, PATIENCE_S):
                 break
-        if not self.close(1 if failure or self._unsent else PATIENCE_S) and not failure:
-            raise InputError(f"the broker at {self.broker} did not take the last messages")
+        delivered = self.close(1 if failure or self._undelivered else PATIENCE_S)
+        if not failure:
+            self._raise_refusal()
+            if not delivered:
+                raise InputError(f"the broker at {self.broker} did not take the last messages")
 
-    def _make_client(self) -> Client:
-        client = Client(CallbackAPIVersion.VERSION2, f"floortrack-{uuid4().hex[:12]}")
-        if self.broker.tls:
-            client.tls_set_context(self.broker.tls)
-        if self.broker.user:
-            client.username_pw_set(self.broker.user, self.broker.password)
-        if self._status_topic:
-            client.will_set(self._status_topic, "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 4)
-        client.max_inflight_messages_set(0)
-        client.on_socket_open = _send_at_once
-        client.on_connect = self._on_connect
-        client.on_connect_fail = lambda *_: self._lost(str(sys.exception()))
-        client.on_disconnect = self._on_disconnect
-        client.on_subscribe = self._on_subscribe
-        client.on_publish = lambda *_: self._confirm()
-        client.on_message = self._on_message
-        return client
+    @property
+    def _unheard(self) -> bool:
+        return bool(self._status_topic) and not self._heard_status
 
-    def _wait(self, condition: Callable[[], bool], timeout: float | None) -> bool:
+    def _wait(self, condition: Callable[[], bool], timeout: float) -> bool:
         with self._changed:
             return self._changed.wait_for(condition, timeout)
 
-    def _send_all(self) -> None:
+    def _raise_refusal(self) -> None:
+        with self._changed:
+            for topic, (_, reason) in self._denied.items():
+                raise InputError(self._refusal(topic, reason))
+
+    def _refusal(self, topic: str, reason: str) -> str:
+        return f"the broker at {self.broker} refuses {topic} ({reason}): check its access rules"
+
+    def _run(self) -> None:
+        pause = 1
         while not self._closed:
-            if not self._wait(lambda: self._ready and self._unconfirmed < WINDOW, 1):
+            before = self.connections
+            try:
+                problem = self._attempt()
+            except OSError as error:
+                problem = str(error)
+            if problem != self.problem and not self._closing:
+                log.warning("no broker at %s: %s; trying again", self.broker, problem)
+            self.problem = problem
+            pause = 1 if self.connections > before else pause
+            self._wait(lambda: self._closed, pause)
+            pause = min(2 * pause, LONGEST_PAUSE_S)
+
+    def _attempt(self) -> str:
+        """Connect, and send for as long as that lasts. Returns why it ended."""
+        for dialect in dialects(self.broker):
+            session = self._stay(dialect)
+            if self._closed or not session.rebuffed:
+                break
+        return session.refusal or "the connection was closed"
+
+    def _stay(self, dialect: Dialect) -> Session:
+        status = {self._status_topic} if self._status_topic else set()
+        self._heard_status = False
+        session = Session(
+            self.broker,
+            dialect,
+            self._changed,
+            self._status_topic,
+            self._on_message,
+            self._on_answer,
+        )
+        with closing(session):
+            if session.open(2 * KEEPALIVE_S) and not self._closed:
+                self.problem = self.problem or "the connection was closed"
+                self._session = session
+                session.subscribe(self._topics | status, self._qos)
+                if session.wait(lambda: session.subscribed, 2 * KEEPALIVE_S):
+                    log.info("connected to %s (%s)", self.broker, session.dialect)
+                    with self._changed:
+                        self.problem = ""
+                        self.connections += 1
+                        self._changed.notify_all()
+                    self._send_all(session)
+        with self._changed:
+            self._again.extendleft(reversed(session.unanswered.values()))
+        return session
+
+    def _send_all(self, session: Session) -> None:
+        retries, due = 0, 0.0
+        while not (session.over or self._closed):
+            if monotonic() >= due and not self._closing:
+                if retries == 1 and self._unheard and self._status_topic not in self._denied:
+                    log.error(
+                        "our own status does not come back from %s: check that its access rules "
+                        "let us read and write %s",
+                        self.broker,
+                        self._status_topic,
+                    )
+                self._retry(session)
+                retries, due = retries + 1, monotonic() + RETRY_S
+            if not session.wait(lambda: len(session.unanswered) < session.dialect.window, POLL_S):
                 continue
-            if message := self._outbox.get(1):
-                with self._changed:
-                    self._unsent -= 1
-                    self._unconfirmed += 1
-                sent = self._client.publish(*message, self._qos)
-                if self._qos == 0 and sent.rc != MQTTErrorCode.MQTT_ERR_SUCCESS:
-                    self._confirm()  # at this QoS paho will not try again
+            if message := self._again.popleft() if self._again else self._outbox.get(POLL_S):
+                session.publish(message, 1 if message[0] == self._status_topic else self._qos)
 
-    def _confirm(self) -> None:
+    def _retry(self, session: Session) -> None:
+        """Send the last message of each blocked topic again, to learn when the rules are mended."""
         with self._changed:
-            self._unconfirmed = max(self._unconfirmed - 1, 0)
-            self._changed.notify_all()
+            blocked = {topic: payload for topic, (payload, _) in self._denied.items()}
+            if self._status_topic and self._unheard:
+                blocked[self._status_topic] = b"online"
+            for topic, _ in (*session.unanswered.values(), *self._again):
+                blocked.pop(topic, None)  # a newer one will tell
+            self._again.extendleft(blocked.items())
+            self._undelivered += len(blocked)
 
-    def _announce(self, status: str) -> None:
-        if self._status_topic:
-            with self._changed:
-                self._unconfirmed += 1
-            self._client.publish(self._status_topic, status, qos=1, retain=True)
+    def _on_answer(self, message: Message, refusal: str | None) -> None:
+        topic, payload = message
+        if refusal:
+            if not self._denied:
+                log.error("%s", self._refusal(topic, refusal))
+            self._denied[topic] = payload, refusal
+            self.refused += 1
+        elif self._denied.pop(topic, None) and not self._denied:
+            log.info("the broker at %s takes our messages again", self.broker)
+        self._undelivered -= 1
+        self._changed.notify_all()
 
-    def _on_connect(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
-        if reason.is_failure:
-            self._lost(f"it refused the connection: {reason}")
-        elif topics := self._topics | {self._status_topic or ""} - {""}:
-            client.subscribe([(topic, self._qos) for topic in topics])
-        else:
-            self._found()
-
-    def _on_subscribe(self, client: Any, _: Any, __: int, reasons: Any, ___: Any) -> None:
-        if any(reason.is_failure for reason in reasons):
-            self._lost("it refused a subscription; check its access rules")
-            client.socket().shutdown(socket.SHUT_RDWR)  # so that paho connects again
-        elif not self._ready:
-            self._found()
-
-    def _on_disconnect(self, *_: Any) -> None:
-        with self._changed:
-            if self._qos == 0:
-                self._unconfirmed = 0
-        refused = not self._ready and self.problem.startswith("it refused")
-        self._lost(self.problem if refused else "the connection was closed")
-
-    def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
-        try:
-            if message.topic != self._status_topic:
-                if self._receive:
-                    self._receive(message.topic, bytes(message.payload), message.retain)
-            elif message.payload == b"offline" and not (message.retain or self._closing):
-                self._announce("online")  # the last will of an earlier connection came late
-        except Exception:  # it would end paho's thread
-            log.exception("a message could not be handled")
-
-    def _found(self) -> None:
-        log.info("connected to %s", self.broker)
-        self._announce("online")
-        with self._changed:
-            self._ready, self.problem = True, ""
-            self.connections += 1
-            self._changed.notify_all()
-
-    def _lost(self, problem: str) -> None:
-        if problem != self.problem and not self._closed:
-            log.warning("no broker at %s: %s; trying again", self.broker, problem)
-        with self._changed:
-            self._ready, self.problem = False, problem
-            self._changed.notify_all()
-
-
-def _send_at_once(_: Client, __: Any, connection: Any) -> None:
-    """Nagle's algorithm would hold back small packets for some 40 ms."""
-    with suppress(OSError):
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    def _on_message(self, topic: str, payload: bytes, retained: bool) -> None:
+        if topic != self._status_topic:
+            if self._receive:
+                self._receive(topic, payload, retained)
+        elif retained or self._closing:
+            pass  # of an earlier connection, or our own farewell
+        elif payload == b"online":
+            self._heard_status = True
+        elif payload == b"offline":  # the last will of an earlier connection came late
+            self.publish(topic, b"online")
