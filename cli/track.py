@@ -84,7 +84,7 @@ def track(
         write_event = stack.enter_context(_lines(events, live)) if events else None
         gc.freeze()  # or each full collection walks through everything that Numba has loaded
         stack.callback(gc.unfreeze)
-        if not (count := write_messages(scenes, steps, write, write_event)):
+        if not (count := write_messages(scenes, steps, write, write_event, settings)):
             raise InputError("no message comes from a camera of the chosen scene")
     tracked = f"Tracked {report.boxes} boxes in {report.frames} frames, in {count} steps."
     print(tracked, *report.summary(), sep="\n", file=sys.stderr)

@@ -290,7 +290,7 @@ def test_rest_metrics_and_zone_topics_describe_the_scene(live):
 
     until(lambda: get("/api/scenes/rest/zones").json()["regions"][0]["occupancy"] == 0)
     [region] = get("/api/scenes/rest/zones").json()["regions"]
-    assert region["entries"] == region["exits"] >= PEOPLE
+    assert region["entries"] == region["exits"] + region["hidden"] >= PEOPLE
     assert service.metric("region_entries_total", scene="rest", region="all") == region["entries"]
     for topic in ("event/region/rest/all/count", "data/region/rest/all/", "regulated/scene/rest"):
         until(lambda topic=topic: live.client.on(topic))

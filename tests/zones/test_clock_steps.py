@@ -33,3 +33,14 @@ def test_a_hidden_track_still_crosses(step):
     zones.update(replace(tracks_at(12 + step, {}), clock_step=step))
     zones.update(tracks_at(13 + step, {"a": (2, -1), "b": (3, -1)}))
     assert zones.counts()["tripwires"][0]["forward"] == 2
+
+
+def test_a_hidden_visit_is_held_for_as_long_as_ever(step):
+    zones = ZoneMonitor(scene_with(ROOM))
+    for seconds, places in enumerate([{"a": (2, 2)}, {"a": (2, 2)}, {}]):
+        zones.update(tracks_at(seconds, places))
+    assert zones.update(replace(tracks_at(3 + step, {}), clock_step=step)) == []
+    assert zones.update(tracks_at(60 + step, {})) == []
+    event = parsed(zones.update(tracks_at(70 + step, {})))["event/region/s/room/objects"]
+    (leaver,) = event["exited"]
+    assert (leaver["dwell"], leaver["object"]["first_seen"]) == (1, format_time(START + step))

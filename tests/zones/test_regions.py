@@ -59,14 +59,6 @@ def test_a_swap_changes_the_objects_but_not_the_count():
     assert list(parsed(zones.update(tracks_at(0.01, {"b": (2, 2)})))) == [OBJECTS]
 
 
-def test_a_track_that_vanishes_leaves_when_it_was_last_shown():
-    zones = ZoneMonitor(scene_with(ROOM))
-    zones.update(tracks_at(0, {"a": (2, 2)}))
-    zones.update(tracks_at(4, {"a": (2, 3)}))
-    (leaver,) = parsed(zones.update(tracks_at(3600, {})))[OBJECTS]["exited"]
-    assert (leaver["object"]["translation"], leaver["dwell"]) == ([2, 3, 0], 4)
-
-
 def test_standing_on_the_boundary_is_one_entry():
     zones = ZoneMonitor(scene_with(ROOM))
     for step, x in enumerate(np.random.default_rng(0).normal(0, 0.1, 1000)):
@@ -113,14 +105,14 @@ def test_a_relabelled_track_leaves_under_the_category_it_entered_with():
     zones.update(tracks_at(0, {"a": (2, 2)}, "car"))
     zones.update(tracks_at(1, {"a": (9, 2)}, "truck"))
     assert zones.counts()["regions"][0]["categories"] == {
-        "car": {"occupancy": 0, "entries": 1, "exits": 1, "dwell_s": 1}
+        "car": {"occupancy": 0, "hidden": 0, "entries": 1, "exits": 1, "dwell_s": 1}
     }
 
 
 def test_endless_categories_are_pooled():
     zones = ZoneMonitor(scene_with(ROOM))
     for step in range(200):
-        zones.update(tracks_at(step, {f"t{step}": (2, 2)}, f"kind{step}"))
+        zones.update(tracks_at(step, {f"t{step}": (2, 2), f"t{step - 1}": (9, 9)}, f"kind{step}"))
     categories = zones.counts()["regions"][0]["categories"]
     assert len(categories) == MAX_CATEGORIES + 1
     assert (categories["other"]["occupancy"], totals(zones)) == (1, (200, 199, 1))
@@ -140,16 +132,6 @@ def test_a_reload_keeps_counts_and_empties_a_deleted_region():
     assert parsed(zones.streams({}))["data/region/s/room/person"]["objects"] == []
     zones.set_scene(scene_with(ROOM))
     assert totals(zones) == (0, 0, 0)
-
-
-def test_everybody_leaves_when_time_goes_back_or_the_cameras_fall_silent():
-    zones = ZoneMonitor(scene_with(ROOM))
-    assert zones.clear() == zones.streams({}) == []
-    for seconds in (10, 13, 0):
-        zones.update(tracks_at(seconds, {"a": (2, 2)}))
-    assert (totals(zones), zones.counts()["regions"][0]["dwell_s"]) == ((2, 1, 1), 3)
-    assert parsed(zones.clear())[COUNT]["counts"] == {"person": 0}
-    assert (totals(zones), zones.clear()) == ((2, 2, 0), [])
 
 
 def test_the_region_stream_ends_with_one_empty_list():
@@ -175,7 +157,7 @@ def test_the_regulated_stream_keeps_to_its_rate(fps, limit, expected):
     assert sent[-1]["scene_rate"] == pytest.approx(fps, abs=0.1)
     assert sent[-1]["rate"] == {"east": 12.5}
     assert [track["category"] for track in sent[-1]["objects"]] == ["person", "car"]
-    zones.clear()
+    zones.pause()
     assert parsed(zones.streams({}))["regulated/scene/s"]["objects"] == []
 
 

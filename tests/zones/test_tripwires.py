@@ -84,3 +84,36 @@ def test_a_reload_keeps_counts_and_positions():
         zones.update(tracks_at(step, {"a": (2, y)}))
         zones.set_scene(scene_with(Tripwire(f"new{step}", "New", ((9, 9), (9, 8))), DOOR))
     assert [(w["forward"], w["backward"]) for w in zones.counts()["tripwires"]] == [(0, 0), (1, 1)]
+
+
+RING = ((0, 0), (4, 0), (4, -4), (0, -4), (0, 0))
+
+
+@pytest.mark.parametrize(
+    ("points", "changed", "expected"),
+    [
+        (DOOR.points, DOOR.points[::-1], (0, 2)),
+        (DOOR.points, ((5, 0.2), (2, 0.1), (-1, 0.3)), (0, 2)),  # redrawn from the other end
+        (DOOR.points, ((-1, 0.3), (2, 0.1), (5, 0.2)), (2, 0)),
+        (RING, RING[::-1], (0, 2)),
+        (RING, (*RING[1:], RING[1]), (2, 0)),  # begun at another corner
+    ],
+)
+def test_crossings_keep_their_way_when_a_wire_is_redrawn(points, changed, expected):
+    zones = ZoneMonitor(scene_with(Tripwire("door", "Door", points)))
+    zones.update(tracks_at(0, {"a": (2, 1), "b": (3, 1)}))
+    zones.update(tracks_at(1, {"a": (2, -1), "b": (3, 1)}))
+    zones.set_scene(scene_with(Tripwire("door", "Door", changed)))
+    zones.update(tracks_at(2, {"a": (2, -1), "b": (3, -1)}))
+    (door,) = zones.counts()["tripwires"]
+    assert (door["forward"], door["backward"]) == expected
+
+
+def test_a_crossing_that_waits_is_turned_with_its_wire():
+    zones = ZoneMonitor(scene_with(DOOR))
+    for step, y in enumerate([1, -0.1, 0.1]):
+        zones.update(tracks_at(step, {"a": (2, y)}))
+    zones.set_scene(scene_with(Tripwire("door", "Door", DOOR.points[::-1])))
+    zones.update(tracks_at(3, {"a": (2, 1)}))
+    (door,) = zones.counts()["tripwires"]
+    assert (door["forward"], door["backward"]) == (1, 1)

@@ -14,7 +14,7 @@ def crossings(steps):
     zones = ZoneMonitor(scene_with(Tripwire("line", "Line", ((-1, 14), (8, 14)))))
     for tracks in steps:
         zones.update(tracks)
-    zones.clear()
+    zones.finish()
     (wire,) = zones.counts()["tripwires"]
     return wire["forward"], wire["backward"]
 

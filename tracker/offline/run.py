@@ -6,6 +6,7 @@ from itertools import groupby, tee
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
@@ -34,14 +35,15 @@ def write_messages(
     steps: Iterable[tuple[Scene, Tracks]],
     write: Write,
     write_event: Write | None = None,
+    settings: Settings = DEFAULT_SETTINGS,
 ) -> int:
-    """Returns the number of steps."""
+    """Returns the number of steps. `settings` are those that the steps were tracked with."""
     encoders = {scene: SceneEncoder(scene) for scene in scenes}
     monitors = {}
     if write_event:
         from floortrack.tracker.zones.monitor import ZoneMonitor
 
-        monitors = {scene: ZoneMonitor(scene) for scene in scenes}
+        monitors = {scene: ZoneMonitor(scene, settings) for scene in scenes}
     count = 0
     for scene, tracks in steps:
         count += 1
@@ -49,10 +51,17 @@ def write_messages(
         for _, payload in encoders[scene].encode(tracks, objects):
             write(payload)
         if write_event:
-            for topic, payload in monitors[scene].update(tracks, objects):
-                if topic.endswith("/objects"):  # the topic /count repeats the same payload
-                    write_event(payload)
+            _write_events(monitors[scene].update(tracks, objects), write_event)
+    if write_event:
+        for monitor in monitors.values():
+            _write_events(monitor.finish(), write_event)
     return count
+
+
+def _write_events(events: Iterable[tuple[str, bytes]], write: Write) -> None:
+    for topic, payload in events:
+        if topic.endswith("/objects"):  # the topic /count repeats the same payload
+            write(payload)
 
 
 def _steps(

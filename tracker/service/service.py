@@ -4,6 +4,7 @@ import gc
 import logging
 from collections import defaultdict
 from contextlib import suppress
+from math import inf
 from threading import Event, Thread
 from time import monotonic, sleep
 
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 POLL_S = 0.5  # how often the scene file is looked at, and the least time between two reloads
 RETRY_S = 3.0  # while the Manager does not answer
+UNHEARD_S = 10.0  # after which it is worth saying that no camera has been heard
 DRAIN_S, STOP_S = 0.8, 1.4  # on stopping: for the queues, and for everything
 LATENCY_BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.033, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
@@ -64,7 +66,7 @@ class Service:
 
     @property
     def ready(self) -> bool:
-        """Healthy, with scenes loaded, kernels compiled, and the broker subscribed to."""
+        """Healthy, with scenes loaded, kernels compiled, and a broker that lets us through."""
         return self.healthy and self.connection.ready and not self._stopping.is_set()
 
     def start(self) -> None:
@@ -77,7 +79,7 @@ class Service:
             worker.stop(DRAIN_S)
         for worker in self.workers.values():
             worker.join(deadline - monotonic())
-        self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.ready else 0)
+        self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.connected else 0)
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         if self._stopping.is_set():
@@ -113,13 +115,26 @@ class Service:
         gc.freeze()  # a full collection over Numba's objects would take as long as several steps
         self.connection.start()
         self._started = True
-        connections = 0
+        connections, expected_by = 0, monotonic() + UNHEARD_S
         while not self._stopping.wait(POLL_S):
             missed_notices = self.settings.manager and self.connection.connections > connections
             connections = self.connection.connections
             if self._notice.is_set() or missed_notices or self._source.changed():
                 self._notice.clear()
                 self._reload()
+            if self.connection.ready and monotonic() > expected_by:
+                expected_by = inf
+                self._log_unheard()
+
+    def _log_unheard(self) -> None:
+        """A broker may grant a subscription and deliver nothing, which only the silence shows."""
+        if unheard := [uid for uid, worker in self.workers.items() if not worker.received]:
+            log.warning(
+                "no camera of %s has been heard: if they are sending, check that the broker's "
+                "access rules let us read %s#",
+                ", ".join(unheard),
+                self._camera_prefix,
+            )
 
     def _first_scenes(self) -> list[Scene]:
         while True:
@@ -162,7 +177,9 @@ class Service:
         if not (worker := self.workers.get(scene.uid)):
             log.info("serving scene %s with %d cameras", scene.uid, len(scene.cameras))
             observe = self.latency.labels(scene.uid).observe
-            return SceneWorker(scene, self.settings, self._publish, observe)
+            return SceneWorker(
+                scene, self.settings, self._publish, observe, lambda: self.connection.connections
+            )
         if scene_document(scene) != scene_document(worker.next_scene):
             log.info("scene %s has changed", scene.uid)
             worker.next_scene = scene

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from math import inf
 from threading import Thread
-from time import monotonic
+from time import monotonic, time
 from typing import NamedTuple
 
 from floortrack.calibration.scene.model import Scene
@@ -19,6 +19,7 @@ from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones.monitor import ZoneMonitor
+from floortrack.tracker.zones.visits import Reason
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ class SceneWorker:
     Args:
         publish: Takes a topic without its prefix, and a payload.
         observe: Takes the seconds from a step's last message arriving to its publication.
+        connections: Tells how often the broker has been connected to.
     """
 
     def __init__(
@@ -48,22 +50,24 @@ class SceneWorker:
         settings: ServiceSettings,
         publish: Callable[[str, bytes], object],
         observe: Callable[[float], object],
+        connections: Callable[[], int],
     ) -> None:
         self.scene = self.next_scene = scene  # any thread may assign `next_scene`
         self.tracks: Tracks | None = None  # None while all cameras are silent
         self.received = self.steps = self.deadlines = self.errors = 0
         self.tally = Tally(scene.uid)
         self.inbox: Backlog[Arrival] = Backlog(INBOX_MESSAGES, INBOX_BYTES)
-        self.zones = ZoneMonitor(scene)
+        self.zones = ZoneMonitor(scene, settings.tracking)
         self.monitor = CameraMonitor(scene)
         faults = Faults(self.tally)
         self._decoder = Decoder(scene, faults)
         self._pipeline = Pipeline(scene, settings.tracking, faults)
         self._encoder = SceneEncoder(scene)
         self._publish, self._observe = publish, observe
+        self._connections, self._announced = connections, 0
         self._publishes_zones = not settings.manager if settings.zones is None else settings.zones
         self._least_patience = settings.deadline_s
-        self._deadline = self._stop_by = inf
+        self._deadline = self._stop_by = self._lost_by = inf
         self._last_arrival = self._last_step = self._last_chores = monotonic()
         self._gaps: deque[float] = deque([0.0, 0.0], 2)  # between the latest steps, by the clock
         self._failures = 0
@@ -102,13 +106,17 @@ class SceneWorker:
         if left := len(self.inbox):
             log.warning("scene %s stops with %d messages not tracked", self.scene.uid, left)
         self._emit(self._pipeline.flush())
-        self._fall_silent()
+        self._send_zones(self.zones.finish())
+        self._clear_tracks()
         self.monitor.stop()
 
     def _turn(self) -> None:
         arrival = self.inbox.get(min(self._deadline - monotonic(), CHORES_S))
         if self.next_scene is not self.scene:
             self._apply(self.next_scene)
+        if (connections := self._connections()) != self._announced:
+            self._announced = connections  # consumers may have missed any change meanwhile
+            self._send_zones(self.zones.announce(time()))
         if arrival:
             self._take(arrival)
         now = monotonic()
@@ -142,7 +150,7 @@ class SceneWorker:
             self._last_step = now
             self._send_zones(self.zones.update(step.tracks, objects))
             self.monitor.update(step)
-            self.tracks = step.tracks
+            self.tracks, self._lost_by = step.tracks, now + self.zones.hold_s
             self.steps += 1
             self._failures = 0
         if not self._pipeline.waiting:
@@ -155,11 +163,19 @@ class SceneWorker:
         return silence_s(max(self._pipeline.period, min(self._gaps)))
 
     def _fall_silent(self) -> None:
+        """Show nobody at once, but end the visits only when no track can come back."""
+        if self.tracks is not None:
+            self._clear_tracks()
+            self._send_zones(self.zones.pause())
+        elif monotonic() > self._lost_by:
+            self._lost_by = inf
+            self._send_zones(self.zones.finish(Reason.LOST))
+
+    def _clear_tracks(self) -> None:
         if (last := self.tracks) is not None:
             self.tracks = None
             # Just after the last step, so that stamps keep rising whenever the cameras resume.
             self._send_tracks(self._encoder.clear(last.time + 0.001))
-            self._send_zones(self.zones.clear())
 
     def _send_tracks(self, messages: Iterable[tuple[str, bytes]]) -> None:
         for category, payload in messages:

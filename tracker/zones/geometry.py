@@ -6,11 +6,24 @@ import numpy as np
 import shapely
 
 from floortrack.calibration.cuboids import footprints
-from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.calibration.scene.model import Point, Region, Tripwire
 from floortrack.common.arrays import Bools, Floats, Ints
 from floortrack.tracker.tracks import Tracks
 
 MARGIN = 0.4  # metres from a boundary at which a track is clearly on one side of it
+LOOK_AHEAD_S = 1.0  # for which a vanished track is taken to keep its course
+
+
+class AreaShape:
+    """The floor outside which the engine shows no track."""
+
+    def __init__(self, area: Sequence[Point]) -> None:
+        self._grown = shapely.make_valid(shapely.Polygon(area)).buffer(MARGIN) if area else None
+
+    def is_leaving(self, position: Sequence[float], velocity: Sequence[float]) -> bool:
+        """Whether this course soon leads clear of the area."""
+        x, y = (position[axis] + LOOK_AHEAD_S * velocity[axis] for axis in (0, 1))
+        return self._grown is not None and not shapely.contains_xy(self._grown, x, y)
 
 
 class RegionShapes:
@@ -71,6 +84,16 @@ class WireShapes:
         direction = _left_of(a, b, p).astype(np.int64) - _left_of(a, b, q)
         cuts = (direction != 0) & (_left_of(p, q, a) != _left_of(p, q, b))
         return rows[cuts], self._owners[segments[cuts]], direction[cuts]
+
+
+def runs_against(wire: Tripwire, other: Tripwire) -> bool:
+    """Whether most of a wire points against the nearest part of the other, even if it has moved."""
+    ours, theirs = (np.array(each.points, float) for each in (wire, other))
+    middles = shapely.points((ours[:-1] + ours[1:]) / 2)
+    segments = shapely.linestrings(np.stack([theirs[:-1], theirs[1:]], axis=1))
+    nearest = shapely.distance(middles[:, None], segments).argmin(axis=1)
+    along = np.diff(theirs, axis=0)[nearest]
+    return bool((np.diff(ours, axis=0) * along).sum() < 0)
 
 
 def _grown(shapes: np.ndarray, by: float | Floats) -> np.ndarray:

@@ -1,34 +1,46 @@
 """Tracks in; events, streams and counts out. It has no clock and does no I/O."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.scene.model import Region, Scene
+from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS
+from floortrack.tracker.io.wire.names import DEFAULT_CATEGORY
 from floortrack.tracker.io.wire.scene_messages import TrackObject
 from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones import payloads
 from floortrack.tracker.zones.counts import Totals, ZoneCounts
-from floortrack.tracker.zones.payloads import Message, Roster
-from floortrack.tracker.zones.rules import Key, RegionRule, Visit, WireRule
+from floortrack.tracker.zones.payloads import Message
+from floortrack.tracker.zones.roster import Roster, nobody_at
+from floortrack.tracker.zones.rules import Key, WireRule
+from floortrack.tracker.zones.visits import STALL_PERIODS, Changes, Exit, Reason, Visits
 
 
 class ZoneMonitor:
-    """Watches the regions and tripwires of one scene.
+    """Watches the regions and tripwires of one scene, whose tracker has these `settings`.
 
     Messages are pairs of an MQTT topic, without its prefix, and a JSON payload. `counts` may be
     called from any thread, and the rest from one.
     """
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, settings: Settings = DEFAULT_SETTINGS) -> None:
         self._scene = scene
-        self._regions, self._wires = RegionRule(scene.regions), WireRule(scene.tripwires)
+        self._visits, self._wires = Visits(scene, settings), WireRule(scene.tripwires)
         self._totals = Totals()
-        self._now: Roster | None = None
+        self._last: Roster | None = None  # the latest step
+        self._shown: Roster | None = None  # the same, or nobody while the cameras are silent
+        self._told: dict[str, Counter[str]] = {}  # each region's `counts`, as last sent
         self._streaming: set[tuple[str, str]] = set()  # region and category, last sent not empty
         self._period = 0.0  # smoothed seconds between steps
         self._regulated_due = -math.inf
+
+    @property
+    def hold_s(self) -> float:
+        """How long a visit stays open without its track."""
+        return self._visits.hold_s(self._period)
 
     def update(self, tracks: Tracks, objects: Sequence[TrackObject] | None = None) -> list[Message]:
         """The events of this step.
@@ -36,46 +48,77 @@ class ZoneMonitor:
         If time has gone back by more than `tracks.clock_step`, everybody first leaves the old
         timeline. Pass `objects` if the tracks' wire objects are already made.
         """
-        events = []
         if tracks.clock_step:
             self._shift_clock(tracks.clock_step)
-        elapsed = tracks.time - self._now.tracks.time if self._now else 0.0
+        events = []
+        elapsed = tracks.time - self._last.tracks.time if self._last else 0.0
         if elapsed < 0:
-            events = self.clear()
-            self._wires.forget_positions()
-        elif elapsed > 0:
-            self._period += (elapsed - self._period) * (0.1 if self._period else 1)
-        entered, ended = self._regions.update(tracks)
-        now = Roster(tracks, self._regions.visits, objects)
-        before, self._now = self._now or now, now
-        events += self._region_events(entered, ended, before, now)
+            events = self.finish(Reason.RESTART)
+        elif self._period and elapsed > self.hold_s:
+            events = self.finish(Reason.LOST)
+        now = Roster(tracks, self._visits.shown, objects)
+        before, resumed = self._last or now, self._shown is not self._last
+        changes = self._visits.update(before, now, self._period)
+        if elapsed > 0:
+            usual = min(elapsed, max(STALL_PERIODS * self._period, 1.0))  # a stall is not the rate
+            self._period = self._period + 0.1 * (usual - self._period) if self._period else elapsed
+        self._last = self._shown = now
+        events += self._region_events(changes, now, now.occupants if resumed else ())
+        self._totals.paused = False
         return events + self._wire_events(self._wires.update(tracks), before, now)
 
-    def clear(self) -> list[Message]:
-        """The events of everybody leaving, for when all cameras have fallen silent."""
-        if self._now is None:
+    def pause(self) -> list[Message]:
+        """For when all cameras are silent: nobody is shown until the next step, and none leaves."""
+        if self._last is None:
             return []
-        last = self._now.tracks
-        names = [f.name for f in fields(last) if f.name not in ("time", "clock_step")]
-        columns = {name: getattr(last, name)[:0] for name in names}
-        self._regulated_due = -math.inf
-        return self.update(replace(last, **columns, clock_step=0.0))
+        self._totals.paused = True
+        nobody = self._show_nobody(self._last.tracks.time)
+        return self._region_events(Changes(), nobody, self._last.occupants)
+
+    def finish(self, reason: Reason = Reason.SHUTDOWN) -> list[Message]:
+        """End every visit, and count the crossings that were waiting for a track to settle."""
+        if (last := self._last) is None:
+            return []
+        nobody = self._show_nobody(last.tracks.time)
+        events = self._region_events(self._visits.end(last, reason), nobody)
+        events += self._wire_events(self._wires.update(nobody.tracks), last, nobody)
+        self._wires.forget_positions()
+        self._last = nobody
+        return events
+
+    def announce(self, time: float) -> list[Message]:
+        """Every region's present count, for consumers that may hold an old one.
+
+        `time` is the stamp if there has been no step yet.
+        """
+        now = self._shown = self._shown or nobody_at(time)
+        messages = []
+        for region in self._scene.regions:
+            categories = {DEFAULT_CATEGORY, *self._scene.classes}
+            categories |= self._totals.categories(region.uid)
+            self._streaming |= {(region.uid, category) for category in categories}
+            messages += self._tell(region, now, [], [], sorted(categories))
+        return messages
 
     def set_scene(self, scene: Scene) -> list[Message]:
         """Zones keep their counts by uid. Returns the exits from regions that are gone."""
-        ended = self._regions.set_regions(scene.regions)
-        self._wires.set_wires(scene.tripwires)
         events = []
-        if self._now:
-            self._now = Roster(self._now.tracks, self._regions.visits)
-            events = self._region_events([], ended, self._now, self._now)
+        if self._last and self._shown:
+            gone = {r.uid for r in self._scene.regions} - {r.uid for r in scene.regions}
+            changes = self._visits.end(self._last, Reason.DELETED, gone)
+            last = Roster(self._last.tracks, self._visits.shown)
+            self._last, self._shown = last, last if self._shown is self._last else self._shown
+            events = self._region_events(changes, self._shown)
+        self._visits.set_scene(scene)
+        for wire in self._wires.set_wires(scene.tripwires):
+            self._totals.turn_round(wire)
         self._scene = scene
         self._totals.keep_only(scene)
         return events
 
     def streams(self, camera_rates: Mapping[str, float]) -> list[Message]:
         """The region streams for the last step, and the regulated message if one is due."""
-        if (now := self._now) is None:
+        if (now := self._shown) is None:
             return []
         groups = defaultdict(list)
         for region, tracks in now.occupants.items():
@@ -86,7 +129,7 @@ class ZoneMonitor:
             payloads.region_message(self._scene, *key, now, groups.get(key, []))
             for key in [*groups, *emptied]
         ]
-        if self._regulated_is_due(now.tracks.time):
+        if self._last and self._regulated_is_due(now.tracks.time):
             rate = 1 / self._period if self._period else 0.0
             messages.append(payloads.regulated_message(self._scene, now, rate, camera_rates))
         return messages
@@ -95,15 +138,21 @@ class ZoneMonitor:
         """Occupancy, entries, exits, dwell time and crossings since the start, ready for JSON."""
         return self._totals.report(self._scene)
 
+    def _show_nobody(self, time: float) -> Roster:
+        self._regulated_due = -math.inf
+        self._shown = nobody_at(time)
+        return self._shown
+
     def _shift_clock(self, seconds: float) -> None:
         """Restate every remembered time on a clock that has been set forward."""
-        self._regions.shift_clock(seconds)
+        self._visits.shift_clock(seconds)
         self._wires.shift_clock(seconds)
         self._regulated_due += seconds
-        if self._now:
-            last = self._now.tracks
+        if self._last:
+            last, paused = self._last.tracks, self._shown is not self._last
             last = replace(last, time=last.time + seconds, first_seen=last.first_seen + seconds)
-            self._now = Roster(last, self._regions.visits)
+            self._last = Roster(last, self._visits.shown)
+            self._shown = self._shown if paused else self._last
 
     def _regulated_is_due(self, time: float) -> bool:
         period = 1 / self._scene.regulated_rate if self._scene.regulated_rate > 0 else 0.0
@@ -114,25 +163,42 @@ class ZoneMonitor:
         return True
 
     def _region_events(
-        self, entered: list[Key], ended: dict[Key, Visit], before: Roster, now: Roster
+        self, changes: Changes, now: Roster, also: Iterable[str] = ()
     ) -> list[Message]:
+        """Count the changes, and tell of their regions and of those in `also`."""
         arrivals, leavers = defaultdict(list), defaultdict(list)
-        for region, track in entered:
+        for region, track in changes.entered:
             self._totals.enter(region, now.category(track))
             arrivals[region].append(track)
-        for (region, track), visit in ended.items():
-            last = now if track in now.rows else before
-            dwell = last.tracks.time - visit.entered
-            self._totals.leave(region, visit.category, dwell)
-            leavers[region].append((last.plain(track), visit.category, dwell))
+        for (region, category), change in changes.occupancy.items():
+            self._totals.occupy(region, category, change)
+        for (region, _), leaver in changes.exited.items():
+            self._totals.leave(region, leaver.visit.category, leaver.dwell)
+            leavers[region].append(leaver)
+        changed = {*also, *leavers, *(region for region, _ in changes.occupancy)}
         return [
             message
-            for region in self._scene.regions
-            if region.uid in arrivals or region.uid in leavers
-            for message in payloads.region_events(
-                self._scene, region, now, arrivals[region.uid], leavers[region.uid]
-            )
+            for zone in self._scene.regions
+            if zone.uid in changed
+            for message in self._tell(zone, now, arrivals[zone.uid], leavers[zone.uid])
         ]
+
+    def _tell(
+        self,
+        region: Region,
+        now: Roster,
+        entered: list[str],
+        exited: list[Exit],
+        categories: Sequence[str] = (),
+    ) -> list[Message]:
+        """Any of the `categories`, and any that has just emptied, is stated even if it is 0."""
+        told, gone = self._told.get(region.uid, Counter()), [e.visit.category for e in exited]
+        counts = Counter(map(now.category, now.occupants.get(region.uid, [])))
+        self._told[region.uid] = counts
+        stated = dict.fromkeys([*categories, *told, *gone], 0) | counts
+        payload = payloads.region_event(self._scene, region, now, stated, entered, exited)
+        kinds = ("objects", "count") if categories or counts != told else ("objects",)
+        return [(f"event/region/{self._scene.uid}/{region.uid}/{kind}", payload) for kind in kinds]
 
     def _wire_events(self, crossings: dict[Key, int], before: Roster, now: Roster) -> list[Message]:
         crossers = defaultdict(list)

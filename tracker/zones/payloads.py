@@ -1,8 +1,7 @@
 """SceneScape's event, region and regulated messages. Topics are given without their prefix."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Raw
@@ -10,88 +9,32 @@ from msgspec.json import encode
 
 from floortrack.calibration.scene.model import Region, Scene, Tripwire
 from floortrack.common.timestamps import format_time
-from floortrack.tracker.io.wire.scene_messages import TrackObject, track_objects
-from floortrack.tracker.tracks import Tracks
-from floortrack.tracker.zones.rules import Key, Visit
+from floortrack.tracker.zones.roster import Roster
+from floortrack.tracker.zones.visits import Exit
 
 Message = tuple[str, bytes]  # topic, JSON
 
 
-class Roster:
-    """One step's tracks by ID. Each is encoded when first needed, and once for all messages."""
-
-    def __init__(
-        self,
-        tracks: Tracks,
-        visits: Mapping[Key, Visit],
-        objects: Sequence[TrackObject] | None = None,
-    ) -> None:
-        self.tracks, self._visits, self._given = tracks, visits, objects
-        self._encoded: dict[str, Raw] = {}
-
-    @cached_property
-    def rows(self) -> dict[str, int]:
-        return {track: row for row, track in enumerate(self.tracks.ids)}
-
-    @cached_property
-    def occupants(self) -> dict[str, list[str]]:
-        """Region to the tracks in it."""
-        occupants = defaultdict(list)
-        for region, track in self._visits:
-            occupants[region].append(track)
-        return occupants
-
-    @cached_property
-    def _objects(self) -> Sequence[TrackObject]:
-        return track_objects(self.tracks) if self._given is None else self._given
-
-    @cached_property
-    def _regions(self) -> dict[str, dict[str, Any]]:
-        regions: dict[str, dict[str, Any]] = defaultdict(dict)
-        for (region, track), (entered, _) in self._visits.items():
-            dwell = round(1000 * (self.tracks.time - entered)) / 1000
-            regions[track][region] = {"entered": format_time(entered), "dwell": dwell}
-        return regions
-
-    def category(self, track: str) -> str:
-        return self.tracks.categories[self.rows[track]]
-
-    def plain(self, track: str, **fields: Any) -> Raw:
-        """The track's object in a scene message, with more fields spliced in."""
-        whole = encode(self._objects[self.rows[track]])
-        return Raw(b"%b,%b" % (whole[:-1], encode(fields)[1:]) if fields else whole)
-
-    def objects(self, tracks: Iterable[str]) -> list[Raw]:
-        """These tracks' objects, each with the regions that it is in."""
-        encoded, regions = self._encoded, self._regions
-        return [
-            encoded.get(t) or encoded.setdefault(t, self.plain(t, regions=regions.get(t, {})))
-            for t in tracks
-        ]
-
-
-def region_events(
+def region_event(
     scene: Scene,
     region: Region,
     now: Roster,
+    counts: dict[str, int],
     entered: list[str],
-    exited: list[tuple[Raw, str, float]],
-) -> list[Message]:
-    """`exited` holds each leaver's object, its category on entry and its dwell time."""
-    inside = now.occupants.get(region.uid, [])
-    counts = {category: 0 for _, category, _ in exited} | Counter(map(now.category, inside))
-    payload = encode(
+    exited: list[Exit],
+) -> bytes:
+    return encode(
         _event(scene, now, "region", region, area="poly", fromSensor=False)
         | {
             "counts": counts,
-            "objects": now.objects(inside),
+            "objects": now.objects(now.occupants.get(region.uid, [])),
             "entered": now.objects(entered),
-            "exited": [{"object": track, "dwell": round(dwell, 3)} for track, _, dwell in exited],
+            "exited": [
+                {"object": leaver.track, "dwell": round(leaver.dwell, 3), "reason": leaver.reason}
+                for leaver in exited
+            ],
         }
     )
-    recounted = Counter(map(now.category, entered)) != Counter(c for _, c, _ in exited)
-    kinds = ("objects", "count") if recounted else ("objects",)
-    return [(f"event/region/{scene.uid}/{region.uid}/{kind}", payload) for kind in kinds]
 
 
 def tripwire_event(

@@ -15,7 +15,7 @@ import numpy as np
 from floortrack.calibration.scene.model import Region, Tripwire
 from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.tracks import Tracks
-from floortrack.tracker.zones.geometry import RegionShapes, WireShapes
+from floortrack.tracker.zones.geometry import RegionShapes, WireShapes, runs_against
 
 Key = tuple[str, str]  # a zone's uid and a track's ID
 
@@ -29,27 +29,27 @@ class Visit(NamedTuple):
     entered: float  # capture time
     category: str  # on entry, so that the exit is counted where the entry was
 
+    def shifted(self, seconds: float) -> "Visit":
+        return Visit(self.entered + seconds, self.category)
+
 
 class RegionRule:
-    """The visits in progress."""
+    """The tracks that are shown inside each region."""
 
-    def __init__(self, regions: Sequence[Region]) -> None:
+    def __init__(self) -> None:
         self.visits: dict[Key, Visit] = {}
         self._unsettled: set[Key] = set()
-        self.set_regions(regions)
+        self.set_regions(())
 
-    def set_regions(self, regions: Sequence[Region]) -> dict[Key, Visit]:
-        """The visits that end because their region is gone."""
+    def set_regions(self, regions: Sequence[Region]) -> None:
         self._uids, self._shapes = [region.uid for region in regions], RegionShapes(regions)
-        gone = [key for key in self.visits if key[0] not in self._uids]
-        return {key: self.visits.pop(key) for key in gone}
 
-    def shift_clock(self, seconds: float) -> None:
-        for key, visit in self.visits.items():
-            self.visits[key] = visit._replace(entered=visit.entered + seconds)
+    def drop(self, key: Key) -> Visit:
+        self._unsettled.discard(key)
+        return self.visits.pop(key)
 
-    def update(self, tracks: Tracks) -> tuple[list[Key], dict[Key, Visit]]:
-        """Who has entered, and the visits that have ended."""
+    def update(self, tracks: Tracks) -> tuple[list[Key], dict[Key, Visit], set[Key]]:
+        """Who is newly inside, who is no longer, and who is near a boundary."""
         inside: dict[Key, int] = {}
         near: set[Key] = set()
         if self._uids:
@@ -63,7 +63,7 @@ class RegionRule:
         ended = {key: self.visits.pop(key) for key in changed if key not in inside}
         for key in entered:
             self.visits[key] = Visit(tracks.time, tracks.categories[inside[key]])
-        return entered, ended
+        return entered, ended, near
 
 
 class WireRule:
@@ -72,14 +72,23 @@ class WireRule:
     def __init__(self, wires: Sequence[Tripwire]) -> None:
         self._unsettled: set[Key] = set()
         self._waiting: dict[Key, int] = {}
+        self._wires: dict[str, Tripwire] = {}
         self.forget_positions()
         self.set_wires(wires)
 
-    def set_wires(self, wires: Sequence[Tripwire]) -> None:
-        self._uids, self._shapes = [wire.uid for wire in wires], WireShapes(wires)
-        self._waiting = {key: net for key, net in self._waiting.items() if key[0] in self._uids}
+    def set_wires(self, wires: Sequence[Tripwire]) -> list[str]:
+        """Returns those that now run the other way."""
+        old, self._wires = self._wires, {wire.uid: wire for wire in wires}
+        turned = [w.uid for w in wires if w.uid in old and runs_against(w, old[w.uid])]
+        self._uids, self._shapes = list(self._wires), WireShapes(wires)
+        self._waiting = {
+            key: -net if key[0] in turned else net
+            for key, net in self._waiting.items()
+            if key[0] in self._wires
+        }
         if not wires:
             self.forget_positions()
+        return turned
 
     def forget_positions(self) -> None:
         self._ids: list[str] = []

@@ -17,6 +17,7 @@ Sample = tuple[str, dict[str, str], Any]  # name, labels, value (None if unknown
 HELP = {
     "broker_connected": "Whether the broker is connected and subscribed to",
     "broker_connections_total": "Connections made to the broker",
+    "outgoing_refused_total": "Messages that the broker refused",
     "outgoing_dropped_total": "Messages not published because the broker fell behind",
     "reloads_total": "Attempts to load the scenes again",
     "messages_total": "Camera messages received",
@@ -37,6 +38,7 @@ HELP = {
     "camera_residual_meters": "Disagreement with the other cameras",
     "camera_moved": "Whether the camera seems to have been knocked",
     "region_occupancy": "Tracks inside",
+    "region_hidden": "Open visits whose track is out of sight",
     "region_entries_total": "Entries",
     "region_exits_total": "Exits",
     "region_dwell_seconds_total": "Length of all finished visits",
@@ -72,9 +74,10 @@ def make_registry(service: Service) -> CollectorRegistry:
 
 
 def _service_samples(service: Service) -> Iterator[Sample]:
-    yield "broker_connected", {}, service.connection.ready
+    yield "broker_connected", {}, service.connection.connected
     yield "broker_connections_total", {}, service.connection.connections
     yield "outgoing_dropped_total", {}, service.connection.dropped
+    yield "outgoing_refused_total", {}, service.connection.refused
     for result, count in service.reloads.items():
         yield "reloads_total", {"result": result}, count
     yield from _fault_samples(service.tally, {"scene": ""})
@@ -123,6 +126,7 @@ def _zone_samples(worker: SceneWorker) -> Iterator[Sample]:
     for region in counts["regions"]:
         labels = {"region": region["id"]}
         yield "region_occupancy", labels, region["occupancy"]
+        yield "region_hidden", labels, region["hidden"]
         yield "region_entries_total", labels, region["entries"]
         yield "region_exits_total", labels, region["exits"]
         yield "region_dwell_seconds_total", labels, region["dwell_s"]
