@@ -19,7 +19,9 @@ calibrate = typer.Typer(
 )
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write: JSON or YAML.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Let the output replace an input.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace an input, or a file of another kind.")
+]
 Units = Annotated[str | None, typer.Option(help="Of the input's lengths: m, cm, mm, ft or in.")]
 Resolution = Annotated[str | None, typer.Option(metavar="WxH", help="Image size, as 1920x1080.")]
 
@@ -41,13 +43,17 @@ def _size(resolution: str | None) -> tuple[int, int] | None:
     return _pair(resolution, "--resolution", "1920x1080", 100_000) if resolution else None
 
 
-def guard(output: Path, inputs: list[Path | None], overwrite: bool) -> None:
+def guard(output: Path, inputs: list[Path | None], overwrite: bool, lens: bool = False) -> None:
+    """For an output of scenes, or of a lens. Here --overwrite lets it replace an input too."""
+    from floortrack.cli import kinds
     from floortrack.common.documents import refuse_overwrite
+    from floortrack.common.outputs import check_output
 
     try:
         refuse_overwrite(output, [] if overwrite else filter(None, inputs))
     except InputError as error:
         raise InputError(f"{error}, or give --overwrite") from None
+    check_output(output, kinds.LENS if lens else kinds.SCENES, overwrite=overwrite)
 
 
 def _describe(camera: "Camera") -> str:
@@ -90,8 +96,9 @@ def import_(
     from floortrack.calibration.importers.lenses import read_lens, save_lens
     from floortrack.calibration.scene.files import save_scenes
 
-    guard(output, [*sources.inputs_among(source, output), align], overwrite)
-    if sources.holds_only_a_lens(source):
+    only_lens = sources.holds_only_a_lens(source)
+    guard(output, [*sources.inputs_among(source, output), align], overwrite, only_lens)
+    if only_lens:
         lens = read_lens(source, _size(resolution), rectified)
         save_lens(lens, output)
         print(f"{lens.uid}: {_describe_lens(lens)}\nThe source has no pose, so {output} is a lens.")
@@ -255,7 +262,7 @@ def lens(
     files = [
         f for f in files if not f.is_dir() and (f in images or f.suffix not in (".json", ".yaml"))
     ]
-    guard(output, [*files], overwrite)
+    guard(output, [*files], overwrite, lens=True)
     size = _pair(board, "--board", "9x6", 100)
     find = boards.charuco(*size, charuco, marker) if charuco else boards.chessboard(*size)
     fit = boards.calibrate_lens(files, find, model.value, uid_from(output.stem))

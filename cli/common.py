@@ -12,6 +12,7 @@ from floortrack.common.errors import InputError
 COMPILING = "Compiling the engine, which can take a minute. It is kept for later runs."
 
 SceneFile = Annotated[Path, Argument(help="A scene file, JSON or YAML.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file of another kind.")]
 ConfirmS = Annotated[float | None, Option(help="Least age at which a track is confirmed.")]
 CoastS = Annotated[float | None, Option(help="How long an unseen track is shown.")]
 MemoryS = Annotated[float | None, Option(help="How long a lost ID can come back.")]

@@ -12,6 +12,7 @@ from typer import Argument, Option
 
 from floortrack.cli.common import SceneFile, start_time
 from floortrack.cli.replay import BrokerUrl, Overwrite, Prefix
+from floortrack.common.drafts import line_writers
 from floortrack.common.errors import InputError
 from floortrack.tracker.video import BATCH, MODEL, THRESHOLD
 
@@ -62,11 +63,12 @@ def detect(
     """Run an object detector on videos, images or live streams, and emit camera messages."""
     from floortrack.calibration.scene.files import load_scenes
     from floortrack.calibration.scene.model import Scene
+    from floortrack.common.outputs import check_output
     from floortrack.tracker.service.mqtt.replay import from_frames
     from floortrack.tracker.service.settings import load_settings
     from floortrack.tracker.video.detection import FrameMaker
     from floortrack.tracker.video.feed import PictureFeed
-    from floortrack.tracker.video.outputs import published, written
+    from floortrack.tracker.video.outputs import published
     from floortrack.tracker.video.sources import parse_sources
 
     if not output and not broker:
@@ -80,19 +82,22 @@ def detect(
         raise InputError("--start is for files: live pictures are stamped as they arrive")
     first = start_time(start) if start else time.time() if broker else 0.0
     if output:
-        _check_output(output, [*feed.files, *([scene] if scene else [])], overwrite)
+        check_output(output, None, [*feed.files, *([scene] if scene else [])], overwrite)
     labels = [name for names in label or [] for name in names.split(",")]
     maker = FrameMaker(model, threshold, labels, embeddings)
 
     count = 0
     stop_quietly = suppress(KeyboardInterrupt) if feed.streams else nullcontext()
-    with stop_quietly, closing(feed.batches(first, fps, seconds, batch)) as batches:
-        messages = from_frames(maker.frames(batches, site))
-        messages = published(messages, settings, bool(feed.streams)) if settings else messages
-        for _ in written(messages, output) if output else messages:
-            count += 1
-    if not count:
-        raise InputError("no picture arrived from any camera")
+    with line_writers([output] if output else [], live=bool(feed.streams)) as writers:
+        with stop_quietly, closing(feed.batches(first, fps, seconds, batch)) as batches:
+            messages = from_frames(maker.frames(batches, site))
+            messages = published(messages, settings, bool(feed.streams)) if settings else messages
+            for message in messages:
+                for write in writers:
+                    write(message.payload)
+                count += 1
+        if not count:
+            raise InputError("no picture arrived from any camera")
     typer.echo(f"Detected in {count} pictures.", err=True)
 
 
@@ -116,6 +121,7 @@ def overlay(
 ) -> None:
     """Draw the tracks' 3D boxes and IDs on one camera's video."""
     from floortrack.calibration.scene.files import load_scene
+    from floortrack.common.outputs import check_output
     from floortrack.evaluation.snapshots import read_snapshots
     from floortrack.tracker.video.feed import PictureFeed
     from floortrack.tracker.video.overlay import Timeline, write_overlay
@@ -125,7 +131,7 @@ def overlay(
     feed = PictureFeed(parse_sources([source]), site, source_fps)
     if feed.streams:
         raise InputError("overlay draws on recordings; for live tracks, open the page of serve")
-    _check_output(output, [scene, tracks, *feed.files], overwrite)
+    check_output(output, None, [scene, tracks, *feed.files], overwrite)
     [(uid, footage)] = feed.footage.items()
     camera, timeline = camera_of(site, uid), Timeline(read_snapshots(tracks))
     if math.isinf(timeline.start):
@@ -134,14 +140,4 @@ def overlay(
     with closing(feed.batches(first, fps, seconds, size=1)) as batches:
         pictures, rate = chain.from_iterable(batches), min(fps or math.inf, footage.fps)
         shown = write_overlay(pictures, timeline, camera, output, rate)
-    if not shown:
-        raise InputError(f"no track appears in {output}: check the camera's name, and --start")
     typer.echo(f"Wrote {output}, with tracks in {shown} pictures.", err=True)
-
-
-def _check_output(output: Path, inputs: list[Path], overwrite: bool) -> None:
-    from floortrack.common.documents import refuse_overwrite
-
-    refuse_overwrite(output, inputs)
-    if output.is_file() and output.stat().st_size and not overwrite:
-        raise InputError(f"{output} exists: choose another name, or pass --overwrite")

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from floortrack.cli.common import announce_compiling
+from floortrack.cli.common import Overwrite, announce_compiling
+from floortrack.common.drafts import write_whole
 from floortrack.common.errors import InputError
 
 if TYPE_CHECKING:
+    from floortrack.common.outputs import Kind
     from floortrack.evaluation.scores import Scores
 
 app = typer.Typer()
@@ -63,9 +65,11 @@ def evaluate(
         Path | None, Option(help="Of a suite: the XML file.  [default: SUITE.junit.xml]")
     ] = None,
     jobs: Annotated[int | None, Option(min=1, help="Of a suite: gates run at once.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Track a dataset and score the tracks against its truth, or run a suite of gates."""
     options = dict(locals())
+    from floortrack.cli import kinds
     from floortrack.evaluation import gates, run, terminal
 
     case = _validated(run.Case, options)
@@ -75,17 +79,19 @@ def evaluate(
             raise InputError(
                 "a suite takes only --data, --junit, --jobs and --json: edit its gates"
             )
-        _run_suite(Path(dataset), data, jobs, junit, json)
+        _run_suite(Path(dataset), data, jobs, junit, json, overwrite)
         return
     if data or junit or jobs:
         raise InputError(f"--data, --junit and --jobs are for suites, and {dataset} has no gates")
-    _check_outputs([json, report], dataset, tracks, boxes)
+    _check_outputs(
+        [(json, kinds.SCORES), (report, kinds.REPORT)], overwrite, dataset, tracks, boxes
+    )
     evaluation = run.evaluate(case)
     _write_scores(evaluation.scores, json)
     if report:
         from floortrack.evaluation.report.page import render
 
-        report.write_text(render(evaluation), encoding="utf-8")
+        write_whole(render(evaluation).encode(), report)
     terminal.print_scores(evaluation.scores)
 
 
@@ -101,14 +107,16 @@ def convert(
     embeddings: Embeddings = "keep",
     boxes: Boxes = None,
     detector: Detector = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a dataset, or a part of it, as a recording folder in the wire format."""
     options = dict(locals())
-    from floortrack.evaluation.recording import FILES, write_recording
+    from floortrack.evaluation.recording import FILES, holds_recording_of, write_recording
     from floortrack.evaluation.run import Part
 
     _, part = _validated(Part, options).open()
-    _check_outputs([output / name for name in FILES], dataset, boxes)
+    again = holds_recording_of(part.scene, output)
+    _check_outputs([(output / name, None) for name in FILES], overwrite or again, dataset, boxes)
     write_recording(part, output)
     print(f"Wrote {output}. Track and score it with: floortrack evaluate {output}")
 
@@ -125,13 +133,15 @@ def export(
     ] = None,
     scene: Annotated[Path | None, Option(help="With --fps: cameras, for aicity2024.")] = None,
     scene_id: Annotated[int | None, Option(min=0, help="First column of aicity2025.")] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write tracks for MOTChallenge 3D or as an AI City Challenge submission."""
     from floortrack.calibration.scene.files import load_scene
+    from floortrack.cli import kinds
     from floortrack.evaluation import submissions
     from floortrack.evaluation.readers import open_dataset
 
-    _check_outputs([output], dataset, tracks, scene)
+    _check_outputs([(output, kinds.SUBMISSION)], overwrite, dataset, tracks, scene)
     cameras = load_scene(scene) if scene else None
     if dataset and not (fps or start or scene):
         recording = open_dataset(dataset)
@@ -148,7 +158,7 @@ def export(
         lines = submissions.mot_lines(table)
     else:
         raise InputError(f"{form} needs {'--scene' if form == 'aicity2024' else '--scene-id'}")
-    output.write_text("".join(lines), encoding="ascii")
+    write_whole("".join(lines).encode("ascii"), output)
     print(f"Wrote {output}: {len(table.rows)} positions in {len(table.times)} frames.")
 
 
@@ -164,14 +174,20 @@ def compare(
 
 
 def _run_suite(
-    suite: Path, data: Path | None, jobs: int | None, junit: Path | None, json: Path | None
+    suite: Path,
+    data: Path | None,
+    jobs: int | None,
+    junit: Path | None,
+    json: Path | None,
+    overwrite: bool,
 ) -> None:
+    from floortrack.cli import kinds
     from floortrack.evaluation import gates, terminal
 
     junit = junit or Path(f"{suite.stem}.junit.xml")
-    _check_outputs([junit, json], suite)
+    _check_outputs([(junit, kinds.JUNIT), (json, kinds.SCORES)], overwrite, suite)
     outcomes = gates.run_suite(suite, data, jobs)
-    junit.write_bytes(gates.junit_xml(suite.stem, outcomes))
+    write_whole(gates.junit_xml(suite.stem, outcomes), junit)
     _write_scores({"gates": {o.name: o.scores for o in outcomes if o.scores}}, json)
     terminal.print_outcomes(outcomes)
     if any(outcome.failed for outcome in outcomes):
@@ -185,17 +201,20 @@ def _validated(model: Any, options: dict[str, Any]) -> Any:
         return model.model_validate({k: v for k, v in options.items() if k in model.model_fields})
 
 
-def _check_outputs(outputs: list[Path | None], *inputs: Path | str | None) -> None:
+def _check_outputs(
+    outputs: "list[tuple[Path | None, Kind | None]]", overwrite: bool, *inputs: Path | str | None
+) -> None:
     """Before the work, so that none is lost."""
-    from floortrack.common.documents import refuse_overwrite, refuse_repeats
+    from floortrack.common.documents import refuse_repeats
+    from floortrack.common.outputs import check_output
     from floortrack.evaluation.readers import input_files
 
-    refuse_repeats("the output", [str(path.resolve()) for path in outputs if path])
-    for output in filter(None, outputs):
-        refuse_overwrite(output, (file for path in inputs if path for file in input_files(path)))
-        if output.is_dir():
-            raise InputError(f"{output} is a folder: give the name of a file")
-        output.parent.mkdir(parents=True, exist_ok=True)
+    refuse_repeats("the output", [str(path.resolve()) for path, _ in outputs if path])
+    for output, kind in outputs:
+        if output:
+            files = (file for path in inputs if path for file in input_files(path))
+            check_output(output, kind, files, overwrite)
+            output.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _write_scores(scores: "Scores", path: Path | None) -> None:

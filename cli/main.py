@@ -1,6 +1,7 @@
 """The `floortrack` command."""
 
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -40,6 +41,7 @@ def _options(
 def main() -> None:
     # Our matrices are small: further threads would only spin between them, taking a core each.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # to remove drafts
     try:
         app(prog_name="floortrack")
     except (InputError, OSError) as error:

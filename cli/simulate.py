@@ -46,9 +46,9 @@ def simulate(
 
 
 def _refuse_real_data(folder: Path) -> None:
-    from floortrack.evaluation.recording import FILES, read_recording
+    from floortrack.evaluation.recording import FILES, MAP, read_recording
 
-    if found := [name for name in (*FILES, "map.png") if (folder / name).exists()]:
+    if found := [name for name in (*FILES, MAP) if (folder / name).exists()]:
         with suppress(InputError):
             if read_recording(folder).boxes == "simulated":
                 return

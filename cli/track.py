@@ -4,19 +4,17 @@ import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from floortrack.cli import common
+from floortrack.common.drafts import STDOUT, line_writers
 from floortrack.common.errors import InputError
 
 app = typer.Typer()
-
-STDOUT = Path("-")
 
 
 @app.command()
@@ -42,6 +40,7 @@ def track(
     coast_s: common.CoastS = None,
     memory_s: common.MemoryS = None,
     smoothing_s: common.SmoothingS = None,
+    overwrite: common.Overwrite = False,
 ) -> None:
     """Track recorded detections."""
     chosen = {name: value for name, value in locals().items() if value is not None}
@@ -67,7 +66,7 @@ def track(
     )
     sources = [parse_source(argument, site) for argument in detections]
     maps = [one.map_image for one in every if one.map_image]
-    _check_outputs(output, events, [scene, *maps, *(source.path for source in sources)])
+    _check_outputs(output, events, [scene, *maps, *(source.path for source in sources)], overwrite)
     if events and not any(one.regions or one.tripwires for one in scenes):
         raise InputError(f"{scene} has no regions or tripwires, so --events has nothing to write")
     if fps is not None and not 0.01 <= fps <= 1000:
@@ -80,8 +79,8 @@ def track(
         frames = report.count(read_sources(sources, site, options, report.faults, advance))
         steps = track_scenes(scenes, frames, settings, report.faults, smooth)
         live = any(source.size is None for source in sources)
-        write = stack.enter_context(_lines(output, live))
-        write_event = stack.enter_context(_lines(events, live)) if events else None
+        writers = stack.enter_context(line_writers([output, events] if events else [output], live))
+        write, write_event = writers[0], writers[1] if events else None
         gc.freeze()  # or each full collection walks through everything that Numba has loaded
         stack.callback(gc.unfreeze)
         if not (count := write_messages(scenes, steps, write, write_event, settings)):
@@ -90,36 +89,16 @@ def track(
     print(tracked, *report.summary(), sep="\n", file=sys.stderr)
 
 
-def _check_outputs(output: Path, events: Path | None, inputs: list[Path]) -> None:
-    from floortrack.common.documents import refuse_overwrite
+def _check_outputs(output: Path, events: Path | None, inputs: list[Path], overwrite: bool) -> None:
+    from floortrack.cli import kinds
+    from floortrack.common.outputs import check_output
 
     if events and events.resolve() == output.resolve():
         raise InputError("the tracks and the events need a file each")
     inputs = [Path("/dev/stdin") if path == STDOUT else path for path in inputs]
-    for path in filter(None, (output, events)):
-        if path.is_file():
-            refuse_overwrite(path, inputs)
-
-
-@contextmanager
-def _lines(path: Path, flush: bool) -> Iterator[Callable[[bytes], None]]:
-    """Opens the file only once it is needed, so that a run that fails at once harms no old one."""
-    with ExitStack() as stack:
-
-        @cache
-        def file() -> BinaryIO:
-            if path == STDOUT:
-                return sys.stdout.buffer
-            path.parent.mkdir(parents=True, exist_ok=True)
-            return stack.enter_context(path.open("wb", 2**18))
-
-        def write(line: bytes) -> None:
-            file().writelines((line, b"\n"))
-            if flush:
-                file().flush()
-
-        yield write
-        file().flush()
+    check_output(output, kinds.TRACKS, inputs, overwrite)
+    if events:
+        check_output(events, kinds.EVENTS, inputs, overwrite)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Reading and writing JSON and YAML files, with errors that say where and what."""
 
 import json
-import os
 import reprlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from floortrack.common.drafts import write_whole
 from floortrack.common.errors import InputError
 
 LARGEST_FILE = 20_000_000  # bytes; a scene of a thousand cameras takes one million
@@ -73,19 +73,12 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def write_document(data: Any, path: Path | str) -> None:
     """Write JSON, or YAML if the file is named so. A failure leaves an older file whole."""
-    path = Path(path).resolve()
+    path = Path(path)
     if path.suffix.lower() in YAML_SUFFIXES:
         text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
     else:
         text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
-    if not path.is_file():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-        return
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(text, encoding="utf-8")
-    draft.chmod(path.stat().st_mode)
-    draft.replace(path)
+    write_whole(text.encode(), path)
 
 
 def refuse_overwrite(output: Path, inputs: Iterable[Path]) -> None:

@@ -30,7 +30,7 @@ class Change:
 
 def compare(first: Path, second: Path) -> tuple[list[Change], list[str]]:
     """The metrics that differ, and remarks on what makes the files less than comparable."""
-    before, after = _runs(first), _runs(second)
+    before, after = read_runs(first), read_runs(second)
     if not before.keys() & after.keys():
         raise InputError(f"{first} and {second} have no run in common: compare like with like")
     changes: list[Change] = []
@@ -44,7 +44,7 @@ def compare(first: Path, second: Path) -> tuple[list[Change], list[str]]:
     return changes, remarks
 
 
-def _runs(path: Path) -> dict[str, Scores]:
+def read_runs(path: Path) -> dict[str, Scores]:
     document = read_document(path)
     if isinstance(document, dict) and isinstance(document.get("gates"), dict):
         return document["gates"]

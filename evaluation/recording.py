@@ -1,10 +1,9 @@
 """A recording: a scene, what its cameras detected, and the truth. On disk it is a folder."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -12,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from floortrack.calibration.scene.files import load_scene, save_scenes
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.documents import explain, read_document, write_document
+from floortrack.common.drafts import drafted, line_writers
 from floortrack.common.errors import InputError
 from floortrack.evaluation.losses import reported_losses
 from floortrack.evaluation.snapshots import Snapshot, encode_snapshot, read_snapshots
@@ -26,6 +26,7 @@ FILES = SCENE, DETECTIONS, TRUTH, ABOUT = (
     "truth.jsonl",
     "about.json",
 )
+MAP = "map.png"
 
 Boxes = Literal["annotated", "detector", "simulated", "unknown"]
 Area = tuple[float, float, float, float]  # x from, x to, y from, y to, in metres
@@ -72,16 +73,30 @@ def read_recording(folder: Path) -> Recording:
     )
 
 
-def write_recording(recording: Recording, folder: Path) -> None:
-    """Nothing in the folder changes unless the whole recording could be read."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as scratch:
-        frames = (encode_frame(frame, embeddings=True) for frame in recording.frames())
-        _write_lines(frames, Path(scratch, DETECTIONS))
-        _write_lines(map(encode_snapshot, recording.truth()), Path(scratch, TRUTH))
-        for name in (DETECTIONS, TRUTH):
-            Path(scratch, name).replace(folder / name)
-    save_scenes([recording.scene], folder / SCENE)
+def holds_recording_of(scene: Scene, folder: Path) -> bool:
+    try:
+        return read_recording(folder).scene.uid == scene.uid
+    except InputError:
+        return False
+
+
+def write_recording(
+    recording: Recording, folder: Path, draw_map: Callable[[Path], float] | None = None
+) -> None:
+    """Nothing in the folder changes unless the whole recording could be read.
+
+    `draw_map` writes a floor plan for the scene, and returns its pixels per metre.
+    """
+    scene = recording.scene
+    with line_writers([folder / DETECTIONS, folder / TRUTH], live=False) as (detection, truth):
+        for frame in recording.frames():
+            detection(encode_frame(frame, embeddings=True))
+        for snapshot in recording.truth():
+            truth(encode_snapshot(snapshot))
+    if draw_map:
+        with drafted(folder / MAP) as draft:
+            scene = replace(scene, map_image=folder / MAP, map_scale=draw_map(draft))
+    save_scenes([scene], folder / SCENE)
     about = _About(fps=recording.fps, scored_area=recording.scored_area, boxes=recording.boxes)
     write_document(about.model_dump(mode="json", exclude_defaults=True), folder / ABOUT)
 
@@ -94,8 +109,3 @@ def read_frames(path: Path, scene: Scene) -> Iterator[Frame]:
 def require_files(folder: Path, names: Iterable[str], layout: str) -> None:
     if missing := [name for name in names if not (folder / name).exists()]:
         raise InputError(f"{folder} looks like {layout}, but lacks {', '.join(missing)}")
-
-
-def _write_lines(lines: Iterable[bytes], path: Path) -> None:
-    with path.open("wb") as file:
-        file.writelines(line + b"\n" for line in lines)

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -103,10 +104,7 @@ class Simulation:
 
     def write(self, folder: Path) -> None:
         """A recording folder, with a floor plan as the scene's map."""
-        folder.mkdir(parents=True, exist_ok=True)
-        plan = folder / "map.png"
-        scene = replace(self.scene, map_image=plan, map_scale=draw_plan(self.scenario, plan))
-        write_recording(replace(self.recording, scene=scene), folder)
+        write_recording(self.recording, folder, partial(draw_plan, self.scenario))
 
     def _stretches(self) -> Iterator[tuple[float, float, Floats]]:
         """From when and until when, and the ticks that span that time."""

@@ -91,6 +91,39 @@ def test_no_command_overwrites_its_input(run, command):
         run(command)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate walk --tracks walk/truth.jsonl --json {}",
+        "evaluate walk --tracks walk/truth.jsonl --report {}",
+        "export walk/truth.jsonl --dataset walk --format mot -o {}",
+        "export walk/truth.jsonl --dataset walk --format aicity2024 -o {}",
+        "export tracks.jsonl --dataset walk --format aicity2025 --scene-id 1 -o {}",
+    ],
+)
+def test_a_command_replaces_its_own_output_and_no_other(run, command):
+    run("track walk/scene.json walk/detections.jsonl -o tracks.jsonl")
+    other = Path("det.txt")
+    other.write_text("1,-1,10,20,30,40,0.9,-1,-1,-1\n")
+    with pytest.raises(InputError, match="--overwrite"):
+        run(command.format(other))
+    for more in (" --overwrite", ""):
+        run(command.format(other) + more)
+        assert not other.read_text().startswith("1,-1,10")
+
+
+def test_convert_replaces_only_a_recording_of_the_same_scene(run):
+    Path("copy").mkdir()
+    Path("copy/detections.jsonl").write_text("recorded on Monday")
+    with pytest.raises(InputError, match="--overwrite"):
+        run("convert walk -o copy")
+    run("convert walk -o copy --overwrite")
+    run("convert walk -o copy --frames :5")
+    assert len(Path("copy/truth.jsonl").read_text().splitlines()) == 5
+    with pytest.raises(InputError, match="--overwrite"):
+        run("convert corridor -o copy")
+
+
 def test_scores_beside_the_dataset_may_be_replaced(run):
     for frames in (10, 20):
         run(f"evaluate walk --tracks walk/truth.jsonl --json walk/s.json --frames :{frames}")

@@ -18,6 +18,8 @@ from floortrack.calibration.scene.model import Tripwire
 from floortrack.cli.track import app
 from floortrack.common.errors import InputError
 from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.pipeline import Pipeline
+from tests.service.rig import until
 from tests.stream.hall import CAMERAS, HALL, box, message, people, walk
 
 COMMAND = [sys.executable, "-m", "floortrack", "track"]
@@ -114,7 +116,7 @@ def test_nothing_usable_is_an_error_that_leaves_an_old_output_alone(content):
     Path("bad.jsonl").write_bytes(content)
     Path("old.jsonl").write_text("old")
     with pytest.raises(InputError, match="nothing in the input"):
-        track("scene.json bad.jsonl -o old.jsonl")
+        track("scene.json bad.jsonl -o old.jsonl --overwrite")
     assert Path("old.jsonl").read_text() == "old"
 
 
@@ -140,6 +142,63 @@ def test_refusals(arguments, cause):
         track(f"scene.json {arguments}")
 
 
+@pytest.mark.parametrize("option", ["-o", "--events"])
+@pytest.mark.parametrize(
+    "content",
+    [message(box()), b'{"timestamp":"2024-01-01T00:00:01.000Z","objects":[]}', b'[{"uid": "a"}]'],
+)
+def test_a_file_of_another_kind_is_replaced_only_when_asked(option, content):
+    add_door()
+    Path("other").write_bytes(content)
+    with pytest.raises(InputError, match=r"does not hold.*--overwrite"):
+        track(f"scene.json all.jsonl {option} other")
+    assert Path("other").read_bytes() == content
+    track(f"scene.json all.jsonl {option} other --overwrite")
+    track(f"scene.json all.jsonl {option} other")
+    assert len(messages(Path("other").read_text())) == (30 if option == "-o" else 1)
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])
+def test_a_run_that_breaks_off_leaves_everything_as_it_was(monkeypatch, failure):
+    add_door()
+    arguments = "scene.json all.jsonl -o tracks.jsonl --events events.jsonl"
+    track(arguments)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+
+    def flush(_):
+        raise failure
+
+    monkeypatch.setattr(Pipeline, "flush", flush)
+    with suppress(OSError):
+        assert track(f"{arguments} --confirm-s 1").exit_code
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_link_and_the_mode_of_an_old_output_are_kept():
+    Path("real.jsonl").touch(0o600)
+    Path("link.jsonl").symlink_to("real.jsonl")
+    track("scene.json all.jsonl -o link.jsonl")
+    assert len(messages(Path("real.jsonl").read_text())) == 30
+    assert Path("link.jsonl").is_symlink() and Path("real.jsonl").stat().st_mode & 0o777 == 0o600
+
+
+def test_dev_stdout_is_written_into_and_not_replaced():
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        command = [*COMMAND, "scene.json", "all.jsonl", "-o", "/dev/stdout"]
+        subprocess.run(command, stdout=log, check=True)
+    first, *rest = Path("log").read_text().splitlines()
+    assert (first, len(rest)) == ("earlier", 30)
+
+
+def test_live_input_reaches_the_file_before_it_ends():
+    command, output = [*COMMAND, "scene.json", "-", "-o", "live.jsonl"], Path("live.jsonl")
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+        process.stdin.write(Path("all.jsonl").read_bytes())
+        process.stdin.flush()
+        assert until(lambda: output.exists() and output.read_text().count("\n") > 10)
+
+
 def test_settings_reach_the_engine():
     output = messages(track("scene.json all.jsonl --confirm-s 2").stdout)
     assert (len(output[15]["objects"]), len(output[25]["objects"])) == (0, 3)
@@ -162,9 +221,13 @@ def test_hindsight_knows_the_speed_from_the_first_steps():
     assert speeds == pytest.approx([0.9] * 3, abs=0.2)
 
 
-def test_events():
+def add_door():
     door = Tripwire("door", "Door", ((0.0, 0.0), (4.0, 2.0)))
     save_scenes([replace(HALL, tripwires=(door,))], "scene.json")
+
+
+def test_events():
+    add_door()
     track("scene.json all.jsonl -o tracks.jsonl --events events.jsonl")
     [event] = messages(Path("events.jsonl").read_text())
     assert (event["tripwire_id"], event["objects"][0]["direction"]) == ("door", -1)

@@ -60,5 +60,7 @@ def test_the_command_writes_a_video_and_says_when_nothing_shows(tmp_path):
     video = cv2.VideoCapture(str(result))
     assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)) == (10, 5)
     assert video.read()[1][:, 100:].max() > 150
+    before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
     with pytest.raises(InputError, match="no track appears"):
         run(*arguments, "--overwrite", "--start", "2026-01-01")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before

@@ -1,23 +1,10 @@
-"""Where detections go: a file of camera messages, a broker, or both."""
+"""Detections on their way to a broker."""
 
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
-from pathlib import Path
 
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.mqtt.replay import Message, paced, send
 from floortrack.tracker.service.settings import ServiceSettings
-
-
-def written(messages: Iterable[Message], path: Path) -> Iterator[Message]:
-    """Line by line, so that a reader can follow and an interruption loses nothing."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with nullcontext(sys.stdout.buffer) if str(path) == "-" else path.open("wb") as file:
-        for message in messages:
-            file.write(message.payload + b"\n")
-            file.flush()
-            yield message
 
 
 def published(

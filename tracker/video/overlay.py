@@ -3,6 +3,7 @@
 import colorsys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -14,6 +15,7 @@ import numpy as np
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.cuboids import corners
 from floortrack.common.arrays import Floats
+from floortrack.common.drafts import drafted
 from floortrack.common.errors import InputError
 from floortrack.tracker.video.sources import Picture, calibrated_scale
 
@@ -99,23 +101,24 @@ def _steps(outputs: Iterable[Output]) -> Iterator[tuple[float, Cuboids]]:
 def write_overlay(
     pictures: Iterable[Picture], timeline: Timeline, camera: Camera, path: Path, fps: float
 ) -> int:
-    """Returns the number of pictures that had a track to show."""
+    """Returns the number of pictures that had a track to show, which is at least one."""
     if path.suffix.lower() not in CODECS:
         raise InputError(f"{path}: the name must end in {' or '.join(CODECS)}")
     writer, size, shown = cv2.VideoWriter(), None, 0
-    try:
+    with drafted(path) as draft, ExitStack() as stack:
+        stack.callback(writer.release)
         for picture in pictures:
             if size is None:
                 size = picture.image.shape[1::-1]
                 codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
-                if not writer.open(str(path.absolute()), cv2.CAP_FFMPEG, codec, fps, size):
-                    raise InputError(f"cannot write {path}: check that its folder exists")
+                if not writer.open(str(draft), cv2.CAP_FFMPEG, codec, fps, size):
+                    raise InputError(f"cannot write {path} as a video of this size and rate")
             shown += (
                 draw(picture.image, timeline.at(picture.time - camera.clock_offset), camera) > 0
             )
             writer.write(cv2.resize(picture.image, size))
-    finally:
-        writer.release()
+        if not shown:
+            raise InputError("no track appears in the video: check the camera's name, and --start")
     return shown
 
 
