@@ -59,8 +59,8 @@ def test_those_whom_dead_cameras_saw_are_lost(mosquitto, client, tmp_path):
     with Serve(tmp_path, "--broker", mosquitto.broker, "--memory-s", 2, sites=[site]) as service:
         service.ready()
         client.play(site)
-        until(lambda: events(client)[-1]["exited"])
-        assert [e["reason"] for e in events(client)[-1]["exited"]] == ["lost"] * PEOPLE
+        exited = until(lambda: events(client, "region/hall/all/objects")[-1]["exited"])
+        assert [e["reason"] for e in exited] == ["lost"] * PEOPLE
         assert [room(service)[key] for key in ("occupancy", "hidden", "exits")] == [0, 0, PEOPLE]
 
 

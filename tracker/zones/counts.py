@@ -1,6 +1,7 @@
 """Running totals for each zone and category."""
 
 from collections import defaultdict
+from operator import add
 from typing import Any
 
 from floortrack.calibration.scene.model import Scene
@@ -63,7 +64,7 @@ def _add(totals: dict[str, Any], category: str, amounts: tuple[float, ...]) -> N
     if category not in totals and len(totals) >= MAX_CATEGORIES:
         category = "other"
     old = totals.get(category, (0,) * len(amounts))
-    totals[category] = tuple(a + b for a, b in zip(old, amounts, strict=True))
+    totals[category] = tuple(map(add, old, amounts))
 
 
 def _region(totals: dict[str, RegionTotal], paused: bool) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class ZoneMonitor:
         self._totals = Totals()
         self._last: Roster | None = None  # the latest step
         self._shown: Roster | None = None  # the same, or nobody while the cameras are silent
-        self._told: dict[str, Counter[str]] = {}  # each region's `counts`, as last sent
+        self._told: dict[str, dict[str, int]] = {}  # each region's `counts`, as last sent
         self._streaming: set[tuple[str, str]] = set()  # region and category, last sent not empty
         self._period = 0.0  # smoothed seconds between steps
         self._regulated_due = -math.inf
@@ -192,8 +192,8 @@ class ZoneMonitor:
         categories: Sequence[str] = (),
     ) -> list[Message]:
         """Any of the `categories`, and any that has just emptied, is stated even if it is 0."""
-        told, gone = self._told.get(region.uid, Counter()), [e.visit.category for e in exited]
-        counts = Counter(map(now.category, now.occupants.get(region.uid, [])))
+        told, gone = self._told.get(region.uid, {}), [e.visit.category for e in exited]
+        counts = dict(Counter(map(now.category, now.occupants.get(region.uid, []))))
         self._told[region.uid] = counts
         stated = dict.fromkeys([*categories, *told, *gone], 0) | counts
         payload = payloads.region_event(self._scene, region, now, stated, entered, exited)

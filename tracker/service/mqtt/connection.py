@@ -170,6 +170,8 @@ class Connection:
             session = self._stay(dialect)
             if self._closed or not session.rebuffed:
                 break
+        if session.rebuffed and session.accepted:
+            return "it hung up at our first message; check its access rules"
         return session.refusal or "the connection was closed"
 
     def _stay(self, dialect: Dialect) -> Session:
