@@ -33,6 +33,7 @@ class Fault(StrEnum):
 
     LATE = auto()
     CLOCK_OFFSET = auto()
+    CLOCK_STEP = auto()
     CAMERA_RETURNED = auto()
     NEW_TIMELINE = auto()
     UNSCALED_CONFIDENCE = auto()
@@ -54,6 +55,7 @@ _COSTS = {
     Fault.BAD_METADATA: "attribute",
     Fault.LATE: "",
     Fault.CLOCK_OFFSET: "",
+    Fault.CLOCK_STEP: "",
     Fault.CAMERA_RETURNED: "",
     Fault.NEW_TIMELINE: "",
     Fault.UNSCALED_CONFIDENCE: "",

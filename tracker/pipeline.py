@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
-from floortrack.tracker.faults import Fault, Faults
+from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.sync.jitter_buffer import JitterBuffer
 from floortrack.tracker.sync.screen import Screen
-from floortrack.tracker.sync.skew import SkewJudge
 from floortrack.tracker.sync.steps import Stepper
 from floortrack.tracker.tracks import Tracks
 
@@ -21,7 +21,7 @@ _LEAST_PATIENCE_S = 0.25
 @dataclass(frozen=True, slots=True, eq=False)
 class Step:
     frames: list[Frame]  # in scene time, in the order of `tracks.matches`
-    tracks: Tracks  # later than those of the step before, on the same timeline
+    tracks: Tracks  # later than those of the step before, but for its `clock_step`
     timeline: int  # goes up when time has gone back, and tracking has started afresh
 
 
@@ -30,7 +30,7 @@ class CameraTiming:
     frames: int  # how many have been tracked
     last: float | None  # scene time of the newest
     period: float | None
-    lag: float  # seconds by which that frame was behind the scene's newest when it arrived
+    lag: float  # seconds by which that frame was behind the quickest camera's when it arrived
     offset: float  # by which its stamps are ahead of scene time, stated and learned together
 
 
@@ -42,7 +42,6 @@ class Pipeline:
 
     tracker: Tracker
     _stepper: Stepper
-    _skew: SkewJudge
 
     def __init__(
         self, scene: Scene, settings: Settings = DEFAULT_SETTINGS, faults: Faults | None = None
@@ -55,14 +54,11 @@ class Pipeline:
 
     def push(self, frame: Frame) -> list[Step]:
         """The steps that this frame completes: most often none or one."""
-        steps = self._gather(self._screen.push(frame))
-        if wrong_clock := self._skew.review(self._screen.clocks):
-            steps += self._correct(*wrong_clock)
-        return steps
+        return self._gather(self._screen.push(frame))
 
     def flush(self) -> list[Step]:
         """The last steps, at the end of the input."""
-        return self._gather(self._screen.finish()) + self._end_timeline()
+        return self._gather(self._screen.finish()) + self._track(self._stepper.flush())
 
     def run(self, frames: Iterable[Frame]) -> Iterator[Step]:
         for frame in frames:
@@ -92,40 +88,28 @@ class Pipeline:
         self.scene = scene
         self.tracker.set_scene(self._tracked_scene())
         self._screen.set_cameras(scene.cameras)
-        self._skew = SkewJudge(scene.cameras)
-        self._buffer.keep(self._screen.clocks)
         self._stepper.keep(self._screen.clocks)
 
     def cameras(self) -> dict[str, CameraTiming]:
+        screen = self._screen
+        quickest = min([0.0, *(clock.lag for clock in screen.pace.pacemakers())])
         return {
             uid: CameraTiming(
                 clock.frames,
-                clock.last if clock.last > -math.inf else None,
+                clock.tracked + screen.shift if clock.tracked > -math.inf else None,
                 clock.period or None,
-                clock.lag,
-                clock.stated_offset + clock.learned_offset,
+                max(clock.lag - quickest, 0.0),
+                clock.stated_offset + screen.offset(clock),
             )
-            for uid, clock in self._screen.clocks.items()
+            for uid, clock in screen.clocks.items()
         }
 
     def _begin_timeline(self) -> None:
         self._timeline = self._screen.timeline
         self._published_ms = -math.inf
-        self._buffer, self._skew = JitterBuffer(), SkewJudge(self.scene.cameras)
+        self._shift = 0.0  # the scene's time less the engine's, as last published
         self._stepper = Stepper(self._screen.clocks, self.faults)
         self.tracker = Tracker(self._tracked_scene(), self._settings)
-
-    def _end_timeline(self) -> list[Step]:
-        return self._step(self._buffer.flush()) + self._track(self._stepper.flush())
-
-    def _correct(self, camera: str, seconds: float) -> list[Step]:
-        self._screen.correct(camera, seconds)
-        waiting = self._buffer.flush()
-        self._buffer, self._skew = JitterBuffer(), SkewJudge(self.scene.cameras)
-        for frame in waiting:
-            if frame.camera == camera:
-                self.faults.add(Fault.TIME_JUMP, camera, "it was stamped by the wrong clock")
-        return self._step([frame for frame in waiting if frame.camera != camera])
 
     def _tracked_scene(self) -> Scene:
         """IDs derive from the scene's uid and the time, so a repeated time needs a new uid."""
@@ -137,15 +121,8 @@ class Pipeline:
         steps: list[Step] = []
         for frame in frames:
             if self._screen.timeline != self._timeline:
-                steps += self._end_timeline()
+                steps += self._track(self._stepper.flush())
                 self._begin_timeline()
-            self._skew.add(frame)
-            steps += self._step(self._buffer.push(frame, self._screen.clocks.values()))
-        return steps
-
-    def _step(self, frames: list[Frame]) -> list[Step]:
-        steps: list[Step] = []
-        for frame in frames:
             if batches := self._stepper.push(frame, self._screen.clocks[frame.camera].period):
                 steps += self._track(batches)
         return steps
@@ -156,6 +133,20 @@ class Pipeline:
         for frames in batches:
             tracks = self.tracker.update(frames)
             if (stamp := round(tracks.time * 1000)) > self._published_ms:
+                steps.append(self._in_scene_time(frames, tracks))
                 self._published_ms = stamp
-                steps.append(Step(frames, tracks, self._timeline))
         return steps
+
+    def _in_scene_time(self, frames: list[Frame], tracks: Tracks) -> Step:
+        shift = self._screen.shift if self._screen.timeline == self._timeline else self._shift
+        if shift or self._shift:
+            clock_step = shift - self._shift if self._published_ms > -math.inf else 0.0
+            frames = [msgspec.structs.replace(frame, time=frame.time + shift) for frame in frames]
+            tracks, self._shift = on_clock(tracks, shift, clock_step), shift
+        return Step(frames, tracks, self._timeline)
+
+
+def on_clock(tracks: Tracks, ahead: float, clock_step: float) -> Tracks:
+    """The same tracks, by a clock that is so many seconds ahead."""
+    time, first_seen = tracks.time + ahead, tracks.first_seen + ahead
+    return replace(tracks, time=time, first_seen=first_seen, clock_step=clock_step)

@@ -32,7 +32,7 @@ def people(t):
     return 3 * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def view(source, t):
+def view(source, t, people=people):
     ring = np.tile(people(t)[:, None] + RIM, (1, 2, 1))
     heights = np.broadcast_to(np.repeat([0, 1.72], len(RIM)), ring.shape[:2])
     pixels = source.project(np.dstack([ring, heights]))

@@ -66,8 +66,8 @@ def test_a_clock_that_could_pass_for_a_delay_is_found_by_the_boxes(seconds, sinc
 def test_a_small_offset_is_given_up_when_the_clock_is_put_right():
     pipeline = Pipeline(HALL)
     list(pipeline.run(shifted(walk(14), 1.0, until=6)))
-    assert pipeline.faults.counts["clock_offset"] == 2
-    assert pipeline.cameras()["c"].offset == pytest.approx(0, abs=0.1)
+    assert pipeline.faults.counts["clock_offset"] == 1
+    assert pipeline.cameras()["c"].offset == 0
 
 
 @pytest.mark.parametrize("late", ["c", "abd"])

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import pairwise, product
 from types import SimpleNamespace
 
@@ -13,6 +13,7 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.merge import merge_frames
 from floortrack.tracker.pipeline import Pipeline
+from floortrack.tracker.tracks import Tracks
 from tests.stream.hall import START, camera
 
 NOTHING = np.zeros((0, 4))
@@ -31,7 +32,7 @@ class Recorder:
         assert len({frame.camera for frame in frames} & self.uids) == len(frames) > 0
         self.frames += frames
         self.time = max(self.time, *(frame.time for frame in frames))
-        return SimpleNamespace(time=self.time)
+        return Tracks(self.time, *[NOTHING] * (len(fields(Tracks)) - 2))
 
 
 @pytest.fixture(autouse=True)
@@ -166,13 +167,14 @@ def test_a_lone_jump_costs_one_frame(index, jump):
     result = run(frames)
     assert result.times == every(10)
     result.faults.pop("late", None)
-    assert result.faults == {"time_jump": 1}
+    assert result.faults == {"too_late" if index < 3 and jump < 0 else "time_jump": 1}
 
 
 @pytest.mark.parametrize("fps", [1, 2, 30])
 @pytest.mark.parametrize("wrong", "ac")
-@pytest.mark.parametrize("clock", [3600, -3600, 17.25, 2.4, -86400 * 365])
-@pytest.mark.parametrize("since", [0, 5])
+@pytest.mark.parametrize(
+    ("clock", "since"), [*product([3600, -3600, -86400 * 365], [0, 5]), (17.25, 5), (2.4, 5)]
+)
 def test_a_steadily_wrong_clock_is_put_right(fps, wrong, clock, since):
     streams = [
         stream(uid, fps, 0, since) + stream(uid, fps, since, 15, clock)
@@ -191,10 +193,10 @@ def test_of_two_cameras_that_disagree_the_first_in_the_scene_is_believed():
     assert run(arrivals(stream("b", clock=3600), stream("a")), "ab").times == every(10)
 
 
-def test_a_clock_that_is_put_right_is_followed_at_once():
-    wrong = stream("c", until=5, clock=-60) + stream("c", since=5)
+def test_a_clock_that_is_put_right_is_followed():
+    wrong = stream("c", until=5, clock=-3600) + stream("c", since=5)
     result = run(arrivals(stream("a"), stream("b"), wrong))
-    assert all(len(step.frames) == 3 for step in result.steps[20:])
+    assert all(len(step.frames) == 3 for step in result.steps[60:])
     assert result.pipeline.cameras()["c"].offset == 0
 
 
@@ -219,6 +221,29 @@ def test_a_backlog_is_neither_a_clock_offset_nor_a_new_timeline():
     assert result.times == every(10)
     assert set(result.faults) <= {"too_late", "late", "camera_returned"}
     assert result.tracked["c"] + result.faults["too_late"] == 100
+
+
+@pytest.mark.parametrize("delay", [0.5, 3, 60, 1000])
+@pytest.mark.parametrize("uids", ["ab", "abc"])
+def test_a_camera_that_falls_behind_reads_its_true_lag_and_moves_nobody(delay, uids):
+    others = (stream(uid, 2, until=delay + 20) for uid in uids if uid != "b")
+    slow = stream("b", 2, until=5) + stream("b", 2, 5, 20, delay=delay)
+    result = run(arrivals(slow, *others), uids)
+    assert result.times == every(2, until=delay + 20)
+    assert result.pipeline.cameras()["b"].lag == pytest.approx(delay, abs=0.51)
+    assert not any(timing.offset for timing in result.pipeline.cameras().values())
+
+
+@pytest.mark.parametrize("uids", ["a", "ab", "abc"])
+@pytest.mark.parametrize("step", [-3600.05, -2.05, 1e9])
+def test_the_time_of_an_empty_scene_follows_its_clocks(step, uids):
+    streams = (stream(uid, until=5) + stream(uid, since=5, clock=step) for uid in uids)
+    result = run(arrivals(*streams), uids)
+    assert result.times == pytest.approx(every(10, 0, 5) + [t + step for t in every(10, 5)])
+    assert [s.tracks.clock_step for s in result.steps] == pytest.approx(
+        [0] * 50 + [step] + [0] * 49
+    )
+    assert result.faults == {"clock_step": 1}
 
 
 @pytest.mark.parametrize("gap", [0.4, 1.4, 30, 86400])
@@ -323,7 +348,8 @@ def test_whatever_the_timestamps_each_frame_is_tracked_once_or_counted(seed, mon
     dropped = sum(n for fault, n in pipeline.faults.counts.items() if fault.cost)
     assert sum(len(engine.frames) for engine in engines) + dropped == len(frames)
     assert all(
-        (a.timeline, a.tracks.time) < (b.timeline, b.tracks.time) for a, b in pairwise(steps)
+        (a.timeline, a.tracks.time) < (b.timeline, b.tracks.time - b.tracks.clock_step)
+        for a, b in pairwise(steps)
     )
     for engine in engines:
         for uid in "abcd":

@@ -1,54 +1,81 @@
 """What one camera's timestamps have shown so far."""
 
 import math
+from bisect import bisect_left
 from collections import deque
+from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
+import numpy as np
+
+from floortrack.common.arrays import Floats
 from floortrack.tracker.frame import Frame
 
-# A camera further than this from the others is taken to have a wrong clock, not a slow link.
-MAX_DELAY_S = 1.5
-# Nothing can arrive early, so far less is tolerated ahead of the scene than behind it.
-MAX_LEAD_S = 0.25
+MAX_DELAY_S = 1.5  # a frame further behind the scene is of no more use
+MAX_LEAD_S = 0.25  # nothing arrives early, so a stamp that leaps further ahead is in doubt
+MAX_WAIT_S = 10.0  # the longest that a quick camera's frames wait for the rest
 SAME_TIME_S = 1e-5
+
+_SAMPLE_S = 0.19  # between the frames that are kept as evidence
+_HISTORY = 75  # of them: they span the longest wait and a few seconds more
+_RECENT = 256  # frames that are recognised if they are sent again
+
+
+class Sample(NamedTuple):
+    time: float  # steady, if the camera's shift stands
+    now: float  # the scene's steady time when it arrived
+    boxes: Floats
 
 
 class Held(NamedTuple):
-    """A frame whose time is in doubt."""
+    """A frame whose stamp has broken with those before it."""
 
+    time: float
+    now: float
     arrival: int
-    time: float  # in scene time, if the camera's offset still stands
-    now: float  # the scene's time when it arrived
     frame: Frame
 
 
 class Clock:
-    """Times are in scene time: the camera's own stamps less both offsets."""
+    """Times are steady: the camera's own stamps less `stated_offset` and `shift`."""
 
     def __init__(self, stated_offset: float) -> None:
         self.stated_offset = stated_offset
-        self.learned_offset = 0.0
-        self.frames = 0
-        self.lag = 0.0
+        self.frames = 0  # tracked
         self.held: deque[Held] = deque()  # advancing
         self.restart()
 
     def restart(self) -> None:
-        self.first = self.last = -math.inf
+        self.shift = self.lag = 0.0
         self.period = 0.0  # not yet known
         self.max_lead = self.max_delay = MAX_DELAY_S
-        self._recent: deque[float] = deque(maxlen=64)
+        self.tracked = -math.inf  # the time of the last frame that was let through
+        self.heard = -math.inf  # when it last sent one, by `Pace.elapsed`
+        self.punctual = False  # it has been on time, so falling behind is the link's doing
         self._intervals: deque[float] = deque(maxlen=5)
+        self.begin_run(math.inf)
 
-    def advance(self, time: float) -> None:
+    def begin_run(self, now: float) -> None:
+        """Its stamps from here on have nothing to do with those before."""
+        self.since = now  # infinite until it is first heard
+        self.last = -math.inf
+        self.grace = 0.0  # the lag that correcting it has made, as in a file sorted by stamp
+        self.newest: Sample | None = None
+        self.history: deque[Sample] = deque(maxlen=_HISTORY)
+        self._first = (math.inf, 0)
+        self._recent: deque[tuple[float, int]] = deque(maxlen=_RECENT)
+
+    def advance(self, time: float, now: float, frame: Frame) -> None:
+        sent = (time, _fingerprint(frame))
         if self._recent:
             self._learn_period(time - self.last)
         else:
-            self.first = time
-        self._recent.append(time)
-        self.last = time
-        self.frames += 1
+            self._first = sent
+        self._recent.append(sent)
+        self.last, self.newest = time, Sample(time, now, frame.boxes)
+        if not self.history or time >= self.history[-1].time + _SAMPLE_S:
+            self.history.append(self.newest)
 
     def _learn_period(self, interval: float) -> None:
         """A mean of the ordinary intervals; a median sees past skipped frames and new rates."""
@@ -60,12 +87,40 @@ class Clock:
             self.max_lead = max(MAX_LEAD_S, 2.25 * self.period)
             self.max_delay = max(MAX_DELAY_S, 2.25 * self.period)
 
-    def put_back(self, seconds: float) -> None:
-        """Its stamps turn out to run this much further ahead."""
-        self.learned_offset += seconds
-        self.first, self.last = self.first - seconds, self.last - seconds
-        self._recent = deque((time - seconds for time in self._recent), self._recent.maxlen)
+    def reshift(self, shift: float) -> None:
+        """Its stamps, those so far too, turn out to need this shift."""
+        back, self.shift = shift - self.shift, shift
+        self.last, self.lag = self.last - back, self.lag + back
+        self._first = (self._first[0] - back, self._first[1])
+        self._recent = deque(((time - back, mark) for time, mark in self._recent), _RECENT)
+        self.history = deque((s._replace(time=s.time - back) for s in self.history), _HISTORY)
+        self.newest = self.newest and self.newest._replace(time=self.last)
 
-    def has_sent(self, time: float) -> bool:
-        times = [*self._recent, *(held.time for held in self.held)]
-        return any(abs(time - sent) <= SAME_TIME_S for sent in times)
+    def starts_again(self, time: float, frame: Frame) -> bool:
+        """Whether this is the very frame that the run began with."""
+        return abs(time - self._first[0]) <= SAME_TIME_S and _fingerprint(frame) == self._first[1]
+
+    def has_sent(self, time: float, frame: Frame) -> bool:
+        mark = _fingerprint(frame)
+        return any(abs(time - at) <= SAME_TIME_S and mark == sent for at, sent in self._recent)
+
+    def skipped(self, time: float) -> bool:
+        """Whether a frame is missing at this time, between two that have come."""
+        times = [sent for sent, _ in self._recent]
+        after = bisect_left(times, time)
+        if not 0 < after < len(times):
+            return False
+        return min(time - times[after - 1], times[after] - time) > 0.6 * self.period
+
+
+def keeps_pace(run: Sequence[Sample] | Sequence[Held], seconds: float, stride: float) -> bool:
+    """Whether the frames of the last `seconds` have advanced just as the scene has, by `stride`."""
+    last = run[-1]
+    first = next((one for one in reversed(run) if one.now <= last.now - seconds), None)
+    if first is None:
+        return False
+    return abs((last.time - first.time) - (last.now - first.now)) <= MAX_LEAD_S + stride
+
+
+def _fingerprint(frame: Frame) -> int:
+    return hash(np.asarray(frame.boxes if frame.cuboids is None else frame.cuboids).tobytes())

@@ -11,15 +11,17 @@ from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
 from floortrack.common.tables import Row, read_table
-from floortrack.common.timestamps import EARLIEST, LATEST, parse_time
+from floortrack.common.timestamps import EARLIEST, LATEST, has_zone, parse_time
 from floortrack.tracker.classes import BUILT_IN
 from floortrack.tracker.faults import Fault, Faults, Refused, quote
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.merge import merge_frames
+from floortrack.tracker.io.files.summer_time import HOUR_S, unfold
 from floortrack.tracker.io.wire.detections import pixel_detection
 from floortrack.tracker.io.wire.limits import MAX_BOXES, MAX_COORDINATE, MIN_EXTENT
 from floortrack.tracker.io.wire.names import DEFAULT_CATEGORY, Categories
@@ -56,6 +58,9 @@ class _Table:
     cameras: list[str]
     labels: list[str]
     numbered: bool  # the stamps are frame numbers, not times
+    set_back: (
+        float  # from this stamp on, they are an hour later than written, to keep them in order
+    )
 
 
 def read_boxes(
@@ -88,7 +93,7 @@ def read_boxes(
     for frame in merge_frames([_frames(rows, table, fps or 1, start, faults) for rows in parts]):
         if advance:
             advance(size * len(frame.boxes) / len(table.values))
-        yield frame
+        yield frame if frame.time < table.set_back else replace(frame, time=frame.time - HOUR_S)
 
 
 def _rows(path: Path) -> Iterator[Row]:
@@ -119,6 +124,7 @@ def _load(
     values, categories, numbered = array("d"), Categories(), None
     cameras: dict[str, int] = {}
     labels: dict[str, int] = {}
+    local = False  # the times may be, since they name no zone
     for row in _rows(path):
         try:
             uid = _camera(row, camera, known)
@@ -132,12 +138,15 @@ def _load(
         except InputError as error:
             faults.add(Fault.BAD_BOX, "", str(error))
         else:
+            if numbered is None:
+                local = not by_number and ":" in row.text("time") and not has_zone(row.text("time"))
             numbered = by_number
             codes = cameras.setdefault(uid, len(cameras)), labels.setdefault(label, len(labels))
             values.extend((stamp, *codes, math.nan if score == -1 else score, *box))
     table = np.frombuffer(values).reshape(-1, 8)
+    set_back = unfold(table[:, _STAMP], table[:, _CAMERA], path) if local else math.inf
     order = np.lexsort((table[:, _STAMP], table[:, _CAMERA]))
-    return _Table(table[order], list(cameras), list(labels), bool(numbered))
+    return _Table(table[order], list(cameras), list(labels), bool(numbered), set_back)
 
 
 def _camera(row: Row, camera: str | None, known: Collection[str] | None) -> str:

@@ -6,11 +6,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import itemgetter
+from typing import Generic, TypeVar
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.frame import Frame
 
+Item = TypeVar("Item")
+
 _LOOKAHEAD = 8  # frames
+_TOGETHER_S = 1.5  # within which streams that go back in time do so as one
 _MOST_HELD = 10_000  # frames, while undoing clock offsets
 
 
@@ -21,8 +25,29 @@ def merge_frames(streams: Sequence[Iterable[Frame]], scene: Scene | None = None)
         streams = [_in_scene_time(stream, offsets) for stream in streams]
     if len(streams) == 1:
         return iter(streams[0])
-    placed = (_placed(iter(stream), offsets) for stream in streams)
-    return map(itemgetter(1), heapq.merge(*placed, key=itemgetter(0)))
+    return merge_streams(
+        [((f.time - offsets.get(f.camera, 0.0), f) for f in stream) for stream in streams]
+    )
+
+
+def merge_streams(streams: Sequence[Iterator[tuple[float, Item]]]) -> Iterator[Item]:
+    """Each stream gives its items with their times, and keeps its order.
+
+    One that goes back in time waits a moment for the others, which do the same if all clocks were
+    set back or a replay starts again. They then go back together.
+    """
+    sources = [_Source(stream) for stream in streams]
+    heap = [(source.place, False, n) for n, source in enumerate(sources) if source.window]
+    heapq.heapify(heap)
+    while heap:
+        if heap[0][1]:
+            heap = sorted((sources[number].place, False, number) for _, _, number in heap)
+        before, _, number = heapq.heappop(heap)
+        source = sources[number]
+        yield source.take()
+        if source.window:
+            back = source.place < before
+            heapq.heappush(heap, (before + _TOGETHER_S if back else source.place, back, number))
 
 
 def _in_scene_time(frames: Iterable[Frame], offsets: dict[str, float]) -> Iterator[Frame]:
@@ -40,17 +65,25 @@ def _in_scene_time(frames: Iterable[Frame], offsets: dict[str, float]) -> Iterat
     yield from map(itemgetter(2), sorted(held))
 
 
-def _placed(frames: Iterator[Frame], offsets: dict[str, float]) -> Iterator[tuple[float, Frame]]:
-    """Each frame with the earliest time that its stream is about to reach.
+class _Source(Generic[Item]):
+    """A stream, whose `place` is the earliest time that it is about to reach.
 
     By its own time, one frame stamped an hour ahead would stall its stream for an hour. This way
-    it keeps its place, and the pipeline drops it.
+    it keeps its place, and the pipeline drops it. Nor does one old frame take the stream back.
     """
-    timed = ((frame.time - offsets.get(frame.camera, 0.0), frame) for frame in frames)
-    window = deque(islice(timed, _LOOKAHEAD))
-    place = -math.inf
-    while window:
-        if window[0][0] > place:
-            place = min([time for time, _ in window if time >= place])
-        yield place, window.popleft()[1]
-        window.extend(islice(timed, 1))
+
+    def __init__(self, stream: Iterator[tuple[float, Item]]) -> None:
+        self._stream = stream
+        self.window = deque(islice(stream, _LOOKAHEAD))
+        self.place = min((time for time, _ in self.window), default=math.inf)
+
+    def take(self) -> Item:
+        item = self.window.popleft()[1]
+        self.window.extend(islice(self._stream, 1))
+        if self.window:
+            onward = [time for time, _ in self.window if time >= self.place]
+            if not onward:
+                self.place = self.window[0][0]
+            elif self.window[0][0] > self.place:
+                self.place = min(onward)
+        return item

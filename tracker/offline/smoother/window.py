@@ -2,6 +2,7 @@
 
 import uuid
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -12,6 +13,7 @@ from floortrack.calibration.scene.model import Point
 from floortrack.common.arrays import Table
 from floortrack.tracker.offline.smoother import paths
 from floortrack.tracker.offline.smoother.joins import join
+from floortrack.tracker.pipeline import on_clock
 from floortrack.tracker.tracks import Tracks
 
 STRETCH_S = 30.0  # given out at a time
@@ -25,6 +27,19 @@ def smooth(steps: Iterable[Tracks], area: Sequence[Point] = ()) -> Iterator[Trac
 
     `steps` come from one tracker with `smoothing_s=0`, and `area` is its scene's.
     """
+    clocks: deque[tuple[float, float]] = deque()  # of the steps on their way through
+
+    def steady() -> Iterator[Tracks]:
+        ahead = 0.0
+        for tracks in steps:
+            ahead += tracks.clock_step
+            clocks.append((ahead, tracks.clock_step))
+            yield on_clock(tracks, -ahead, 0.0)
+
+    return (on_clock(tracks, *clocks.popleft()) for tracks in _smooth(steady(), area))
+
+
+def _smooth(steps: Iterable[Tracks], area: Sequence[Point]) -> Iterator[Tracks]:
     held: list[Tracks] = []
     names = _Names()
     done = 0  # of the held steps

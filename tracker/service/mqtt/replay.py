@@ -1,21 +1,21 @@
 """Publishes recorded camera messages at the pace of their capture times."""
 
 from collections.abc import Callable, Iterable, Iterator
+from math import inf
 from pathlib import Path
 from time import monotonic, sleep
 from typing import NamedTuple
 
-import msgspec
-
 from floortrack.common.names import is_uid
-from floortrack.common.timestamps import parse_time
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.io.files.messages import read_lines
+from floortrack.tracker.io.files.messages import ordered_lines
+from floortrack.tracker.io.files.stamps import read_stamp
 from floortrack.tracker.io.wire.camera_messages import encode_frame
 from floortrack.tracker.io.wire.decoder import sender
 from floortrack.tracker.service.mqtt.connection import Connection
 
 MAX_PAUSE_S = 10.0  # a longer gap is a clock's jump, or a night, and is not waited out
+MAX_SWAP_S = 1.0  # further back, a clock was set or the recording starts again
 
 
 class Message(NamedTuple):
@@ -24,32 +24,30 @@ class Message(NamedTuple):
     payload: bytes
 
 
-class _Stamp(msgspec.Struct):
-    timestamp: str = ""
-    deepstream: str = msgspec.field(default="", name="@timestamp")
-
-
 def from_frames(frames: Iterable[Frame]) -> Iterator[Message]:
     for frame in frames:
         yield Message(frame.camera, frame.time, encode_frame(frame, embeddings=True))
 
 
 def from_file(path: Path, skip: Callable[[str], object]) -> Iterator[Message]:
-    """The lines as they are. `skip` is told of each that names no camera to publish it as."""
-    with path.open("rb") as file:
-        for number, line in enumerate(read_lines(file), 1):
-            if not (payload := line.removeprefix(b"\xef\xbb\xbf").strip()):
-                continue
-            camera = sender(payload)
-            if camera and is_uid(camera):
-                yield Message(camera, capture_time(payload), payload)
-            else:
-                skip(f"{path}, line {number}: not JSON with a usable camera id")
+    """The lines as they are, in the order in which `track` takes them.
+
+    `skip` is told of each that names no camera to publish it as.
+    """
+    for number, line in ordered_lines(path):
+        if not (payload := line.removeprefix(b"\xef\xbb\xbf").strip()):
+            continue
+        camera = sender(payload)
+        if camera and is_uid(camera):
+            yield Message(camera, capture_time(payload), payload)
+        else:
+            skip(f"{path}, line {number}: not JSON with a usable camera id")
 
 
 def paced(messages: Iterable[Message], speed: float) -> Iterator[Message]:
     """Yield each when it is due, at `speed` times real time; 0 does not wait."""
     origins: dict[str, float] = {}  # each camera's capture time at the start of the replay
+    latest: dict[str, float] = {}
     first = started = None
     position = 0.0  # capture seconds played
     for message in messages:
@@ -57,7 +55,9 @@ def paced(messages: Iterable[Message], speed: float) -> Iterator[Message]:
             if first is None or started is None:
                 first, started = message.time, monotonic()
             due = message.time - origins.get(message.camera, first)
-            if abs(due - position) > MAX_PAUSE_S:
+            went_back = message.time < latest.get(message.camera, -inf) - MAX_SWAP_S
+            latest[message.camera] = message.time
+            if went_back or abs(due - position) > MAX_PAUSE_S:
                 origins[message.camera], due = message.time - position, position
             position = max(position, due)
             sleep(max(started + position / speed - monotonic(), 0))
@@ -69,8 +69,5 @@ def send(connection: Connection, prefix: str, message: Message, wait: bool = Tru
 
 
 def capture_time(payload: bytes) -> float | None:
-    try:
-        stamp = msgspec.json.decode(payload, type=_Stamp)
-        return parse_time(stamp.timestamp or stamp.deepstream)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        return None
+    stamp = read_stamp(payload)
+    return stamp.time if stamp else None

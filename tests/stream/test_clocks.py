@@ -1,0 +1,167 @@
+"""Mishaps of clocks and links, through the time stage and the engine."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from floortrack.tracker.engine.settings import Settings
+from floortrack.tracker.faults import Faults
+from floortrack.tracker.offline.run import track_scenes
+from floortrack.tracker.pipeline import Pipeline
+from tests.stream.hall import START
+from tests.stream.room import PEOPLE, error, film, follow, identities, offsets, room, walkers
+
+RIGS = [(10,), (5, 5), (1, 1, 1), (30, 5, 1), (5,) * 6]
+STEPS = {  # the stamp of camera n at time t, and by how much the scene's clock steps
+    "from 1970, one by one": (lambda n, t: t - START * (t < 6 + 0.3 * n), START),
+    "an hour on, one by one": (lambda n, t: t + 3600 * (t > 4 + 2 * n), 3600),
+    "back, one by one": (lambda n, t: t - 7.3 * (t > 4 + 2 * n), -7.3),
+    "back 2 s": (lambda n, t: t - 2 * (t > 9.5), -2),
+    "back an hour": (lambda n, t: t - 3600 * (t > 9.5), -3600),
+    "on 5 s": (lambda n, t: t + 5 * (t > 9.5), 5),
+}
+
+
+@pytest.mark.parametrize("rates", RIGS, ids=str)
+@pytest.mark.parametrize("kind", STEPS)
+def test_tracks_carry_on_when_the_clocks_are_set(kind, rates):
+    stamp, step = STEPS[kind]
+    pipeline, steps = follow(rates, film(rates, stamp=stamp))
+    assert len(identities(steps)) == PEOPLE
+    assert [t.clock_step for t in steps if t.clock_step] == pytest.approx([step], abs=0.01, rel=0)
+    ahead = stamp(0, 20) - 20
+    assert error(steps[-1], ahead) < 0.3
+    assert steps[-1].first_seen - START - ahead == pytest.approx([0] * PEOPLE, abs=1.1)
+    assert not any(offsets(pipeline))
+
+
+@pytest.mark.parametrize("kind", ["from 1970, one by one", "back 2 s"])
+def test_hindsight_runs_through_a_step_of_the_clock(kind):
+    def smoothed(**mishap):
+        frames = film((5, 5, 5), 50, **mishap)
+        return [t for _, t in track_scenes([room(3)], frames, Settings(), Faults(), smoothed=True)]
+
+    stamp, step = STEPS[kind]
+    steps = smoothed(stamp=stamp)
+    assert len(identities(steps)) == PEOPLE
+    assert [t.clock_step for t in steps if t.clock_step] == pytest.approx([step], abs=0.01, rel=0)
+    assert max(error(tracks, stamp(0, 50) - 50) for tracks in steps[50:]) < 0.2
+    assert steps[-1].time == pytest.approx(smoothed()[-1].time + stamp(0, 50) - 50, abs=0.01, rel=0)
+
+
+@pytest.mark.parametrize("rates", RIGS, ids=str)
+@pytest.mark.parametrize("outage", [3, 20])
+@pytest.mark.parametrize("people", [walkers, lambda _: walkers(0)], ids=["walking", "standing"])
+def test_an_outage_is_a_gap(people, outage, rates):
+    frames = film(rates, 30, arrival=lambda n, t: None if 5 < t < 5 + outage else t, people=people)
+    pipeline, steps = follow(rates, frames)
+    assert not any([*offsets(pipeline), *(tracks.clock_step for tracks in steps)])
+    assert np.diff([tracks.time for tracks in steps]).max() == pytest.approx(outage, abs=1)
+
+
+@pytest.mark.parametrize("rates", RIGS, ids=str)
+@pytest.mark.parametrize("joined", [0, 0.4], ids=["from the start", "midway"])
+def test_a_short_recording_in_a_loop_starts_afresh_each_time(joined, rates):
+    frames = film(rates, 6)
+    pipeline, steps = follow(rates, frames[round(joined * len(frames)) :] + frames * 2)
+    assert pipeline.faults.counts["new_timeline"] == 2
+    assert len(identities(steps)) == 3 * PEOPLE
+
+
+@pytest.mark.parametrize("rates", [(5, 5), (2, 2, 2), (15, 5, 1, 5)], ids=str)
+@pytest.mark.parametrize("seconds", [0.8, 3, 20])
+def test_the_boxes_tell_a_late_camera_from_a_clock_that_is_behind(seconds, rates):
+    late = film(rates, 40, arrival=lambda n, t: t + seconds * (n == 1))
+    pipeline, steps = follow(rates, [f for f in late if f.camera != "1" or f.time < START + 15])
+    assert not any(offsets(pipeline))
+    assert pipeline.cameras()["1"].lag == pytest.approx(seconds, abs=0.5)
+    assert len(identities(steps)) == PEOPLE
+
+    pipeline, steps = follow(rates, film(rates, stamp=lambda n, t: t - seconds * (n == 1)))
+    assert offsets(pipeline) == pytest.approx([0, -seconds, 0, 0][: len(rates)], abs=0.1)
+    assert pipeline.cameras()["1"].lag < 0.3
+    assert error(steps[-1]) < 0.3
+
+
+@pytest.mark.parametrize("seconds", [0.12, -0.2, 0.8, -0.8, 3])
+def test_a_wrong_clock_is_found_in_a_file_sorted_by_stamp(seconds):
+    def stamp(n, t):
+        return t + seconds * (n == 1)
+
+    rates = (10,) * 4
+    pipeline, steps = follow(rates, film(rates, stamp=stamp, arrival=stamp))
+    assert offsets(pipeline) == pytest.approx([0, seconds, 0, 0], abs=0.05)
+    assert {len(tracks) for tracks in steps[-50:]} == {PEOPLE}
+    assert pipeline.faults.counts["too_late"] < 40
+
+
+@pytest.mark.parametrize("seconds", [40, 3600])
+def test_a_wrong_clock_that_starts_first_gives_way_to_the_others(seconds):
+    rates = (5,) * 4
+    frames = film(
+        rates,
+        stamp=lambda n, t: t + seconds * (n == 0),
+        arrival=lambda n, t: t if n == 0 or t > 2 else None,
+    )
+    pipeline, steps = follow(rates, frames)
+    assert offsets(pipeline) == pytest.approx([seconds, 0, 0, 0], abs=0.1)
+    assert (len(identities(steps)), error(steps[-1]) < 0.3) == (PEOPLE, True)
+
+
+def test_a_wrong_clock_that_nobody_can_check_is_taken_by_its_arrival():
+    scene = room(2)
+    far = replace(scene.cameras[1], position=scene.cameras[1].position + [500, 0, 0])
+    pipeline = Pipeline(replace(scene, cameras=(scene.cameras[0], far)))
+    *_, last = pipeline.run(film((5, 5), stamp=lambda n, t: t - 47.3 * n))
+    assert offsets(pipeline) == pytest.approx([0, -47.3], abs=0.2)
+    assert len(last.tracks) == 2 * PEOPLE
+
+
+def test_a_camera_that_is_out_of_place_is_not_given_an_offset():
+    def queue(t):
+        return np.array([[t - 5, -2], [t - 4, 0], [t - 6, 2]])
+
+    scene = room(3)
+    moved = replace(scene.cameras[1], position=scene.cameras[1].position + [0.8, 0, 0])
+    pipeline = Pipeline(replace(scene, cameras=(scene.cameras[0], moved, scene.cameras[2])))
+    list(pipeline.run(film((10,) * 3, 11, people=queue)))
+    assert not any(offsets(pipeline))
+
+
+def mishap(rng):
+    """One camera's: when each frame arrives, and by how much its clock is ahead."""
+    start, length = rng.uniform(3, 12), rng.uniform(0.5, 8)
+    delay, drain = rng.choice([0.3, 1, 3, 7]), rng.choice([1.05, 2, 100])
+    arrival = rng.choice(
+        [
+            lambda t: t,
+            lambda t: t + delay * (t > start),
+            lambda t: min(t + delay, max(t, start + length + delay)) if t > start else t,
+            lambda t: max(t, start + length + (t - start) / drain) if t > start else t,
+            lambda t: None if start < t < start + length else t,
+        ]
+    )
+    sizes = [0, 0.6, 2, 17.3, 3600, 1e9]
+    steps = [(rng.uniform(3, 16), rng.choice(sizes) * rng.choice([-1, 1])) for _ in range(2)]
+    return arrival, lambda t: sum(size for since, size in steps if t > since)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_mishaps_of_a_minority_change_neither_time_nor_counts(seed):
+    rng = random.Random(seed)
+    rates = [rng.choice([2, 5, 10]) for _ in range(rng.choice([3, 4, 5, 7]))]
+    troubled = {n: mishap(rng) for n in rng.sample(range(len(rates)), (len(rates) - 1) // 2)}
+
+    def arrival(n, t):
+        at = troubled[n][0](t) if n in troubled else t
+        return at if at is not None and at < 25 else None
+
+    frames = film(rates, 25, lambda n, t: t + (troubled[n][1](t) if n in troubled else 0), arrival)
+    _, calm = follow(rates, film(rates, 25))
+    pipeline, steps = follow(rates, frames)
+    assert not any(tracks.clock_step for tracks in steps)
+    assert steps[-1].time == pytest.approx(calm[-1].time, abs=0.6, rel=0)
+    assert len(identities(steps)) == len(identities(calm)) == PEOPLE
+    assert not any(offset for n, offset in enumerate(offsets(pipeline)) if n not in troubled)
