@@ -96,10 +96,10 @@ class Pipeline:
         return {
             uid: CameraTiming(
                 clock.frames,
-                clock.tracked + screen.shift if clock.tracked > -math.inf else None,
+                clock.tracked + screen.scene_clock.shift if clock.tracked > -math.inf else None,
                 clock.period or None,
                 max(clock.lag - quickest, 0.0),
-                clock.stated_offset + screen.offset(clock),
+                clock.stated_offset + screen.scene_clock.offset(clock),
             )
             for uid, clock in screen.clocks.items()
         }
@@ -138,7 +138,11 @@ class Pipeline:
         return steps
 
     def _in_scene_time(self, frames: list[Frame], tracks: Tracks) -> Step:
-        shift = self._screen.shift if self._screen.timeline == self._timeline else self._shift
+        shift = (
+            self._screen.scene_clock.shift
+            if self._screen.timeline == self._timeline
+            else self._shift
+        )
         if shift or self._shift:
             clock_step = shift - self._shift if self._published_ms > -math.inf else 0.0
             frames = [msgspec.structs.replace(frame, time=frame.time + shift) for frame in frames]

@@ -31,7 +31,7 @@ def film(rates, seconds=20, stamp=lambda n, t: t, arrival=lambda n, t: t, people
     """
     rng, sent = np.random.default_rng(0), []
     for n, (source, fps) in enumerate(zip(room(len(rates)).cameras, rates, strict=True)):
-        times = (round(k / fps + 0.004 * n, 3) for k in count())  # noqa: B023
+        times = (round(k / fps + 0.004 * n, 3) for k in count())
         for t in takewhile(lambda t: t < seconds, times):
             frame = view(source, t, people)
             boxes = (frame.boxes + rng.normal(0, 1.5, frame.boxes.shape)).round(1)

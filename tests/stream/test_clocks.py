@@ -112,7 +112,7 @@ def test_a_wrong_clock_that_starts_first_gives_way_to_the_others(seconds):
 
 def test_a_wrong_clock_that_nobody_can_check_is_taken_by_its_arrival():
     scene = room(2)
-    far = replace(scene.cameras[1], position=scene.cameras[1].position + [500, 0, 0])
+    far = replace(scene.cameras[1], position=np.add(scene.cameras[1].position, [500, 0, 0]))
     pipeline = Pipeline(replace(scene, cameras=(scene.cameras[0], far)))
     *_, last = pipeline.run(film((5, 5), stamp=lambda n, t: t - 47.3 * n))
     assert offsets(pipeline) == pytest.approx([0, -47.3], abs=0.2)
@@ -124,7 +124,7 @@ def test_a_camera_that_is_out_of_place_is_not_given_an_offset():
         return np.array([[t - 5, -2], [t - 4, 0], [t - 6, 2]])
 
     scene = room(3)
-    moved = replace(scene.cameras[1], position=scene.cameras[1].position + [0.8, 0, 0])
+    moved = replace(scene.cameras[1], position=np.add(scene.cameras[1].position, [0.8, 0, 0]))
     pipeline = Pipeline(replace(scene, cameras=(scene.cameras[0], moved, scene.cameras[2])))
     list(pipeline.run(film((10,) * 3, 11, people=queue)))
     assert not any(offsets(pipeline))

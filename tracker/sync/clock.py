@@ -54,6 +54,9 @@ class Clock:
         self.heard = -math.inf  # when it last sent one, by `Pace.elapsed`
         self.punctual = False  # it has been on time, so falling behind is the link's doing
         self._intervals: deque[float] = deque(maxlen=5)
+        self.newest: Sample | None = None
+        self.previous: Sample | None = None
+        self.history: deque[Sample] = deque(maxlen=_HISTORY)
         self.begin_run(math.inf)
 
     def begin_run(self, now: float) -> None:
@@ -61,8 +64,6 @@ class Clock:
         self.since = now  # infinite until it is first heard
         self.last = -math.inf
         self.grace = 0.0  # the lag that correcting it has made, as in a file sorted by stamp
-        self.newest: Sample | None = None
-        self.history: deque[Sample] = deque(maxlen=_HISTORY)
         self._first = (math.inf, 0)
         self._recent: deque[tuple[float, int]] = deque(maxlen=_RECENT)
 
@@ -73,7 +74,9 @@ class Clock:
         else:
             self._first = sent
         self._recent.append(sent)
-        self.last, self.newest = time, Sample(time, now, frame.boxes)
+        self.last, self.previous, self.newest = time, self.newest, Sample(time, now, frame.boxes)
+        if self.history and time < self.history[-1].time:
+            self.history.clear()
         if not self.history or time >= self.history[-1].time + _SAMPLE_S:
             self.history.append(self.newest)
 
@@ -113,7 +116,7 @@ class Clock:
         return min(time - times[after - 1], times[after] - time) > 0.6 * self.period
 
 
-def keeps_pace(run: Sequence[Sample] | Sequence[Held], seconds: float, stride: float) -> bool:
+def keeps_pace(run: Sequence[Sample | Held], seconds: float, stride: float) -> bool:
     """Whether the frames of the last `seconds` have advanced just as the scene has, by `stride`."""
     last = run[-1]
     first = next((one for one in reversed(run) if one.now <= last.now - seconds), None)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from floortrack.common.arrays import Floats
+from floortrack.tracker.frame import Frame
 from floortrack.tracker.sync.clock import Clock
 
 _EARLIER_S = 2.0  # long enough for whatever moves to be somewhere else
@@ -12,22 +13,26 @@ _MOST_BOXES = 100  # judged in a picture
 _FAR, _NOISE = 1.5, 0.03  # in sizes of a box
 
 
-def pictures_run_on(clocks: Iterable[Clock]) -> bool | None:
-    """None if nothing that moves is in view. Each clock holds two frames or more.
+def pictures_run_on(breaks: Iterable[tuple[Clock, Frame]]) -> bool | None:
+    """For cameras and their first frames after a break. None if nothing that moves is in view.
 
-    The boxes of the first held frame are measured against the next frame, the last one before the
-    break, and an earlier one. The last should be as near as the next, and the earlier one is not.
+    The boxes should have moved no further across the break than they do from frame to frame, and
+    clearly further since a little earlier.
     """
-    moves = [np.zeros((3, 0))]
-    for clock in clocks:
-        if clock.newest:
-            old = (s for s in reversed(clock.history) if s.time <= clock.last - _EARLIER_S)
-            others = clock.held[1].frame, clock.newest, next(old, clock.history[0])
-            boxes = _usable(clock.held[0].frame.boxes)[:_MOST_BOXES]
-            moves.append(np.array([_moved(boxes, _usable(other.boxes)) for other in others]))
-    if not (table := np.hstack(moves)).size:
+    moves = []
+    for clock, frame in breaks:
+        if clock.newest and clock.previous:
+            old = (s for s in reversed(clock.history) if s.time <= clock.newest.time - _EARLIER_S)
+            pairs = [
+                (clock.newest.boxes, clock.previous.boxes),
+                (frame.boxes, clock.newest.boxes),
+                (frame.boxes, next(old, clock.history[0]).boxes),
+            ]
+            moves.append([_moved(_usable(boxes), _usable(before)) for boxes, before in pairs])
+    columns = [np.concatenate(column) for column in zip(*moves, strict=True)]
+    if not columns or not len(columns[1]):
         return None
-    ordinary, across, earlier = table.mean(axis=1)
+    ordinary, across, earlier = (column.sum() / max(len(column), 1) for column in columns)
     if across > ordinary + _NOISE + 0.4 * max(earlier - ordinary, 0):
         return False
     return True if earlier > 1.3 * ordinary + 2 * _NOISE else None
@@ -40,5 +45,6 @@ def _usable(boxes: Floats) -> Floats:
 
 def _moved(boxes: Floats, others: Floats) -> Floats:
     """(n,) how far each box is from the nearest of the others."""
+    boxes = boxes[:_MOST_BOXES]
     apart = np.abs(boxes[:, None] - others).max(axis=2).min(axis=1, initial=np.inf)
     return np.minimum(apart / (boxes[:, 2:] - boxes[:, :2]).max(axis=1), _FAR)

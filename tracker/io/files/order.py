@@ -60,7 +60,10 @@ class _Camera:
     def comes_before(self, other: "_Camera") -> bool:
         """All its lines precede the other's, which begin during its first run."""
         end = self.runs[0].last if self.runs else self.last
-        return self.last_line < other.first_line and self.start - _BREAK_S < other.start < end - _BREAK_S
+        return (
+            self.last_line < other.first_line
+            and self.start - _BREAK_S < other.start < end - _BREAK_S
+        )
 
     def in_shuffled_blocks(self) -> bool:
         """Its runs fit end to end in another order, which those of a clock that steps do not."""

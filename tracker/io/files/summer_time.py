@@ -44,7 +44,7 @@ def unfold(times: Floats, cameras: Floats, path: Path) -> float:
             unclear = unclear or _is_doubled(times[own], inside[own])
         if unclear:
             raise InputError(
-                f"{path}: its times name no zone, and clocks that leave summer time repeat the hour "
+                f"{path}: its times name no zone, and the end of summer time repeats the hour "
                 f"from {format_time(hour)[:16]}. Its rows do not show which is which: write the "
                 "times with their offset, like +02:00, or with Z if they are UTC"
             )

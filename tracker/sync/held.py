@@ -1,0 +1,102 @@
+"""What the frames that are held go to show. `now` is the scene's steady time."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+
+from floortrack.tracker.faults import Fault
+from floortrack.tracker.frame import Frame
+from floortrack.tracker.sync.clock import MAX_DELAY_S, SAME_TIME_S, Clock, Held
+from floortrack.tracker.sync.continuity import pictures_run_on
+from floortrack.tracker.sync.pace import Pace
+
+MAX_HELD = 128  # for each camera
+PROOF_S = 0.5  # for which the others must carry on, to show that one clock was set
+
+_START_S = 1.0  # how long the first frames wait for cameras that have yet to report
+_LONGEST_OUTAGE_S = 365 * 86400.0
+
+
+def take(clocks: Sequence[Clock]) -> list[Held]:
+    """All that these clocks hold, in order of arrival."""
+    frames = sorted((held for clock in clocks for held in clock.held), key=lambda h: h.arrival)
+    for clock in clocks:
+        clock.held.clear()
+    return frames
+
+
+def can_begin(clock: Clock, heard: Sequence[Clock], cameras: int) -> bool:
+    """Whether enough is held to say what time it is. One camera's word could be wrong."""
+    if len(heard) < cameras:
+        return len(clock.held) > 2 and _lasts(clock.held, _START_S)
+    firsts = [other.held[0].time for other in heard]
+    return len(clock.held) > 2 or max(firsts) - min(firsts) <= MAX_DELAY_S
+
+
+def agreed_time(times: Sequence[float]) -> float:
+    """The one that most of the others are near; of equals, the first."""
+    ranked = sorted(times)
+
+    def support(time: float) -> int:
+        return bisect_right(ranked, time + MAX_DELAY_S) - bisect_left(ranked, time - MAX_DELAY_S)
+
+    return max(times, key=support)
+
+
+def is_straggler(clock: Clock, time: float, frame: Frame) -> bool:
+    """A frame that was sent twice or overtaken, and so breaks nothing."""
+    if clock.held and abs(time - clock.held[-1].time) <= SAME_TIME_S:
+        return True
+    follows = clock.held and clock.held[-1].time < time and clock.held[0].time <= clock.last
+    if follows or time > clock.last + SAME_TIME_S:
+        return False
+    replayed = time < clock.last - PROOF_S and clock.starts_again(time, frame)
+    return not replayed and (clock.has_sent(time, frame) or clock.skipped(time))
+
+
+def was_set_while_late(clock: Clock, time: float, frame: Frame, now: float) -> bool:
+    """A clock that is set forward by less than its camera's lag only seems to skip frames."""
+    if clock.held or clock.last == -math.inf or not clock.newest:
+        return False
+    hurried = time - clock.last > now - clock.newest.now + clock.max_lead
+    return (hurried or time < now - clock.max_lead) and bool(pictures_run_on([(clock, frame)]))
+
+
+def nobody_carries_on(clock: Clock, pace: Pace) -> bool:
+    """A camera with a backlog can send as much as it lags by, before the others can answer."""
+    unanswered = [held for held in clock.held if held.now == pace.now]
+    if len(unanswered) < 2:
+        return False
+    patience = max((other.max_delay for other in pace.live(MAX_DELAY_S)), default=0)
+    return _most_have_jumped(pace) or _lasts(unanswered, patience + max(clock.lag, 0))
+
+
+def were_set(jumped: Sequence[Clock], forwards: bool, pace: Pace) -> bool:
+    """Whether only their clocks have jumped. Otherwise it is a gap, or a new timeline."""
+    run_on = pictures_run_on((clock, clock.held[0].frame) for clock in jumped)
+    if forwards:
+        leap = min(clock.held[0].time for clock in jumped) - pace.now
+        return leap > _LONGEST_OUTAGE_S or (leap > MAX_DELAY_S and bool(run_on))
+    if any(clock.starts_again(clock.held[0].time, clock.held[0].frame) for clock in jumped):
+        return False
+    return run_on is not False or not _most_have_jumped(pace)
+
+
+def why_dropped(clock: Clock, time: float, frame: Frame, now: float) -> tuple[Fault, str]:
+    sent = [clock.last, *(held.time for held in clock.held)]
+    if any(abs(time - at) <= SAME_TIME_S for at in sent) or clock.has_sent(time, frame):
+        return Fault.DUPLICATE, "repeats an earlier timestamp"
+    if 0 < clock.last - time <= clock.max_delay or clock.skipped(time):
+        return Fault.OUT_OF_ORDER, f"is {clock.last - time:.3f} s older than the one before it"
+    if now == -math.inf:
+        return Fault.TIME_JUMP, "is later than the one after it"
+    return Fault.TIME_JUMP, f"jumps by {time - now:+.1f} s"
+
+
+def _most_have_jumped(pace: Pace) -> bool:
+    live = pace.live(MAX_DELAY_S)
+    return 2 * sum(bool(clock.held) for clock in live) > len(live)
+
+
+def _lasts(run: Sequence[Held], seconds: float) -> bool:
+    return run[-1].time - run[0].time >= seconds or len(run) == MAX_HELD
