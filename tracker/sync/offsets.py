@@ -23,7 +23,8 @@ from floortrack.tracker.sync.trial import (
 
 _SOONEST_S = 0.5  # between two looks at a camera
 _BACKOFF = {  # by how much the wait grows after each verdict, and up to how many seconds
-    Verdict.IN_TIME: (10.0, 30.0),
+    Verdict.IN_TIME: (20.0, 30.0),
+    Verdict.AT_REST: (20.0, 10.0),
     Verdict.NO_EVIDENCE: (1.7, 10.0),
     Verdict.NO_FIT: (1.4, 30.0),
 }

@@ -23,6 +23,7 @@ _NEARBY = np.array([-FLANK_S, -0.4, -0.2, -0.1, 0, 0.1, 0.2, 0.4, FLANK_S])
 
 class Verdict(Enum):
     IN_TIME = auto()
+    AT_REST = auto()  # the boxes fit, but move too little for the time to matter
     OFFSET = auto()
     MAYBE_OFFSET = auto()
     NO_FIT = auto()  # others see the same floor, and something else on it
@@ -49,7 +50,7 @@ class Trial:
             return None
         if 0 <= max(means[0], means[-1]) < fit - _PEAK:
             return Finding(Verdict.IN_TIME, fit=fit)
-        return Finding(Verdict.NO_EVIDENCE) if fit > _GOOD_FIT else None
+        return Finding(Verdict.AT_REST) if fit > _GOOD_FIT else None
 
     def search(self, offsets: Floats, poor_fit: float) -> Finding:
         """Under `poor_fit`, only some of the objects line up, as they may by chance."""
