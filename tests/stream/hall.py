@@ -37,7 +37,7 @@ def view(source, t, people=people):
     heights = np.broadcast_to(np.repeat([0, 1.72], len(RIM)), ring.shape[:2])
     pixels = source.project(np.dstack([ring, heights]))
     boxes = np.hstack([pixels.min(axis=1), pixels.max(axis=1)]).round(1)
-    return Frame(source.uid, START + round(t, 3), boxes, np.full(3, 0.9))
+    return Frame(source.uid, START + round(t, 3), boxes, np.full(len(boxes), 0.9))
 
 
 def walk(seconds=6, fps=10, cameras=CAMERAS):

@@ -110,6 +110,28 @@ def test_a_wrong_clock_that_starts_first_gives_way_to_the_others(seconds):
     assert (len(identities(steps)), error(steps[-1]) < 0.3) == (PEOPLE, True)
 
 
+@pytest.mark.parametrize("lost", [4, 30])
+def test_a_camera_that_reboots_with_the_time_at_which_it_stopped_is_put_right(lost):
+    frames = film(
+        (5, 5, 5),
+        lost + 20,
+        stamp=lambda n, t: t - lost * (n == 1 and t > 5),
+        arrival=lambda n, t: None if n == 1 and 5 < t < 5 + lost else t,
+    )
+    pipeline, steps = follow((5, 5, 5), frames)
+    assert offsets(pipeline) == pytest.approx([0, -lost, 0], abs=0.1)
+    assert len(identities(steps)) == PEOPLE
+
+
+def test_coming_back_through_the_same_door_is_no_step_of_a_silent_cameras_clock():
+    def there_and_back(t):
+        return np.array([[3 - abs(t - 20) + 15 * (abs(t - 20) >= 15), 0]])
+
+    frames = film((10,), 40, arrival=lambda n, t: None if 5 < t < 35 else t, people=there_and_back)
+    _, steps = follow((10,), frames)
+    assert not any(tracks.clock_step for tracks in steps)
+
+
 def test_a_wrong_clock_that_nobody_can_check_is_taken_by_its_arrival():
     scene = room(2)
     far = replace(scene.cameras[1], position=np.add(scene.cameras[1].position, [500, 0, 0]))

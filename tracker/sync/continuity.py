@@ -8,6 +8,7 @@ from floortrack.common.arrays import Floats
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.sync.clock import Clock
 
+TURN_S = 0.3  # long enough to show which way it moves
 _EARLIER_S = 2.0  # long enough for whatever moves to be somewhere else
 _MOST_BOXES = 100  # judged in a picture
 _FAR, _NOISE = 1.5, 0.03  # in sizes of a box
@@ -36,6 +37,22 @@ def pictures_run_on(breaks: Iterable[tuple[Clock, Frame]]) -> bool | None:
     if across > ordinary + _NOISE + 0.4 * max(earlier - ordinary, 0):
         return False
     return True if earlier > 1.3 * ordinary + 2 * _NOISE else None
+
+
+def turned_round(clocks: Iterable[Clock]) -> bool:
+    """Whether the held boxes go back the way that those before the break came.
+
+    So they do when someone leaves by a door and later someone enters by it, unseen meanwhile.
+    """
+    growth = 0.0
+    for clock in clocks:
+        first, last = clock.held[0], clock.held[-1]
+        earlier = (s for s in reversed(clock.history) if s.time <= clock.last - TURN_S)
+        if sample := next(earlier, None):
+            before = _usable(sample.boxes)
+            growth += _moved(before, _usable(last.frame.boxes)).sum()
+            growth -= _moved(before, _usable(first.frame.boxes)).sum()
+    return growth < 0
 
 
 def _usable(boxes: Floats) -> Floats:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.sync.clock import MAX_DELAY_S, SAME_TIME_S, Clock, Held
-from floortrack.tracker.sync.continuity import pictures_run_on
+from floortrack.tracker.sync.continuity import TURN_S, pictures_run_on, turned_round
 from floortrack.tracker.sync.pace import Pace
 
 MAX_HELD = 128  # for each camera
@@ -65,7 +65,8 @@ def was_set_while_late(clock: Clock, time: float, frame: Frame, now: float) -> b
 def nobody_carries_on(clock: Clock, pace: Pace) -> bool:
     """A camera with a backlog can send as much as it lags by, before the others can answer."""
     unanswered = [held for held in clock.held if held.now == pace.now]
-    if len(unanswered) < 2:
+    leaps = clock.held[0].time > pace.now + MAX_DELAY_S
+    if len(unanswered) < 2 or (leaps and not _lasts(unanswered, TURN_S)):
         return False
     patience = max((other.max_delay for other in pace.live(MAX_DELAY_S)), default=0)
     return _most_have_jumped(pace) or _lasts(unanswered, patience + max(clock.lag, 0))
@@ -76,7 +77,8 @@ def were_set(jumped: Sequence[Clock], forwards: bool, pace: Pace) -> bool:
     run_on = pictures_run_on((clock, clock.held[0].frame) for clock in jumped)
     if forwards:
         leap = min(clock.held[0].time for clock in jumped) - pace.now
-        return leap > _LONGEST_OUTAGE_S or (leap > MAX_DELAY_S and bool(run_on))
+        walked_on = leap > MAX_DELAY_S and bool(run_on) and not turned_round(jumped)
+        return walked_on or leap > _LONGEST_OUTAGE_S
     if any(clock.starts_again(clock.held[0].time, clock.held[0].frame) for clock in jumped):
         return False
     return run_on is not False or not _most_have_jumped(pace)

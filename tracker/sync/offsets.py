@@ -110,6 +110,9 @@ class OffsetJudge:
             if case.presumed and abs(offset) < _SLOWEST_LINK_S:
                 self._cases[uid], clock.punctual = _Case(-math.inf, clock.lag, late=True), False
                 return Correction(-offset, LEAST_OFFSET_S)
+        elif abs(lead) > clock.max_delay and abs(lead + offset) < blur:
+            self.forget(uid)  # its stamps are on time as they are
+            return Correction(-offset, blur)
         elif not case.late and _better_presumed(clock, lead, boxes, pace):
             self._cases[uid] = _Case(-math.inf, clock.lag, presumed=True)
             return Correction(finding.ahead or lead - (blur - MAX_LEAD_S) / 2, blur)
@@ -136,8 +139,6 @@ class OffsetJudge:
             if witnesses and (finding := Trial(own, itself, witnesses).glance()):
                 return finding
             ends += [-_SEARCHED_S, _SEARCHED_S, -offset if abs(offset) <= MAX_WAIT_S else 0]
-        elif self._clocks[uid].punctual:
-            return Finding(Verdict.NO_EVIDENCE)  # it fell behind by running on, so it is late
         if not (witnesses := self._witnesses(others, own, min(ends), max(ends))):
             return Finding(Verdict.NO_EVIDENCE)
         offsets = np.arange(min(ends), max(ends) + _STEP_S, _STEP_S)
