@@ -114,6 +114,11 @@ def test_a_slow_camera_joins_fast_ones_without_slowing_them(phase):
     assert result.faults.get("late", 0) <= 2
 
 
+def test_a_camera_that_starts_a_little_later_costs_the_others_no_step():
+    result = run(arrivals(stream("a", since=0.6), stream("b"), stream("c")))
+    assert (result.times, result.faults) == (every(10), {})
+
+
 def test_steps_slow_down_when_the_fast_camera_stops():
     result = run(arrivals(stream("a", 30, until=2), stream("b", 5), stream("c", 5, 0.05, 10.05)))
     assert len([time for time in result.times if time > 5]) == 25

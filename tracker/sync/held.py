@@ -34,13 +34,13 @@ def can_begin(clock: Clock, heard: Sequence[Clock], cameras: int) -> bool:
 
 
 def agreed_time(times: Sequence[float]) -> float:
-    """The one that most of the others are near; of equals, the first."""
+    """The earliest of the largest group that are near each other; of equals, the first one's."""
     ranked = sorted(times)
 
     def support(time: float) -> int:
         return bisect_right(ranked, time + MAX_DELAY_S) - bisect_left(ranked, time - MAX_DELAY_S)
 
-    return max(times, key=support)
+    return ranked[bisect_left(ranked, max(times, key=support) - MAX_DELAY_S)]
 
 
 def is_straggler(clock: Clock, time: float, frame: Frame) -> bool:
