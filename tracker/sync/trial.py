@@ -46,7 +46,7 @@ class Trial:
         """A verdict if the boxes fit as they are, which is quickly seen."""
         means = _means(self._fits(_NEARBY))
         fit = means[len(means) // 2]
-        if fit < _FAIR_FIT or means.max() - fit > _least_gain(fit) / 2:
+        if fit < _FAIR_FIT or means.max() - fit > _least_gain(fit, FLANK_S) / 2:
             return None
         if 0 <= max(means[0], means[-1]) < fit - _PEAK:
             return Finding(Verdict.IN_TIME, fit=fit)
@@ -59,7 +59,8 @@ class Trial:
             return Finding(Verdict.NO_EVIDENCE if means.max() < 0 else Verdict.NO_FIT)
         offsets = offsets[means.argmax()] + np.arange(-0.1, 0.101, 0.02)
         means = _means(self._fits(offsets))
-        best, least = float(offsets[means.argmax()]), _least_gain(means.max())
+        best = float(offsets[means.argmax()])
+        least = _least_gain(means.max(), best)
         tried = self._fits(np.array([best, 0, best - FLANK_S, best + FLANK_S]))
         gains = [_gain(tried[:, 0], np.fmax(tried[:, 2], tried[:, 3]))]
         if gains[0][0] < _PEAK:
@@ -111,9 +112,9 @@ def _gain(tried: Floats, rival: Floats) -> tuple[float, float]:
     return gains.mean(), gains.std() / math.sqrt(len(gains))
 
 
-def _least_gain(fit: float) -> float:
+def _least_gain(fit: float, offset: float) -> float:
     """The better the boxes and the calibration, the smaller a gain that means something."""
-    return max(0.025, 0.12 * (1 - fit))
+    return max(0.025, (0.12 if abs(offset) > _SURE_OFFSET_S else 0.28) * (1 - fit))
 
 
 def _backers(tried: Floats, rival: Floats, least: float) -> int:
