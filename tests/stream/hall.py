@@ -32,12 +32,12 @@ def people(t):
     return 3 * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def view(source, t):
+def view(source, t, people=people):
     ring = np.tile(people(t)[:, None] + RIM, (1, 2, 1))
     heights = np.broadcast_to(np.repeat([0, 1.72], len(RIM)), ring.shape[:2])
     pixels = source.project(np.dstack([ring, heights]))
     boxes = np.hstack([pixels.min(axis=1), pixels.max(axis=1)]).round(1)
-    return Frame(source.uid, START + round(t, 3), boxes, np.full(3, 0.9))
+    return Frame(source.uid, START + round(t, 3), boxes, np.full(len(boxes), 0.9))
 
 
 def walk(seconds=6, fps=10, cameras=CAMERAS):
