@@ -3,7 +3,7 @@
 World: right-handed, metres, z up, floor at z = 0. Camera: x right, y down, z forward.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +13,13 @@ from floortrack.calibration.lens import make_lens, to_pixels, to_rays
 from floortrack.common.arrays import Bools, Floats
 
 Polygon = tuple[tuple[float, float], ...]  # closed implicitly
+Size = tuple[int, int]  # width, height in pixels
 
 
 @dataclass(frozen=True, eq=False)
 class Camera:
     uid: str
-    resolution: tuple[int, int]  # width, height in pixels
+    resolution: Size  # of the stream, to which all its pixels refer
     matrix: Floats  # (3, 3) intrinsics in pixels
     rotation: Floats  # (3, 3) camera to world
     position: Floats  # (3,) world, metres
@@ -27,10 +28,38 @@ class Camera:
     clock_offset: float = 0.0  # seconds by which its timestamps run ahead of the scene's time
     name: str = ""
     ignore: tuple[Polygon, ...] = ()  # pixels: a box whose middle is inside one is not tracked
+    calibrated_resolution: Size | None = None  # if the stream is a resized picture
 
     @cached_property
     def lens(self) -> np.ndarray:
         return make_lens(np.asarray(self.matrix, float), self.distortion, self.fisheye)
+
+    def resized(self, size: Size) -> "Camera":
+        """The same camera when its whole picture is resized to another width and height."""
+        scale = np.divide(size, self.resolution)
+        calibrated = self.calibrated_resolution or self.resolution
+        return replace(
+            self,
+            resolution=size,
+            matrix=np.diag([*scale, 1]) @ self.matrix,
+            ignore=tuple(tuple(map(tuple, (mask * scale).tolist())) for mask in self.ignore),
+            calibrated_resolution=None if size == calibrated else calibrated,
+        )
+
+    def scale_from(self, size: Size) -> Floats | None:
+        """(2,) factors from the pixels of a picture of this size to the camera's own.
+
+        None for a picture of another shape, since a crop cannot be told from a stretch.
+        """
+        for known in (self.resolution, self.calibrated_resolution or self.resolution):
+            scale = np.divide(known, size)
+            # A few per cent is padding, as in 1088 rows for 1080, or a resolution that was guessed
+            # from the principal point. Nobody resizes a video by so little.
+            if np.allclose(scale, 1, atol=0.05):
+                return np.divide(self.resolution, known)
+            if abs(scale[0] / scale[1] - 1) <= 0.02:
+                return np.divide(self.resolution, size)
+        return None
 
     def project(self, points: ArrayLike) -> Floats:
         """World points (..., 3) to pixels (..., 2); NaN behind the camera or beyond its lens."""

@@ -15,6 +15,7 @@ class Fault(StrEnum):
     BAD_TIMESTAMP = auto()
     UNKNOWN_CAMERA = auto()
     TOO_MANY_BOXES = auto()
+    BAD_IMAGE = auto()
     DUPLICATE = auto()
     OUT_OF_ORDER = auto()
     TIME_JUMP = auto()

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene import entries
+from floortrack.calibration.scene.outlines import Masks, outline_document, parse_masks
 from floortrack.common.errors import InputError
 from floortrack.common.units import HIGHEST_CAMERA, metres_per
 
@@ -93,9 +94,11 @@ class Extrinsics(entries.Entry):
 class CameraEntry(entries.Entry):
     uid: entries.Uid
     name: str = ""
-    resolution: tuple[entries.Pixels, entries.Pixels] | None = None
+    resolution: entries.Resolution | None = None
+    stream_resolution: entries.Resolution | None = None
     intrinsics: Intrinsics
-    clock_offset: Modest = 0.0
+    clock_offset: entries.Coordinate = 0.0  # decades, for a clock that started in 1970
+    ignore: Masks = Field(default_factory=list)
 
 
 class Posed(entries.Entry):
@@ -104,7 +107,7 @@ class Posed(entries.Entry):
 
 class FieldOfView(entries.Entry):
     degrees: list[Annotated[float, Field(ge=0.01, lt=180)]] = Field(min_length=1, max_length=2)
-    resolution: tuple[entries.Pixels, entries.Pixels]
+    resolution: entries.Resolution
 
     def intrinsics(self) -> dict[str, float]:
         """One angle is the diagonal's; two are the width's and the height's."""
@@ -117,18 +120,17 @@ class FieldOfView(entries.Entry):
 def _nested(entry: dict[str, Any]) -> dict[str, Any]:
     """Bring the Manager's flat form and the legacy forms to the nested one, which wins."""
     entry = entries.present(entry)
-    size = entry.get("resolution", entry)
-    if isinstance(size, dict) and (size.get("width") or size.get("height")):
-        entry["resolution"] = [size.get("width"), size.get("height")]
+    if entry.get("width") or entry.get("height"):
+        entry.setdefault("resolution", [entry.get("width"), entry.get("height")])
     if "extrinsics" not in entry and ("translation" in entry or "rotation" in entry):
         entry["extrinsics"] = entry.copy()
     if "intrinsics" in entry:
-        lens = _named_intrinsics(entry["intrinsics"], entry.get("resolution"))
+        lens = named_intrinsics(entry["intrinsics"], entry.get("resolution"))
         entry["intrinsics"] = {"distortion": entry.get("distortion"), **lens}
     return entry
 
 
-def _named_intrinsics(lens: Any, resolution: Any) -> dict[str, Any]:
+def named_intrinsics(lens: Any, resolution: Any) -> dict[str, Any]:
     if isinstance(lens, list) and len(lens) == 4:
         return dict(zip(("fx", "fy", "cx", "cy"), lens, strict=True))
     others = entries.present(lens) if isinstance(lens, dict) else {}
@@ -152,7 +154,7 @@ def _named_intrinsics(lens: Any, resolution: Any) -> dict[str, Any]:
 
 
 def parse_lens(entry: dict[str, Any]) -> Camera:
-    """The camera of an entry, left at the origin: its pose is not read."""
+    """The camera of an entry, as calibrated and left at the origin: its pose is not read."""
     parsed = CameraEntry.model_validate(_nested(entry))
     lens = parsed.intrinsics
     if not parsed.resolution and min(lens.cx, lens.cy) < 2:
@@ -188,7 +190,9 @@ def parse_camera(entry: dict[str, Any], units: str | None) -> Camera:
         position = np.array(pose.translation) * metres
         camera = replace(camera, rotation=pose.turn().as_matrix(), position=position)
     check_height(camera.position[2], units_stated=units is not None)
-    return camera
+    parsed = CameraEntry.model_validate(entry)
+    camera = camera.resized(parsed.stream_resolution or camera.resolution)
+    return replace(camera, ignore=parse_masks(parsed.ignore, image=camera.resolution))
 
 
 class _LegacyPose(entries.Entry):
@@ -254,8 +258,13 @@ def pose_document(camera: Camera, metres: float = 1.0) -> dict[str, Any]:
 
 
 def camera_document(camera: Camera) -> dict[str, Any]:
-    entry = {"uid": camera.uid, "name": camera.name or camera.uid, **lens_document(camera)}
+    calibrated = camera.resized(camera.calibrated_resolution or camera.resolution)
+    entry = {"uid": camera.uid, "name": camera.name or camera.uid, **lens_document(calibrated)}
+    if camera.calibrated_resolution:
+        entry["stream_resolution"] = [int(side) for side in camera.resolution]
     entry["extrinsics"] = pose_document(camera)
     if camera.clock_offset:
         entry["clock_offset"] = float(camera.clock_offset)
+    if camera.ignore:
+        entry["ignore"] = list(map(outline_document, camera.ignore))
     return entry

@@ -4,7 +4,7 @@ import logging
 from difflib import get_close_matches
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from floortrack.common.names import is_uid
 
@@ -20,9 +20,20 @@ def _topic_level(uid: str) -> str:
     return uid
 
 
+def _width_and_height(size: Any) -> Any:
+    if isinstance(size, dict):
+        size = [size.get("width"), size.get("height")]
+    elif isinstance(size, str):
+        size = size.lower().split("x")
+    if not isinstance(size, list | tuple) or len(size) != 2:
+        raise ValueError("give [width, height] in pixels")
+    return size
+
+
 Uid = Annotated[str, AfterValidator(_topic_level)]
 Coordinate = Annotated[float, Field(ge=-1e10, le=1e10)]
 Pixels = Annotated[int, Field(gt=0, le=100_000)]
+Resolution = Annotated[tuple[Pixels, Pixels], BeforeValidator(_width_and_height)]
 
 
 class Entry(BaseModel):

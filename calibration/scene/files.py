@@ -62,19 +62,20 @@ def save_scenes(scenes: Iterable[Scene], path: Path | str) -> None:
 def save_cameras(cameras: Iterable[Camera], scene_uid: str, source: Path, output: Path) -> None:
     """Copy a scene file with `cameras` updated in one scene, or added to it.
 
-    Everything else survives: unknown keys, other scenes, the file's form and its units.
+    An update is of the pose, the lens and the clock. Everything else survives: masks, the stream's
+    size, unknown keys, other scenes, the file's form and its units.
     """
     data = read_document(source)
-    uids = [scene.uid for scene in parse_scenes(data, str(source), source.parent)]
-    scene = scene_entries(data)[uids.index(scene_uid)]
+    scenes = parse_scenes(data, str(source), source.parent)
+    index = [scene.uid for scene in scenes].index(scene_uid)
+    scene, known = scene_entries(data)[index], {c.uid: c for c in scenes[index].cameras}
     for camera in cameras:
         entry = _entry_for(camera, scene)
         _set_pose(entry, camera, metres_per(scene.get("units") or "m"))
-        if camera_entry.lens_document(
-            camera_entry.parse_lens(entry | {"uid": camera.uid})
-        ) != camera_entry.lens_document(camera):
+        lens = camera_entry.lens_document(camera)
+        if lens != camera_entry.lens_document(known.get(camera.uid, camera)):
             entry.pop("distortion", None)
-            entry.update(camera_entry.lens_document(camera))
+            entry.update(lens)
     for entry in scene_entries(data):
         _point_to_map(entry, source.parent, output)
     write_document(data, output)

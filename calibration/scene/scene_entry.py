@@ -7,21 +7,20 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, Field
 
 from floortrack.calibration.scene.camera_entry import camera_document, parse_camera
-from floortrack.calibration.scene.entries import (
-    Coordinate,
-    Entry,
-    Uid,
-    label,
-    present,
-    warn_of_misspellings,
+from floortrack.calibration.scene.entries import Entry, Uid, label, present, warn_of_misspellings
+from floortrack.calibration.scene.model import ObjectClass, Region, Scene, Tripwire
+from floortrack.calibration.scene.outlines import (
+    Masks,
+    Outline,
+    outline_document,
+    parse_masks,
+    parse_polygon,
 )
-from floortrack.calibration.scene.model import ObjectClass, Point, Region, Scene, Tripwire
 from floortrack.common.documents import about, refuse_repeats
 from floortrack.common.errors import InputError
 from floortrack.common.units import metres_per
 
 MAP_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")  # the Manager's maps may also be meshes
-Outline = Annotated[list[tuple[Coordinate, Coordinate]], Field(max_length=10_000)]
 Extent = Annotated[float, Field(ge=0, le=1e6)]
 Entries = Annotated[list[dict[str, Any]], Field(max_length=10_000)]
 
@@ -44,6 +43,7 @@ class SceneEntry(Entry):
     units: str | None = None
     cameras: Entries
     area: Outline = Field(default_factory=list)
+    ignore: Masks = Field(default_factory=list)
     classes: dict[str, ObjectClass] = Field(default_factory=dict)
     regions: Entries = Field(default_factory=list)
     tripwires: Entries = Field(default_factory=list)
@@ -81,7 +81,7 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
     cameras = _each("camera", parsed.cameras, parse_camera, parsed.units)
     metres = metres_per(parsed.units or "m")
     with about("area"):
-        area = _polygon(parsed.area, metres) if parsed.area else ()
+        area = parse_polygon(parsed.area, metres) if parsed.area else ()
     return Scene(
         uid=parsed.uid,
         name=parsed.name or parsed.uid,
@@ -93,6 +93,7 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
         map_image=map_image,
         map_scale=parsed.scale or None,
         regulated_rate=parsed.regulated_rate,
+        ignore=parse_masks(parsed.ignore, metres),
     )
 
 
@@ -132,27 +133,13 @@ def _map_pixels_to_metres(scene: SceneEntry, map_image: Path) -> None:
             continue  # absent, or malformed and reported when the entry is parsed
 
 
-def _polygon(outline: list[Point], metres: float) -> tuple[Point, ...]:
-    import shapely
-
-    points = tuple((x * metres, y * metres) for x, y in outline)
-    if len(set(points)) < 3:
-        raise InputError(f"its points are {outline[:4]}: give three or more different corners")
-    if not (polygon := shapely.Polygon(points)).is_valid:
-        raise InputError(
-            f"its outline crosses itself or encloses nothing ({shapely.is_valid_reason(polygon)}): "
-            "list the corners in order around it"
-        )
-    return points
-
-
 def _region(entry: dict[str, Any], metres: float) -> Region:
     region = RegionEntry.model_validate(entry)
     warn_of_misspellings(entry, RegionEntry, f"region {region.uid!r}")
     return Region(
         region.uid,
         region.name or region.uid,
-        _polygon(region.points, metres),
+        parse_polygon(region.points, metres),
         region.volumetric,
         1.0 if region.height is None else region.height * metres,
         region.buffer_size * metres,
@@ -170,13 +157,14 @@ def _tripwire(entry: dict[str, Any], metres: float) -> Tripwire:
 def scene_document(scene: Scene) -> dict[str, Any]:
     """A scene in the nested form, as plain JSON values."""
     additions = {
-        "area": _lists(scene.area),
+        "area": outline_document(scene.area),
+        "ignore": list(map(outline_document, scene.ignore)),
         "classes": {
             name: known.model_dump(mode="json", exclude_none=True)
             for name, known in scene.classes.items()
         },
-        "regions": [vars(zone) | {"points": _lists(zone.points)} for zone in scene.regions],
-        "tripwires": [vars(zone) | {"points": _lists(zone.points)} for zone in scene.tripwires],
+        "regions": list(map(_zone_document, scene.regions)),
+        "tripwires": list(map(_zone_document, scene.tripwires)),
         "map": scene.map_image and str(scene.map_image),
         "scale": scene.map_scale,
         "regulated_rate": scene.regulated_rate != Scene.regulated_rate and scene.regulated_rate,
@@ -190,5 +178,5 @@ def scene_document(scene: Scene) -> dict[str, Any]:
     }
 
 
-def _lists(points: tuple[Point, ...]) -> list[list[float]]:
-    return [[float(x), float(y)] for x, y in points]
+def _zone_document(zone: Region | Tripwire) -> dict[str, Any]:
+    return vars(zone) | {"points": outline_document(zone.points)}

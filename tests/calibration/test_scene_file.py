@@ -202,3 +202,66 @@ def test_rewriting_a_camera_keeps_the_rest_of_the_file(tmp_path):
     assert load_scene(output, "dock").map_image == tmp_path / "m.png"
     with pytest.raises(InputError, match="several scenes"):
         load_scene(output)
+
+
+POSTER = [[100, 50], [200, 50], [200, 300], [100, 300]]
+MASKED = scene(
+    {
+        "stream_resolution": [640, 480],
+        "ignore": [POSTER],
+        "extrinsics": POSE | {"translation": [200, -100, 300]},
+    },
+    units="cm",
+    ignore=[[[0, 0], [150, 0], [0, 250]]],
+)
+
+
+@pytest.mark.parametrize(
+    "size", [[640, 480], "640x480", "640 X 480", {"width": 640, "height": 480}]
+)
+def test_a_camera_sees_in_the_pixels_of_its_stream(size):
+    (plain,), (small,) = (
+        parse_scenes(data, "s")[0].cameras for data in (scene(), scene({"stream_resolution": size}))
+    )
+    assert small.resolution == (640, 480)
+    assert small.project(FLOOR) == pytest.approx(plain.project(FLOOR) * [1 / 2, 2 / 3])
+    assert small.scale_from((1920, 1080)) == pytest.approx([1 / 3, 4 / 9])
+    assert small.scale_from((320, 240)) == pytest.approx([2, 2])
+    assert small.scale_from((640, 640)) is None
+
+
+def test_legacy_point_pairs_are_in_the_pixels_of_the_calibration():
+    data = paired(aimed().project(FLOOR[0]).tolist())
+    data["cameras"][0]["stream_resolution"] = [640, 360]
+    assert parse_scenes(data, "s")[0].cameras[0].position == pytest.approx([0, 0, 4], abs=1e-4)
+
+
+def test_masks_and_the_stream_size_survive_every_writer(tmp_path):
+    source, updated, saved = (tmp_path / f"{name}.json" for name in "abc")
+    source.write_text(json.dumps(MASKED))
+    loaded = load_scene(source)
+    save_cameras(knocked(loaded, 0, degrees=(1, 0, 0)).cameras, "dock", source, updated)
+    save_scenes([loaded], saved)
+    for path in (source, updated, saved):
+        assert load_scene(path).ignore == (((0, 0), (1.5, 0), (0, 2.5)),)
+    for document in (read_document(updated), read_document(saved)[0]):
+        (entry,) = document["cameras"]
+        assert entry["intrinsics"] == pytest.approx(LENS)
+        assert (entry["stream_resolution"], entry["ignore"]) == ([640, 480], [POSTER])
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (scene({"stream_resolution": "720p"}), r"stream_resolution .*\[width, height\]"),
+        (scene({"stream_resolution": [640, 0]}), r"stream_resolution\[1\] is 0"),
+        (scene({"ignore": POSTER}), "camera 'east': ignore .* a list of polygons"),
+        (scene({"ignore": [POSTER, [[0, 0], [1, 0], [1, 1]]]}), r"ignore\[1\]: .* not fractions"),
+        (scene({"ignore": [POSTER], "stream_resolution": [96, 54]}), "nothing of a 96x54"),
+        (scene(ignore=[[[0, 0], [1, 1]]]), r"ignore\[0\]: .* three or more"),
+        (scene(ignore=[[[0, 0], [1, 1], [1, 0], [0, 1]]]), "crosses itself"),
+    ],
+)
+def test_bad_masks_and_stream_sizes_are_refused(data, words):
+    with pytest.raises(InputError, match=words):
+        parse_scenes(data, "s")

@@ -1,6 +1,7 @@
 import base64
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -287,3 +288,75 @@ def test_every_detection_is_used_or_counted(detections):
     assert len(frame.boxes) + lost == len(detections)
     boxed = frame.boxes if frame.cuboids is None else frame.boxes[np.isnan(frame.cuboids[:, 0])]
     assert (boxed[:, 2:] > boxed[:, :2]).all()
+
+
+def lens_at(scale, **changes):
+    (fx, _, cx), (_, fy, cy), _ = HALL.cameras[0].matrix * scale
+    return {"fx": fx, "fy": fy, "cx": cx, "cy": cy} | changes
+
+
+@pytest.mark.parametrize(
+    ("image", "scale"),
+    [
+        ({"resolution": [1280, 720]}, 1.5),
+        ({"resolution": {"width": 3840, "height": 2160}}, 0.5),
+        ({"resolution": "960x540", "intrinsics": lens_at(0.5)}, 2),
+        ({"width": 640, "height": 360}, 3),
+        ({"intrinsics": lens_at(2 / 3)}, 1.5),
+        ({"resolution": [1920, 1088]}, 1),
+        ({"intrinsics": lens_at(1), "distortion": {"k1": 0}, "resolution": None}, 1),
+    ],
+)
+def test_a_message_is_believed_about_its_own_image(image, scale):
+    decoder = Decoder(HALL)
+    for fields, factor in ((image, scale), ({}, 1), (image, scale)):
+        frame = decoder.decode(message(box(), **fields))
+        assert frame.boxes[0] == pytest.approx(np.array([10, 20, 40, 60]) * factor)
+    normalised = {"bounding_box": {"x": 0.1, "y": 0, "width": 0.1, "height": 0.2}}
+    plain, stated = (decode(message(normalised, **fields))[0].boxes for fields in ({}, image))
+    assert stated == pytest.approx(plain)
+
+
+def test_a_stated_zoom_and_distortion_keep_the_direction_of_a_box():
+    known, lens = HALL.cameras[0], lens_at(1, fx=1500, fy=1500)
+    matrix = np.array([[1500, 0, lens["cx"]], [0, 1500, lens["cy"]], [0, 0, 1]])
+    zoomed = replace(known, matrix=matrix, distortion=(-0.2,))
+    frame, _ = decode(message(box(1500, 800, 2, 2), intrinsics=lens, distortion={"k1": -0.2}))
+    middle = frame.boxes.reshape(2, 2).mean(axis=0)
+    assert known.rays(middle) == pytest.approx(zoomed.rays([1501, 801]), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("fields", "fault", "words"),
+    [
+        ({"resolution": [640, 480]}, "bad_image", "640x480, another shape"),
+        ({"resolution": "HD"}, "bad_image", "[width, height]"),
+        ({"width": 640}, "bad_image", "resolution[1] is None"),
+        ({"resolution": [1280, 720], "intrinsics": lens_at(1)}, "bad_image", "another size"),
+        ({"intrinsics": lens_at(1, fx=4)}, "bad_image", "not in millimetres"),
+        ({"distortion": [1, 2]}, "bad_image", "coefficients"),
+        ({"objects": {"person": [box(confidence=90)]}}, "bad_confidence", "per cent"),
+    ],
+)
+def test_what_cannot_be_believed_is_refused_with_the_cause(fields, fault, words):
+    heard = []
+    decoder = Decoder(HALL, Faults(lambda *told: heard.append(told)))
+    for _ in range(2):
+        frame = decoder.decode(message(box(), **fields))
+        assert frame is None or not len(frame.boxes)
+    assert [(told[0], told[1], words in told[2]) for told in heard] == [(fault, "a", True)] * 2
+
+
+LENS_KEYS = st.sampled_from("fx fy cx cy fov model k1 width height".split())  # noqa: SIM905
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(
+    st.dictionaries(
+        st.sampled_from(["resolution", "width", "height", "intrinsics", "distortion"]),
+        JSON | st.dictionaries(LENS_KEYS, JSON).map(lambda changes: lens_at(1) | changes),
+    )
+)
+def test_any_description_of_the_image_gives_finite_boxes_or_a_fault(fields):
+    frame, faults = decode(message(box(), **fields))
+    assert faults == {"bad_image": 1} if frame is None else np.isfinite(frame.boxes).all()

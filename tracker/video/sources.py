@@ -70,17 +70,12 @@ def camera_of(scene: Scene, uid: str) -> Camera:
 
 def calibrated_scale(camera: Camera, size: tuple[int, int]) -> np.ndarray:
     """(2,) factors from the pixels of a picture of this width and height to calibrated ones."""
-    scale = np.divide(camera.resolution, size)
-    # A few per cent is padding, as in 1088 rows for 1080, or a resolution that was guessed from
-    # the principal point. Nobody resizes a video by so little.
-    if np.allclose(scale, 1, atol=0.05):
-        return np.ones(2)
-    if abs(scale[0] / scale[1] - 1) > 0.02:
+    scale = camera.scale_from(size)
+    if scale is None:
         raise InputError(
             "camera {!r} was calibrated at {}x{}, but its pictures are {}x{}, another shape. They "
-            "may be cropped, stretched or from another camera. Use the calibrated stream, or "
-            "give the scene this camera's true resolution and intrinsics".format(
-                camera.uid, *camera.resolution, *size
-            )
+            "may be cropped, stretched or from another camera. Use the calibrated stream, "
+            "state their size as its stream_resolution if they are stretched, or give the scene "
+            "its true resolution and intrinsics".format(camera.uid, *camera.resolution, *size)
         )
     return scale

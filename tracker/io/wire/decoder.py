@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.timestamps import parse_time
 from floortrack.tracker.classes import BUILT_IN
@@ -17,10 +16,11 @@ from floortrack.tracker.io.wire import limits
 from floortrack.tracker.io.wire.deepstream import DeepStreamMessage, read_object
 from floortrack.tracker.io.wire.detections import Detection, to_detection
 from floortrack.tracker.io.wire.frames import Groups, build_frame
+from floortrack.tracker.io.wire.images import Described, Stream, in_pixels_of
 from floortrack.tracker.io.wire.names import Categories
 
 
-class _Sound(msgspec.Struct, gc=False):
+class _Sound(Described, gc=False):
     """A camera message with nothing wrong in it, which is parsed and checked in one call."""
 
     id: str
@@ -28,7 +28,7 @@ class _Sound(msgspec.Struct, gc=False):
     objects: dict[str, list[Detection]]
 
 
-class _Unchecked(msgspec.Struct, gc=False):
+class _Unchecked(Described, gc=False):
     """A camera message whose detections are still to be checked, one by one."""
 
     id: str
@@ -49,7 +49,7 @@ class Decoder:
         self.set_scene(scene)
 
     def set_scene(self, scene: Scene) -> None:
-        self._cameras = {camera.uid: camera for camera in scene.cameras}
+        self._streams = {camera.uid: Stream(camera) for camera in scene.cameras}
         self._categories.reserve(scene.classes)
 
     def decode(self, payload: bytes, camera: str | None = None) -> Frame | None:
@@ -57,21 +57,25 @@ class Decoder:
         uid = ""
         try:
             if camera is not None:
-                uid = self._camera(camera).uid
+                uid = self._stream(camera).camera.uid
             message = _parse(payload)
-            source = self._camera(uid or message.id)
-            uid = source.uid
+            stream = self._stream(uid or message.id)
+            uid = stream.camera.uid
+            stated = stream.stated_camera(message)
             time, groups = _time(message.timestamp), self._groups(message, uid)
         except Refused as refused:
             self.faults.add(refused.fault, uid, refused.detail)
             return None
-        return build_frame(source, time, groups, self._categories, self.faults)
+        frame = build_frame(stated, time, groups, self._categories, self.faults)
+        if stated is not stream.camera:
+            frame.boxes[:] = in_pixels_of(stream.camera, stated, frame.boxes)
+        return frame
 
-    def _camera(self, uid: str) -> Camera:
-        if uid not in self._cameras:
-            detail = f"no camera {quote(uid)} in the scene, which has {quote(list(self._cameras))}"
+    def _stream(self, uid: str) -> Stream:
+        if uid not in self._streams:
+            detail = f"no camera {quote(uid)} in the scene, which has {quote(list(self._streams))}"
             raise Refused(Fault.UNKNOWN_CAMERA, detail)
-        return self._cameras[uid]
+        return self._streams[uid]
 
     def _groups(self, message: _Message, uid: str) -> Groups:
         if isinstance(message, _Sound):

@@ -6,9 +6,10 @@ import msgspec
 
 from floortrack.tracker.faults import Fault, Refused, quote
 from floortrack.tracker.io.wire.detections import Detection, pixel_detection
+from floortrack.tracker.io.wire.images import Described
 
 
-class DeepStreamMessage(msgspec.Struct, gc=False):
+class DeepStreamMessage(Described, gc=False):
     timestamp: str = msgspec.field(name="@timestamp")
     id: str = msgspec.field(name="sensorId")
     objects: list[Any] = []

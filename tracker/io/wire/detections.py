@@ -73,6 +73,8 @@ def _diagnose(item: dict[str, Any], complaint: str) -> Refused:
             return Refused(Fault.EMPTY_BOX, f"{name} is {quote(value)}; it must be positive")
     if "$.confidence" in complaint:
         detail = f"confidence is {quote(item['confidence'])}; it must be from 0 to 1"
+        if 1 < numbers.get("confidence", 0) <= 100:
+            detail += ", and this looks like per cent: divide the detector's scores by 100"
         return Refused(Fault.BAD_CONFIDENCE, detail)
     return Refused(Fault.BAD_BOX, complaint)
 
