@@ -1,0 +1,102 @@
+"""Offers a floor mask for what has stood still for an hour, such as a mannequin."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from floortrack.calibration.camera import Polygon
+from floortrack.common.arrays import Floats
+from floortrack.tracker.tracks import Tracks
+
+STILL_FOR_S = 3600.0
+NEAR_M, SLOW = 0.3, 0.3  # metres from its spot, and m/s, within which a track stands there
+LEAST_PRESENCE, LONGEST_ABSENCE_S = 0.7, 120.0  # since passers-by hide it
+# At a counter one person follows another. A mannequin loses its ID to a passer-by only rarely.
+SETTLED_S, GONE_M, MOST_DEPARTURES = 10.0, 1.5, 5
+MARGIN_M = 0.4  # from the spot to each side of its mask
+LONGEST_STEP_S = 10.0  # more is a gap in the data, which says nothing
+
+
+@dataclass(frozen=True)
+class Offer:
+    category: str
+    position: tuple[float, float]  # world, metres
+    polygon: Polygon  # for the scene's `ignore`, in metres
+
+
+@dataclass
+class _Spot:
+    place: Floats  # (2,) the mean of what stood there
+    category: str
+    age: float = 0.0  # seconds, like the next two
+    present: float = 0.0
+    absent: float = 0.0  # since anything last stood there
+    holders: dict[str, float] = field(default_factory=dict)  # seconds that each live ID stood there
+    departures: int = 0
+    offered: bool = False
+
+
+class StillObjects:
+    """Follows places and not IDs, since a track that is hidden may come back under another."""
+
+    def __init__(self) -> None:
+        self._spots: list[_Spot] = []
+        self._time = math.inf
+
+    def add(self, tracks: Tracks) -> list[Offer]:
+        """Take the tracks about once a second. Returns the offers that are new."""
+        elapsed, self._time = tracks.time - self._time, tracks.time
+        seconds = elapsed if 0 < elapsed <= LONGEST_STEP_S else 0.0
+        places = dict(zip(tracks.ids, tracks.positions[:, :2], strict=True))
+        slow = np.flatnonzero(np.linalg.norm(tracks.velocities, axis=1) < SLOW)
+        spots = np.reshape([spot.place for spot in self._spots], (-1, 2))
+        distances, nearest = KDTree(spots).query(tracks.positions[slow, :2])
+        standing: dict[int, str] = {}
+        for row, distance, index in zip(slow, distances, nearest, strict=True):
+            if distance <= NEAR_M:
+                standing[index] = tracks.ids[row]
+            else:
+                self._spots.append(_Spot(tracks.positions[row, :2].copy(), tracks.categories[row]))
+        for index, spot in enumerate(self._spots):
+            _follow(spot, standing.get(index), places, seconds)
+        self._spots = list(filter(_lasts, self._spots))
+        new = [spot for spot in self._spots if spot.age >= STILL_FOR_S and not spot.offered]
+        for spot in new:
+            spot.offered = True
+        return list(map(_offer, new))
+
+    def offers(self) -> list[Offer]:
+        """All that still stand."""
+        return [_offer(spot) for spot in self._spots if spot.offered]
+
+
+def _follow(spot: _Spot, holder: str | None, places: dict[str, Floats], seconds: float) -> None:
+    spot.age += seconds
+    if holder is None:
+        spot.absent += seconds
+    elif seconds:
+        spot.present, spot.absent = spot.present + seconds, 0.0
+        spot.place += (places[holder] - spot.place) * seconds / spot.present
+        spot.holders[holder] = spot.holders.get(holder, 0.0) + seconds
+    for uid in list(spot.holders):
+        if uid not in places:
+            del spot.holders[uid]
+        elif math.dist(places[uid], spot.place) > GONE_M:
+            spot.departures += spot.holders.pop(uid) >= SETTLED_S
+
+
+def _lasts(spot: _Spot) -> bool:
+    """A young spot is given up as soon as it has been empty for longer than it was held."""
+    return (
+        spot.absent <= min(LONGEST_ABSENCE_S, spot.present + LONGEST_STEP_S)
+        and spot.present >= LEAST_PRESENCE * spot.age - LONGEST_ABSENCE_S
+        and spot.departures <= MOST_DEPARTURES * max(1, spot.age / STILL_FOR_S)
+    )
+
+
+def _offer(spot: _Spot) -> Offer:
+    square = spot.place + MARGIN_M * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    x, y = spot.place.round(2).tolist()
+    return Offer(spot.category, (x, y), tuple(map(tuple, square.round(2).tolist())))
