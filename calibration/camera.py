@@ -36,13 +36,13 @@ class Camera:
 
     def resized(self, size: Size) -> "Camera":
         """The same camera when its whole picture is resized to another width and height."""
-        scale = np.divide(size, self.resolution)
+        across, down = size[0] / self.resolution[0], size[1] / self.resolution[1]
         calibrated = self.calibrated_resolution or self.resolution
         return replace(
             self,
             resolution=size,
-            matrix=np.diag([*scale, 1]) @ self.matrix,
-            ignore=tuple(tuple(map(tuple, (mask * scale).tolist())) for mask in self.ignore),
+            matrix=np.diag([across, down, 1]) @ self.matrix,
+            ignore=tuple(tuple((u * across, v * down) for u, v in mask) for mask in self.ignore),
             calibrated_resolution=None if size == calibrated else calibrated,
         )
 

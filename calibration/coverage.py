@@ -80,12 +80,5 @@ def _sightings(index: int, camera: Camera, places: Floats) -> Sightings:
     seen = np.flatnonzero(camera.sees(np.column_stack([places, [BODY[0] / 2] * len(places)])))
     boxes = person_boxes(camera, places[seen])
     large = np.max(boxes[:, 2:] - boxes[:, :2], axis=1) >= SMALLEST_BOX
-    count = int(large.sum())
-    return Sightings(
-        camera=np.full(count, index),
-        instant=seen[large],
-        boxes=np.clip(boxes[large], 0, np.tile(camera.resolution, 2)),
-        lag=np.zeros(count),
-        track=np.full(count, -1),
-        velocity=np.zeros((count, 2)),
-    )
+    boxes = np.clip(boxes[large], 0, np.tile(camera.resolution, 2))
+    return Sightings.untracked(boxes, index, seen[large])

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from floortrack.calibration.scene.model import Scene
     from floortrack.calibration.solvers.people.verdict import Verdict
     from floortrack.tracker.frame import Frame
+    from floortrack.tracker.health.check import Findings
 
 app = typer.Typer()
 app.add_typer(calibrate, name="calibrate")
@@ -44,7 +45,7 @@ def check(
 ) -> None:
     """Draw the cameras' coverage and, given detections, judge each camera.
 
-    Exits with 1 if a camera has moved or its clock is off.
+    Exits with 1 if a camera has moved, is frozen, sends another resolution or has a wrong clock.
     """
     from dataclasses import asdict
 
@@ -62,8 +63,9 @@ def check(
     for path in (plan, report, *grids):
         maps = [site.map_image] if site.map_image else []
         refuse_overwrite(path, [scene, *paths, *maps, *(file for _, file in images)])
-    verdicts = _judge(site, frames()) if frames else []
-    faulty = [verdict.camera for verdict in verdicts if verdict.status in ("moved", "clock")]
+    findings = _judge(site, frames) if frames else None
+    verdicts = findings.verdicts if findings else []
+    faulty = [verdict.camera for verdict in verdicts if verdict.status not in ("ok", "unknown")]
     coverage = floor_coverage(site)
     figures = _print_coverage(site, coverage)
     output.mkdir(parents=True, exist_ok=True)
@@ -72,11 +74,25 @@ def check(
         draw_grid(camera, file, grid)
     write_document({"coverage": figures, "cameras": list(map(asdict, verdicts))}, report)
     print("Wrote", ", ".join(map(str, (plan, *grids, report))))
-    if faulty:
-        placed = all(v.turn_deg is not None for v in verdicts if v.camera in faulty)
-        remedy = " `floortrack calibrate refine` can mend that." if placed else ""
-        print(f"Needs attention: {', '.join(faulty)}.{remedy}")
+    if findings and faulty:
+        print(f"Needs attention: {', '.join(faulty)}.", *_remedies(site, findings))
         raise typer.Exit(1)
+
+
+def _remedies(scene: "Scene", findings: "Findings") -> Iterator[str]:
+    """`refine` is tried, so that it is recommended only where it would change something."""
+    from floortrack.tracker.health.refine import refine
+
+    pairs = zip(scene.cameras, refine(findings).scene.cameras, strict=True)
+    if mended := [old.uid for old, new in pairs if new is not old]:
+        yield f"`floortrack calibrate refine` can mend {', '.join(mended)}."
+    if rest := [
+        v.camera for v in findings.verdicts if v.status == "moved" and v.camera not in mended
+    ]:
+        yield (
+            f"These people give no clearly better pose for {', '.join(rest)}: look at the floor "
+            "grid (--image), and measure anew with `floortrack calibrate points` if it is off."
+        )
 
 
 def _camera_image(argument: str, scene: "Scene") -> tuple["Camera", Path]:
@@ -120,18 +136,22 @@ def _recording(
     return cache(lambda: list(frames())) if piped else frames, [source.path for source in sources]
 
 
-def _judge(scene: "Scene", frames: Iterable["Frame"]) -> list["Verdict"]:
+def _judge(scene: "Scene", frames: Callable[[], Iterable["Frame"]]) -> "Findings":
     from floortrack.tracker.health.check import check
 
     announce_compiling()
     findings = check(scene, frames)
     width = max(len(verdict.camera) for verdict in findings.verdicts)
     for verdict in findings.verdicts:
-        evidence = f" ({verdict.shared_boxes} boxes)" if verdict.status != "unknown" else ""
-        print(f"{verdict.camera:{width}}  {verdict.status:7}  {verdict.detail}{evidence}")
+        evidence = (
+            f" ({verdict.shared_boxes} boxes)"
+            if verdict.shared_boxes and verdict.status != "unknown"
+            else ""
+        )
+        print(f"{verdict.camera:{width}}  {verdict.status:10}  {verdict.detail}{evidence}")
     if findings.loose:
         print("Many cameras disagree with the rest, so the calibration is poor as a whole.")
-    return findings.verdicts
+    return findings
 
 
 def _print_coverage(scene: "Scene", coverage: "Coverage") -> dict[str, float | None]:
@@ -162,15 +182,19 @@ def refine(
     detections: Annotated[list[str], DETECTIONS],
     output: Output,
     everything: Annotated[
-        bool, typer.Option("--all", help="Also adjust cameras whose errors are ordinary.")
+        bool, typer.Option("--all", help="Also try adjusting all cameras together.")
     ] = False,
     scene_id: SceneId = None,
     fps: Fps = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Adjust camera poses and clock offsets from the people walking through."""
+    """Adjust camera poses and clock offsets from the people walking through.
+
+    A pose is changed only if that clearly explains boxes that it was not fitted on.
+    """
     from floortrack.calibration.scene.files import load_scene, save_cameras
     from floortrack.common.documents import refuse_overwrite
+    from floortrack.tracker.health.check import check
     from floortrack.tracker.health.refine import refine
 
     site = load_scene(scene, scene_id)
@@ -178,29 +202,39 @@ def refine(
     guard(output, [scene, site.map_image], overwrite)
     refuse_overwrite(output, paths)
     announce_compiling()
-    result, changed = refine(site, frames, everything), []
+    findings = check(site, frames)
+    result, changed = refine(findings, everything), []
     width = max(len(camera.uid) for camera in site.cameras)
-    for old, new, verdict in zip(site.cameras, result.scene.cameras, result.verdicts, strict=True):
-        if changes := _changes(old, new, verdict):
+    for old, new, verdict in zip(
+        site.cameras, result.scene.cameras, findings.verdicts, strict=True
+    ):
+        if new is not old:
             changed.append(new)
-        doubt = ", a close call with another camera" * verdict.close_call
-        changes = changes and changes + doubt
-        print(f"{old.uid:{width}}  {changes or f'left alone: {verdict.detail}'}")
+        print(f"{old.uid:{width}}  {_outcome(old, new, verdict, result.gains.get(old.uid))}")
     save_cameras(changed, site.uid, scene, output)
-    print(f"Wrote {output}, with {len(changed)} of {len(site.cameras)} cameras changed.")
+    if changed:
+        print(f"Wrote {output}, with {len(changed)} of {len(site.cameras)} cameras changed.")
+    else:
+        print(f"Left the scene alone, as no change was clearly better. Wrote it to {output}.")
 
 
-def _changes(old: "Camera", new: "Camera", verdict: "Verdict") -> str:
+def _outcome(old: "Camera", new: "Camera", verdict: "Verdict", gain: float | None) -> str:
     from floortrack.calibration.solvers.pose import angle_between
 
-    changes = []
+    parts = []
+    if new.clock_offset != old.clock_offset:
+        parts.append(f"clock_offset set to {new.clock_offset:+.3f} s")
     if (new.position != old.position).any():
         x, y, z = new.position - old.position
-        changes.append(
+        parts.append(
             f"turned by {angle_between(old, new):.2f} +- {verdict.turn_sd_deg:.2f} degrees, "
-            f"shifted by ({x:+.2f}, {y:+.2f}, {z:+.2f}) +- {verdict.shift_sd_m:.2f} m"
+            f"shifted by ({x:+.2f}, {y:+.2f}, {z:+.2f}) +- {verdict.shift_sd_m:.2f} m "
+            f"({verdict.shared_boxes} boxes), which fits held-out boxes {gain:.0%} better"
+            + ", but it is a close call with another camera"
+            * verdict.close_call
         )
-    if new.clock_offset != old.clock_offset:
-        spread = f" +- {verdict.clock_sd_s:.3f}" if verdict.clock_sd_s else ""
-        changes.append(f"clock_offset set to {new.clock_offset:+.3f}{spread} s")
-    return ", ".join(changes) + f" ({verdict.shared_boxes} boxes)" if changes else ""
+    elif gain is not None:
+        parts.append(
+            f"pose left alone: a new one fits held-out boxes only {max(gain, 0):.0%} better"
+        )
+    return "; ".join(parts) or f"left alone: {verdict.detail}"

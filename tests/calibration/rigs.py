@@ -60,7 +60,7 @@ def places(time):
 
 
 def walk(scene, start, end, fps=5):
-    """Noisy frames of those people. Each camera's stamps run ahead by its clock offset."""
+    """Noisy frames of those people as they arrive, stamped ahead by each clock's offset."""
     random, frames = np.random.default_rng(0), []
     for time in np.arange(start * fps, end * fps) / fps:
         for camera in scene.cameras:
@@ -68,7 +68,13 @@ def walk(scene, start, end, fps=5):
             boxes = person_boxes(camera, seen) + random.normal(0, 2, (len(seen), 4))
             boxes = np.clip(boxes, 0, np.tile(camera.resolution, 2))
             frames.append(Frame(camera.uid, 1e9 + time + camera.clock_offset, boxes))
-    return sorted(frames, key=lambda frame: frame.time)
+    return frames
+
+
+def streamed(frames, size, uids):
+    """With these cameras' boxes as they would be in a stream of another size."""
+    scale = np.tile(np.divide(size, aimed().resolution), 2)
+    return [Frame(f.camera, f.time, f.boxes * scale) if f.camera in uids else f for f in frames]
 
 
 def calibrate(*arguments, status=0):

@@ -1,7 +1,7 @@
 """Judging a scene's cameras by a recording of people walking through it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,57 +13,82 @@ from floortrack.calibration.solvers.people.survey import survey_now
 from floortrack.calibration.solvers.people.verdict import Verdict, judge
 from floortrack.common.errors import InputError
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.health.diagnosis import Cause, Diagnosis
 from floortrack.tracker.health.sampler import Sampler
 from floortrack.tracker.io.files.merge import merge_frames
 from floortrack.tracker.pipeline import Pipeline
 
 BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned evenly
-CLOCK_ALARM_S, CLOCK_ALARM_FRAMES = 0.05, 0.75  # less passes for unsynchronised shutters
-LARGE_OFFSET_S = 0.3  # over which people turn so much that the camera seems to have moved too
+CLOCK_ALARM_S = 0.05
 LOOSE_SLACK = 2.0  # times the ordinary error, where the calibration is poor as a whole
 
 
 @dataclass(frozen=True)
 class Findings:
+    scene: Scene  # with the clock offsets that the pipeline found
     verdicts: list[Verdict]  # in the order of the scene's cameras
     loose: bool  # a third of the cameras or more are off, so none can serve as the reference
-    mistimed: frozenset[str]
-    views: Views
+    sightings: Sightings  # of the cameras whose boxes can be believed
     fit: Fit
 
 
-def check(scene: Scene, frames: Iterable[Frame], tracked_with: Scene | None = None) -> Findings:
+@dataclass(frozen=True)
+class _Run:
+    """What one pass of the pipeline over the recording showed."""
+
+    timed: Scene
+    instants: list[Sightings]
+    diagnosis: Diagnosis
+
+
+def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
     """Judge each camera against the people that the others see.
 
-    `tracked_with` is a better calibration to follow the people with, if one is known.
+    Each call of `frames` is a fresh pass over the recording.
     """
-    pipeline = Pipeline(tracked_with or scene)
-    views = Views(scene.cameras, _sample(pipeline, frames))
+    run = _run(scene, frames())
+    if run.timed.cameras != scene.cameras:  # what came before a clock was found is mistimed
+        run = _run(run.timed, frames())
+    causes = [run.diagnosis.cause(camera.uid) for camera in scene.cameras]
+    resized = [index for index, cause in enumerate(causes) if cause and cause.size]
+    if not run.instants and not resized:
+        raise InputError(
+            "the detections are too short or hold no people, by whom cameras are judged: record a "
+            "minute of them, or give their category the family 'person' in the scene's classes"
+        )
+    sightings = Sightings.join([Sightings.untracked(np.zeros((0, 4))), *run.instants])
+    sightings = sightings.where(~np.isin(sightings.camera, resized))
+    verdicts, loose, fit = _survey(Views(scene.cameras, sightings))
+    verdicts = [
+        _conclude(verdict, cause, stated.clock_offset, timed.clock_offset)
+        for verdict, cause, stated, timed in zip(
+            verdicts, causes, scene.cameras, run.timed.cameras, strict=True
+        )
+    ]
+    return Findings(run.timed, verdicts, loose, sightings, fit)
+
+
+def _survey(views: Views) -> tuple[list[Verdict], bool, Fit]:
     fit = survey_now(views)
-    verdicts = judge(views, fit)
-    limit = _tolerance(fit)
+    verdicts, limit = judge(views, fit), _tolerance(fit)
     residuals = np.array([v.residual_m for v in verdicts if v.residual_m is not None])
     if loose := bool(np.sum(residuals > limit) >= max(2, len(residuals) / 3)):
         fit = survey_now(views, LOOSE_SLACK)
         verdicts = judge(views, fit, limit)
-    periods = {uid: timing.period or 0 for uid, timing in pipeline.cameras().items()}
-    mistimed = frozenset(
-        verdict.camera
-        for verdict in verdicts
-        if abs(verdict.sure_clock_s)
-        > max(CLOCK_ALARM_S, CLOCK_ALARM_FRAMES * periods[verdict.camera])
-    )
-    verdicts = [
-        _blame_clock(verdict) if verdict.camera in mistimed else verdict for verdict in verdicts
-    ]
-    return Findings(verdicts, loose, mistimed, views, fit)
+    return verdicts, loose, fit
 
 
-def _blame_clock(verdict: Verdict) -> Verdict:
-    if abs(verdict.sure_clock_s) > LARGE_OFFSET_S:
-        detail = f"{verdict.clock_detail}, too much for its pose to be judged"
-        return replace(verdict, status="clock", detail=detail)
-    return replace(verdict, status="clock") if verdict.status == "ok" else verdict
+def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: float) -> Verdict:
+    """Add to the survey's verdict on a pose what is known of the stream and of the clock."""
+    if cause and (cause.size or verdict.status != "ok"):
+        verdict = Verdict(verdict.camera, cause.kind, cause.detail, verdict.boxes)
+    verdict = replace(verdict, clock_s=offset)
+    if offset == stated:
+        return verdict
+    clock = f"its clock is {abs(offset):.3f} s {'ahead' if offset > 0 else 'behind'}"
+    clock += f", and its clock_offset says {stated:+g}" if stated else ""
+    status = "clock" if verdict.status in ("ok", "unknown") else verdict.status
+    return replace(verdict, status=status, detail=f"{clock}; {verdict.detail}")
 
 
 def _tolerance(fit: Fit) -> float:
@@ -72,22 +97,25 @@ def _tolerance(fit: Fit) -> float:
     return float(np.clip(4.5 * np.median(misses), 0.07, 0.11)) if len(misses) else math.inf
 
 
-def _sample(pipeline: Pipeline, frames: Iterable[Frame]) -> Sightings:
-    sampler, limit = Sampler(pipeline.scene), BOXES_PER_CAMERA * len(pipeline.scene.cameras)
+def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:
+    pipeline, sampler, diagnosis = Pipeline(scene), Sampler(scene), Diagnosis(scene)
     kept: list[Sightings] = []
     count, stride, boxes = 0, 1, 0
-    for step in pipeline.run(merge_frames([frames], pipeline.scene)):
+    for step in pipeline.run(merge_frames([frames], scene)):
+        diagnosis.add(step)
         if (instant := sampler.add(step.frames, step.tracks)) and len(instant.boxes):
             if count % stride == 0:
                 kept.append(instant)
                 boxes += len(instant.boxes)
             count += 1
-            if boxes > min(limit, MOST_BOXES) and len(kept) > 1:
+            if boxes > min(BOXES_PER_CAMERA * len(scene.cameras), MOST_BOXES) and len(kept) > 1:
                 kept, stride = kept[::2], 2 * stride
                 boxes = sum(len(instant.boxes) for instant in kept)
-    if not kept:
-        raise InputError(
-            "the detections are too short or hold no people, by whom cameras are judged: record a "
-            "minute of them, or give their category the family 'person' in the scene's classes"
-        )
-    return Sightings.join(kept)
+    offsets = {uid: round(timing.offset, 3) for uid, timing in pipeline.cameras().items()}
+    cameras = tuple(
+        replace(camera, clock_offset=offsets[camera.uid])
+        if abs(offsets[camera.uid] - camera.clock_offset) > CLOCK_ALARM_S
+        else camera
+        for camera in scene.cameras
+    )
+    return _Run(replace(scene, cameras=cameras), kept, diagnosis)

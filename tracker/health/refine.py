@@ -1,62 +1,94 @@
-"""Mending a scene's poses and clocks from a recording of people walking through it."""
+"""Mending a scene's poses, where boxes that a correction was not fitted on bear it out."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
-from floortrack.calibration.solvers.people.sightings import SHIFT, TURN
-from floortrack.calibration.solvers.people.verdict import Verdict
+from floortrack.calibration.solvers.people.adjustment import Fit
+from floortrack.calibration.solvers.people.holdout import halves, improvement, misses
+from floortrack.calibration.solvers.people.sightings import SHIFT, TURN, Sightings, Views
+from floortrack.calibration.solvers.people.survey import survey_now
 from floortrack.calibration.solvers.pose import moved
-from floortrack.tracker.frame import Frame
-from floortrack.tracker.health.check import Findings, check
+from floortrack.common.arrays import Floats
+from floortrack.tracker.health.check import LOOSE_SLACK, Findings
 
-PASSES = 6
-SETTLED_S = 0.02
+# The fall in the misses that a change must bring. A detector's biases are the same in both halves
+# of a recording, and fitting poses to them gains up to a tenth for one real camera and a sixth for
+# all together, with no gain in tracking.
+ALONE, TOGETHER = 1 / 8, 1 / 5
 
 
 @dataclass(frozen=True)
 class Refinement:
-    scene: Scene
-    verdicts: list[Verdict]  # of the last pass, whose clock offsets are what was left over
+    scene: Scene  # with the clock offsets that the pipeline found, too
+    gains: dict[str, float]  # for each camera that was tried, the fall in held-out misses
 
 
-def refine(scene: Scene, frames: Callable[[], Iterable[Frame]], everything: bool) -> Refinement:
-    """Correct the cameras that disagree, or all of them if many do or `everything` is asked.
+def refine(findings: Findings, everything: bool = False) -> Refinement:
+    """Correct the cameras that have moved, each on its own merit.
 
-    Smaller corrections are left out by default: on real recordings they are about as large as the
-    detector's own biases. Each call of `frames` is a fresh pass over the recording. A further pass
-    follows the people with the better calibration, which sharpens the clock offsets most.
+    All are corrected together instead if that is clearly better: than the scene as it is, where
+    the calibration is loose, or than those corrections, where `everything` is asked.
     """
-    refined, retimed = scene, set[str]()
-    for _ in range(PASSES):
-        # Poses are always solved from the original ones, so that the world's frame cannot drift.
-        pairs = zip(scene.cameras, refined.cameras, strict=True)
-        timed = [replace(old, clock_offset=new.clock_offset) for old, new in pairs]
-        findings = check(replace(scene, cameras=tuple(timed)), frames(), refined)
-        everything |= findings.loose
-        retimed |= findings.mistimed
-        retimed |= {v.camera for v in findings.verdicts if everything and v.sure_clock_s}
-        cameras, steps = _posed(timed, findings, everything), [0.0]
-        for index, verdict in enumerate(findings.verdicts):
-            if verdict.clock_s and verdict.camera in retimed:
-                offset = round(timed[index].clock_offset + verdict.clock_s, 3)
-                cameras[index] = replace(cameras[index], clock_offset=offset)
-                steps.append(abs(verdict.clock_s))
-        refined = replace(scene, cameras=tuple(cameras))
-        if max(steps) < SETTLED_S:
-            break
-    return Refinement(refined, findings.verdicts)
+    cameras, verdicts, trial = findings.scene.cameras, findings.verdicts, _Trial(findings)
+    placed = [index for index, verdict in enumerate(verdicts) if verdict.turn_deg is not None]
+    suspects = [index for index in placed if verdicts[index].status == "moved"]
+    if findings.loose and (gain := trial.gain([], placed, placed)) >= TOGETHER:
+        chosen, gains = placed, dict.fromkeys(placed, gain)
+    else:
+        chosen, gains = _borne_out(suspects, trial)
+    if everything and chosen != placed:
+        if (gain := trial.gain(chosen, placed, placed)) >= TOGETHER:
+            chosen, gains = placed, {}
+        gains = dict.fromkeys(placed, gain) | gains
+    scene = replace(findings.scene, cameras=_corrected(cameras, findings.fit, chosen))
+    return Refinement(scene, {cameras[index].uid: gain for index, gain in gains.items()})
 
 
-def _posed(cameras: list[Camera], findings: Findings, everything: bool) -> list[Camera]:
-    chosen = [
-        index
-        for index, verdict in enumerate(findings.verdicts)
-        if verdict.turn_deg is not None and (everything or verdict.status == "moved")
-    ]
-    corrections = findings.views.correction[chosen] if everything else findings.fit.alone(chosen)
+def _borne_out(chosen: list[int], trial: "_Trial") -> tuple[list[int], dict[int, float]]:
+    """Those whose correction helps given the others', and the last gain of each that was tried."""
+    gains: dict[int, float] = {}
+    while True:
+        gains |= {i: trial.gain([c for c in chosen if c != i], chosen, [i]) for i in chosen}
+        if not (weak := sorted((i for i in chosen if gains[i] < ALONE), key=gains.__getitem__)):
+            return chosen, gains
+        # Not all at once: of two cameras, each may be needless only while the other is corrected.
+        chosen = [index for index in chosen if index not in weak[: max(1, len(weak) // 2)]]
+
+
+class _Trial:
+    """Corrections are fitted on one half of the recording and judged on the other, both ways."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._cameras, self._sightings = findings.scene.cameras, findings.sightings
+        self._slack = LOOSE_SLACK if findings.loose else 1.0
+        self._misses: dict[tuple[int, ...], Floats] = {}
+
+    def gain(self, before: list[int], after: list[int], judged: list[int]) -> float:
+        """On the `judged` cameras' boxes, of correcting those `after` and not those `before`."""
+        own = np.isin(np.concatenate([half.camera for _, half in self._folds]), judged)
+        return improvement(self._held_out(before)[own], self._held_out(after)[own])
+
+    @cached_property
+    def _folds(self) -> list[tuple[Fit, Sightings]]:
+        first, second = halves(self._sightings)
+        pairs = (first, second), (second, first)
+        return [(survey_now(Views(self._cameras, own), self._slack), other) for own, other in pairs]
+
+    def _held_out(self, chosen: list[int]) -> Floats:
+        if (key := tuple(chosen)) not in self._misses:
+            self._misses[key] = np.concatenate(
+                [misses(_corrected(self._cameras, fit, chosen), half) for fit, half in self._folds]
+            )
+        return self._misses[key]
+
+
+def _corrected(cameras: tuple[Camera, ...], fit: Fit, chosen: list[int]) -> tuple[Camera, ...]:
+    """The other cameras keep the world's frame and scale; if there are none, the average does."""
     posed = list(cameras)
-    for index, correction in zip(chosen, corrections, strict=True):
+    for index, correction in zip(chosen, fit.alone(chosen), strict=True):
         posed[index] = moved(cameras[index], correction[TURN], correction[SHIFT])
-    return posed
+    return tuple(posed)

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from floortrack.calibration.solvers.people.bundle import COMMON, Equations, normal_equations
-from floortrack.calibration.solvers.people.sightings import BODY, SHIFT, TURN, Views
+from floortrack.calibration.solvers.people.sightings import BODY, POSE, SHIFT, TURN, Views
 from floortrack.common.arrays import Floats
 
 # Standard deviations.
-ORDINARY = np.array([*[np.radians(0.35)] * 3, *[0.05] * 3, 0.1])
+ORDINARY = np.array([*[np.radians(0.35)] * 3, *[0.05] * 3])
 KNOCKED = np.array([np.radians(2), 0.3])  # of a turn and of a shift, about or along each axis
 COMMON_SPREAD = np.array([0.05, 0.7, 0.3, 0.1])  # feet, roundness, mean height, mean radius
 SLOPE_SPREAD = np.radians(0.3)  # of the real floor against the calibration's
@@ -27,19 +27,19 @@ FURTHER_EVIDENCE = 12.0  # to name a camera after the first, which leaves the re
 
 @dataclass(frozen=True)
 class Fit:
-    own: Floats  # (cameras, 7) the corrections, less the slope of the floor that all share
-    covariance: Floats  # (cameras, 7, cameras, 7) of those
+    own: Floats  # (cameras, POSE) the corrections, less the slope of the floor that all share
+    covariance: Floats  # (cameras, POSE, cameras, POSE) of those
     evidence: Floats  # (cameras,) the fall in chi-squared from naming each, before any was named
     named: frozenset[int]
     equations: Equations
 
     def alone(self, cameras: list[int]) -> Floats:
-        """(len(cameras), 6) the turns and shifts of these cameras, if no other is to move."""
+        """(len(cameras), POSE) the turns and shifts of these cameras, if no other is to move."""
         count = len(self.own)
-        poses, free = self.own[:, :6].ravel(), np.repeat(np.isin(range(count), cameras), 6)
-        covariance = self.covariance[:, :6, :, :6].reshape(6 * count, -1)
+        poses, free = self.own.ravel(), np.repeat(np.isin(range(count), cameras), POSE)
+        covariance = self.covariance.reshape(POSE * count, -1)
         held = np.linalg.solve(covariance[np.ix_(~free, ~free)], poses[~free])
-        return (poses - covariance[:, ~free] @ held).reshape(-1, 6)[cameras]
+        return (poses - covariance[:, ~free] @ held).reshape(-1, POSE)[cameras]
 
 
 def adjust(views: Views, needed: Floats, slack: float) -> Fit:
@@ -53,19 +53,19 @@ def adjust(views: Views, needed: Floats, slack: float) -> Fit:
     vector = basis.T @ (equations.matrix @ now - equations.gradient)
     matrix = basis.T @ equations.matrix @ basis
     variances = np.r_[np.tile(slack * ORDINARY, cameras), COMMON_SPREAD, [SLOPE_SPREAD] * 2] ** 2
-    variances[7 * cameras] *= slack**4  # the floor's level is then the cameras' to keep
+    variances[POSE * cameras] *= slack**4  # the floor's level is then the cameras' to keep
     needed = needed * _doubt(views, equations)
     evidence, widened = _name(NAMING_WEIGHT * matrix, NAMING_WEIGHT * vector, variances, needed)
     covariance = np.linalg.inv(matrix + np.diag(1 / (variances + widened)))
-    solution, size = covariance @ vector, 7 * cameras
+    solution, size = covariance @ vector, POSE * cameras
     now = basis @ solution
-    views.correction = now[:size].reshape(-1, 7)
+    views.correction = now[:size].reshape(-1, POSE)
     views.outline, views.body = now[-COMMON:-2], BODY + now[-2:]
     return Fit(
-        solution[:size].reshape(-1, 7),
-        covariance[:size, :size].reshape(cameras, 7, cameras, 7),
+        solution[:size].reshape(-1, POSE),
+        covariance[:size, :size].reshape(cameras, POSE, cameras, POSE),
         evidence,
-        frozenset((np.flatnonzero(widened) // 7).tolist()),
+        frozenset((np.flatnonzero(widened) // POSE).tolist()),
         equations,
     )
 
@@ -89,7 +89,7 @@ def _name(
     covariance = np.linalg.inv(matrix + np.diag(1 / variances))
     pull = covariance @ vector / variances
     stiffness = np.diag(1 / variances) - covariance / np.outer(variances, variances)
-    parts = (7 * np.arange(len(needed))[:, None] + np.arange(6)).reshape(-1, 3)  # turn, shift, ...
+    parts = np.arange(POSE * len(needed)).reshape(-1, 3)  # turn, shift, ...
     spreads, needed = np.tile(KNOCKED, len(needed)) ** 2, np.repeat(needed, 2)
     widened, outset = np.zeros(len(pull)), None
     while True:
@@ -114,7 +114,7 @@ def _slope_columns(views: Views) -> Floats:
     """(unknowns, 2) corrections that tip all cameras together about the x and the y axis."""
     centres = np.array([camera.position for camera in views.cameras])
     centres[:, :2] -= centres[:, :2].mean(axis=0)
-    columns = np.zeros((2, len(centres), 7))
+    columns = np.zeros((2, len(centres), POSE))
     for axis, column in zip(np.eye(3), columns, strict=False):
         column[:, TURN], column[:, SHIFT] = axis, np.cross(axis, centres)
     return np.vstack([columns.reshape(2, -1).T, np.zeros((COMMON, 2))])

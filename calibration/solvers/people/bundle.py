@@ -1,4 +1,4 @@
-"""The normal equations of a bundle adjustment of poses and clocks, with the people eliminated."""
+"""The normal equations of a bundle adjustment of poses, with the people eliminated."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,14 @@ import numpy as np
 from scipy.sparse import bsr_array, csr_array
 
 from floortrack.calibration.solvers.people import sightings
+from floortrack.calibration.solvers.people.sightings import POSE
 from floortrack.common.arrays import Floats, Ints
 
-COMMON = (
-    4  # unknowns that all cameras share: `sightings.Views.outline`, then `sightings.Views.body`
-)
+COMMON = 4  # unknowns that all cameras share: `Views.outline`, then `Views.body`
 UNEVEN = 0.1  # metres by which steps and bumps set a person off the floor
+# Seconds. Clocks may differ by a third of this unnoticed, which displaces whoever walks, and that
+# does not average out where people keep to one route.
+TIMING = 0.3
 HIDDEN_FEET = 4.0  # how much sooner a box that ends too high counts as an outlier
 SPOT, PER_SPOT = 0.25, 4  # metres, and how many people on one spot add anything new
 INDEPENDENT = 150  # boxes per camera; more share their errors, so they add no certainty
@@ -19,7 +21,7 @@ INDEPENDENT = 150  # boxes per camera; more share their errors, so they add no c
 
 @dataclass(frozen=True)
 class Equations:
-    """The unknowns are each camera's seven, then the common ones."""
+    """The unknowns are each camera's pose, then the common ones."""
 
     matrix: Floats
     gradient: Floats
@@ -37,7 +39,7 @@ class _Linearised:
 
     errors: Floats  # (n, 7)
     to_person: Floats  # (n, 7, 5)
-    to_camera: Floats  # (n, 7, 7 + COMMON)
+    to_camera: Floats  # (n, 7, POSE + COMMON)
     middles: Floats
     misses: Floats
 
@@ -45,7 +47,7 @@ class _Linearised:
 def normal_equations(views: sightings.Views) -> Equations:
     shared = np.flatnonzero(np.bincount(views.group)[views.group] > 1)
     if not views.usable[shared].any():
-        size = 7 * len(views.cameras) + COMMON
+        size = POSE * len(views.cameras) + COMMON
         return Equations(
             np.zeros((size, size)), np.zeros(size), shared[:0], np.zeros((0, 3)), np.zeros(0)
         )
@@ -65,6 +67,7 @@ def _robust_people(
     """For each box: its person's state, its edges' errors, and their weights under Student's t."""
     usable = views.usable[shared]
     weights = plain = usable / views.noise[shared] ** 2
+    slips = TIMING * np.einsum("nek,nk->ne", planes.normals[..., :2], views.velocity[shared])
     for _ in range(3):
         information = sightings.sum_by(
             group, views.information(planes, weights, shared), group.max() + 1
@@ -74,7 +77,8 @@ def _robust_people(
         squares = plain * errors**2
         scale = np.clip(3.5 * np.median(squares[usable]), 0.05, 2)
         squares[errors[:, 3] < 0, 3] *= HIDDEN_FEET
-        weights = plain / scale / (0.8 + squares / scale / 5)
+        mistimed = plain * slips**2 / scale
+        weights = plain / scale / (0.8 * (1 + mistimed) + squares / scale / 5)
     return states, errors, weights
 
 
@@ -87,14 +91,11 @@ def _linearise(views: sightings.Views, shared: Ints, group: Ints) -> _Linearised
     touch[..., :2] = states[:, None, :2] - outward * states[:, None, 3:]
     touch[..., 2] = (normals[..., 2] < 0) * states[:, None, 2]
 
-    to_person, to_camera = np.zeros((count, 7, 5)), np.zeros((count, 7, 7 + COMMON))
+    to_person, to_camera = np.zeros((count, 7, 5)), np.zeros((count, 7, POSE + COMMON))
     to_person[:, :4, :4], to_person[:, :4, 4] = planes.rows, normals[..., 2]
     to_camera[:, :4, sightings.TURN] = np.cross(normals, touch - centres[:, None])
     to_camera[:, :4, sightings.SHIFT] = -normals
-    to_camera[:, :4, sightings.CLOCK] = -np.einsum(
-        "nek,nk->ne", normals[..., :2], views.velocity[shared]
-    )
-    to_camera[:, :4, 7:-2] = planes.outline
+    to_camera[:, :4, POSE:-2] = planes.outline
     to_person[:, 4:, 2:], to_camera[:, 4:6, -2:] = np.eye(3), -np.eye(2)
 
     # Errors in metres would shrink with the scene and drag it to a point. So an edge's error counts
@@ -103,7 +104,7 @@ def _linearise(views: sightings.Views, shared: Ints, group: Ints) -> _Linearised
     relative = errors[..., None] * (arms / np.sum(arms**2, axis=1, keepdims=True))[:, None]
     to_person[:, :4, :2] -= relative[..., :2]
     to_camera[:, :4, sightings.SHIFT] += relative
-    to_camera[:, :4, 7] -= relative[..., 2]
+    to_camera[:, :4, POSE] -= relative[..., 2]
     sizes = states[:, 2:] - views.body
     to_camera[:, 4:6, -2] -= sizes / views.body[0]
 
@@ -131,7 +132,7 @@ def _without_people(
     boxes: _Linearised, camera: Ints, group: Ints, cameras: int
 ) -> tuple[Floats, Floats]:
     """The Schur complement: normal equations for the corrections and the common unknowns."""
-    count, width = int(group.max()) + 1, 7 + COMMON + 1
+    count, width = int(group.max()) + 1, POSE + COMMON + 1
     sides = np.concatenate([boxes.to_camera, boxes.errors[..., None]], axis=-1)
     person = boxes.to_person.transpose(0, 2, 1)
     information = sightings.sum_by(group, person @ boxes.to_person, count) + 1e-6 * np.eye(5)
@@ -144,8 +145,8 @@ def _without_people(
     matrix = bsr_array((blocks, np.arange(cameras), np.arange(cameras + 1))) - coupling.T @ coupling
 
     # So far each camera has its own copy of the common unknowns and of the errors' column.
-    columns = np.tile(7 * (cameras - 1) + np.arange(width), (cameras, 1))
-    columns[:, :7] = np.arange(7 * cameras).reshape(-1, 7)
+    columns = np.tile(POSE * (cameras - 1) + np.arange(width), (cameras, 1))
+    columns[:, :POSE] = np.arange(POSE * cameras).reshape(-1, POSE)
     fold = csr_array((np.ones(columns.size), columns.ravel(), np.arange(columns.size + 1)))
     folded = (fold.T @ matrix @ fold).toarray()
     return folded[:-1, :-1], folded[:-1, -1]

@@ -23,8 +23,8 @@ PIXEL_NOISE = 1.5
 VELOCITY_NOISE = 0.3  # m/s
 BORDER = 3.0  # pixels within which an edge is the image's and not the person's
 
-# A correction is one row per camera: a world rotation vector, a shift and a clock offset.
-TURN, SHIFT, CLOCK = slice(0, 3), slice(3, 6), 6
+# A correction is one row per camera: a world rotation vector and a shift.
+TURN, SHIFT, POSE = slice(0, 3), slice(3, 6), 6
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,25 @@ class Sightings:
     velocity: Floats  # (n, 2) of that track, or zero
 
     @staticmethod
+    def untracked(boxes: Floats, camera: int = 0, instant: Ints | int = 0) -> "Sightings":
+        """Boxes of one camera, of people about whom nothing else is known."""
+        count = len(boxes)
+        return Sightings(
+            camera=np.full(count, camera),
+            instant=np.full(count, instant),
+            boxes=boxes,
+            lag=np.zeros(count),
+            track=np.full(count, -1),
+            velocity=np.zeros((count, 2)),
+        )
+
+    @staticmethod
     def join(parts: Sequence["Sightings"]) -> "Sightings":
         columns = ([getattr(part, field.name) for part in parts] for field in fields(Sightings))
         return Sightings(*map(np.concatenate, columns))
+
+    def where(self, chosen: Bools) -> "Sightings":
+        return Sightings(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +75,7 @@ class Views:
 
     def __init__(self, cameras: Sequence[Camera], sightings: Sightings) -> None:
         self.cameras, self.sightings = cameras, sightings
-        self.correction = np.zeros((len(cameras), 7))
+        self.correction = np.zeros((len(cameras), POSE))
         # Detectors differ in how they draw a box, which passes for a degree of error in a near
         # camera unless it is learnt: the feet's height, and roundness (cylinder 0, ellipsoid 1).
         self.outline = np.zeros(2)
@@ -93,9 +109,8 @@ class Views:
         turns = Rotation.from_rotvec(-self.correction[:, TURN]).as_matrix()
         normals = self._normals[index] @ turns[camera]
         nx, ny, nz = np.moveaxis(normals, -1, 0)
-        lag = self.sightings.lag[index] - self.correction[camera, CLOCK]
         offsets = -self.centres(index)
-        offsets[:, :2] += self.velocity[index] * lag[:, None]
+        offsets[:, :2] += self.velocity[index] * self.sightings.lag[index, None]
         rows = np.stack([nx, ny, np.minimum(nz, 0), -np.sqrt(nx * nx + ny * ny)], axis=-1)
         across, up = -rows[..., 3] * BODY[1], np.abs(nz) * BODY[0] / 2
         outline = np.stack([nz, across + up - np.sqrt(across * across + up * up)], axis=-1)

@@ -8,16 +8,15 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from floortrack.calibration.solvers.people.adjustment import Fit
-from floortrack.calibration.solvers.people.sightings import CLOCK, SHIFT, TURN, Views
+from floortrack.calibration.solvers.people.sightings import SHIFT, TURN, Views
 from floortrack.common.arrays import Floats, Ints
 
 FEWEST_BOXES = 20  # shared with other cameras, for a verdict
 CLOSE_CALL = 4.0  # evidence within which two cameras alone cannot be told apart
 LOST = 1.8  # times the others' error, after correction, at which its matches are mere chance
 LEAST_MISS_M, LOST_SHARE = 0.02, 0.7  # unless the error is tiny, or this share of its boxes match
-LEAST_CLOCK_S = 0.01
 
-Status = Literal["ok", "moved", "clock", "unknown"]
+Status = Literal["ok", "moved", "clock", "resolution", "frozen", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -34,20 +33,9 @@ class Verdict:
     turn_sd_deg: float | None = None
     shift_m: float | None = None
     shift_sd_m: float | None = None
-    clock_s: float | None = None  # by which its stamps run ahead
-    clock_sd_s: float | None = None
+    clock_s: float | None = None  # by which its stamps run ahead, as the pipeline has it
+    clock_sd_s: float | None = None  # the pipeline gives none, but report.json has the key
     close_call: bool = False  # another camera having moved would explain the boxes nearly as well
-
-    @property
-    def sure_clock_s(self) -> float:
-        """The clock's offset if it stands clear of its uncertainty, or else 0."""
-        clock, spread = self.clock_s or 0.0, self.clock_sd_s or 0.0
-        return clock if abs(clock) > max(3 * spread, LEAST_CLOCK_S) else 0.0
-
-    @property
-    def clock_detail(self) -> str:
-        clock = self.sure_clock_s
-        return f"its clock is {abs(clock) * 1000:.0f} ms {'ahead' if clock > 0 else 'behind'}"
 
 
 def judge(views: Views, fit: Fit, limit_m: float = np.inf) -> list[Verdict]:
@@ -86,7 +74,6 @@ def _verdict(views: Views, fit: Fit, index: int, island: Ints, limit_m: float) -
         detail = "it is too far off for people to place it: check its clock, or measure it anew"
         return Verdict(camera.uid, "moved", detail, boxes, shared)
     variances = np.diag(fit.covariance[index, :, index])
-    clock, clock_sd = _clock(fit, index, island)
     verdict = Verdict(
         camera.uid,
         "moved" if is_moved else "ok",
@@ -98,8 +85,6 @@ def _verdict(views: Views, fit: Fit, index: int, island: Ints, limit_m: float) -
         turn_sd_deg=float(np.degrees(np.sqrt(variances[TURN].mean()))),
         shift_m=float(np.linalg.norm(own[SHIFT])),
         shift_sd_m=float(np.sqrt(variances[SHIFT].mean())),
-        clock_s=clock,
-        clock_sd_s=clock_sd,
     )
     if len(island) == 2 and fit.named & set(island) and np.ptp(fit.evidence[island]) < CLOSE_CALL:
         other = views.cameras[island.sum() - index].uid
@@ -118,19 +103,10 @@ def _residual(arms: Floats, correction: Floats) -> float:
     return float(np.median(across))
 
 
-def _clock(fit: Fit, index: int, island: Ints) -> tuple[float, float]:
-    """Only differences between clocks show, so the island's median clock is taken as right."""
-    contrast = (island == index) - 1 / len(island)
-    variance = contrast @ fit.covariance[:, CLOCK, :, CLOCK][np.ix_(island, island)] @ contrast
-    return float(fit.own[index, CLOCK] - np.median(fit.own[island, CLOCK])), float(variance**0.5)
-
-
 def _describe(verdict: Verdict) -> str:
     if verdict.status == "moved":
-        text = (
+        return (
             f"it has turned by {verdict.turn_deg:.1f} degrees and shifted by {verdict.shift_m:.2f} "
             f"m, which puts people {verdict.residual_m:.2f} m from where the others see them"
         )
-    else:
-        text = f"its pose agrees with the others to {verdict.residual_m:.2f} m"
-    return f"{text}; {verdict.clock_detail}" if verdict.sure_clock_s else text
+    return f"its pose agrees with the others to {verdict.residual_m:.2f} m"

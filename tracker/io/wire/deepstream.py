@@ -12,7 +12,7 @@ from floortrack.tracker.io.wire.images import Described
 class DeepStreamMessage(Described, gc=False):
     timestamp: str = msgspec.field(name="@timestamp")
     id: str = msgspec.field(name="sensorId")
-    objects: list[Any] = []
+    objects: list[Any] = msgspec.field(default_factory=list)
 
 
 def read_object(text: Any) -> tuple[str, Detection]:

@@ -80,13 +80,13 @@ def _stated_camera(camera: Camera, message: Described) -> Camera:
 
 def _with_lens(camera: Camera, message: Described) -> Camera:
     """Whatever the message leaves unsaid stays as in the scene."""
-    entry = lens_document(camera) | {"uid": camera.uid}
+    entry = lens_document(camera)
     distortion = entry["intrinsics"].pop("distortion", None)
     entry["distortion"] = message.distortion or distortion
     if lens := message.intrinsics:
         model = {"model": entry["intrinsics"].get("model")}
         entry["intrinsics"] = model | named_intrinsics(lens, camera.resolution)
-    return parse_lens(entry)
+    return parse_lens(entry | {"uid": camera.uid})
 
 
 def in_pixels_of(camera: Camera, stated: Camera, boxes: Floats) -> Floats:

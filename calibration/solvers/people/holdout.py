@@ -1,0 +1,47 @@
+"""Whether new poses explain boxes that they were not fitted on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.solvers.people.adjustment import adjust
+from floortrack.calibration.solvers.people.matching import Matcher, share_velocities
+from floortrack.calibration.solvers.people.sightings import Sightings, Views
+from floortrack.calibration.solvers.people.survey import ALLOWANCES
+from floortrack.common.arrays import Floats
+
+STRETCHES = 12  # of the recording; a box is too like the next for instants to be dealt out singly
+UNMATCHED_M = 0.15  # the miss of a box that no other camera's matches, and the most that counts
+RIGID = 1e-3  # times the ordinary error
+
+
+def halves(sightings: Sightings) -> tuple[Sightings, Sightings]:
+    """Alternate stretches of time, so that both cover all the floor."""
+    instants, rank = np.unique(sightings.instant, return_inverse=True)
+    even = rank * STRETCHES // len(instants) % 2 == 0
+    return sightings.where(even), sightings.where(~even)
+
+
+def misses(cameras: Sequence[Camera], sightings: Sightings) -> Floats:
+    """(n,) metres between each box and its person, with the cameras held as they are.
+
+    The boxes are matched anew and the detector's shape of a person is learnt anew, so that no
+    calibration is favoured.
+    """
+    views = Views(cameras, sightings)
+    for allowance in ALLOWANCES[1:3]:
+        matcher = Matcher(views)
+        for camera in range(len(cameras)):
+            matcher.rematch(camera, allowance, search=False)
+        share_velocities(views)
+        equations = adjust(views, np.full(len(cameras), np.inf), RIGID).equations
+    result = np.full(len(sightings.camera), UNMATCHED_M)
+    result[equations.shared] = np.minimum(equations.misses, UNMATCHED_M)
+    return result
+
+
+def improvement(before: Floats, after: Floats) -> float:
+    """The share by which misses fall, among the boxes that either calibration matches."""
+    matched = np.minimum(before, after) < UNMATCHED_M
+    return float(1 - after[matched].sum() / before[matched].sum()) if matched.any() else 0.0
