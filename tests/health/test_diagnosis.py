@@ -6,6 +6,7 @@ from msgspec.structs import replace as changed
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.evaluation.recording import read_recording
+from floortrack.tracker.health.check import check
 from floortrack.tracker.health.diagnosis import Diagnosis
 from floortrack.tracker.pipeline import Pipeline
 from tests.calibration.rigs import aimed, knocked, room, streamed, walk
@@ -72,6 +73,11 @@ def frozen(uids):
 def test_a_picture_is_frozen_only_if_others_see_movement():
     assert causes(room(), frozen(["cam2"])) == [None, None, "frozen", None]
     assert causes(room(), frozen(UIDS)) == [None] * 4
+
+
+def test_check_names_a_picture_that_was_frozen_all_along():
+    verdicts = check(room(), lambda: frozen(["cam2"])[300:]).verdicts
+    assert [verdict.status for verdict in verdicts] == ["ok", "ok", "frozen", "ok"]
 
 
 def test_cameras_with_nothing_to_go_on():

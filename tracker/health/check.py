@@ -10,7 +10,7 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
 from floortrack.calibration.solvers.people.sightings import Sightings, Views
 from floortrack.calibration.solvers.people.survey import survey_now
-from floortrack.calibration.solvers.people.verdict import Verdict, judge
+from floortrack.calibration.solvers.people.verdict import LOST_SHARE, Verdict, judge
 from floortrack.common.errors import InputError
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.diagnosis import Cause, Diagnosis
@@ -80,7 +80,8 @@ def _survey(views: Views) -> tuple[list[Verdict], bool, Fit]:
 
 def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: float) -> Verdict:
     """Add to the survey's verdict on a pose what is known of the stream and of the clock."""
-    if cause and (cause.size or verdict.status != "ok"):
+    agrees = verdict.status == "ok" and verdict.shared_boxes > LOST_SHARE * verdict.boxes
+    if cause and (cause.size or not agrees):
         verdict = Verdict(verdict.camera, cause.kind, cause.detail, verdict.boxes)
     verdict = replace(verdict, clock_s=offset)
     if offset == stated:

@@ -64,8 +64,8 @@ class Diagnosis:
                     self._frames[frame.camera].append((self._instant, bare))
 
     def cause(self, uid: str) -> Cause | None:
-        """A lone person standing where a wall hides the walkers also looks frozen, so believe that
-        only of a camera that disagrees with the others. A size can be believed of any."""
+        """A size can be believed of any camera, but "frozen" only of one that disagrees with the
+        others: someone who stands where a wall hides the walkers looks the same."""
         if self._frozen(uid):
             detail = (
                 "its picture looks frozen: its boxes stand still while other cameras see movement"

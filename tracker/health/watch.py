@@ -8,7 +8,7 @@ import numpy as np
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.sightings import Sightings, Views
-from floortrack.calibration.solvers.people.survey import CALM, EVIDENCE, slices, survey
+from floortrack.calibration.solvers.people.survey import CALM, slices, survey
 from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, Verdict, judge
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.sampler import Sampler
@@ -17,6 +17,7 @@ from floortrack.tracker.tracks import Tracks
 WINDOW_S = 14.0
 PERIOD_S, CALM_PERIOD_S = 4.0, 6.0  # between the starts of surveys
 SPREAD_S = 2.0  # over which a survey's work is spread, so that no step waits for all of it
+EVIDENCE = 5.0  # more than for a whole recording, since a few seconds of traffic mislead more
 EVIDENCE_TO_STAY = 3.5  # so that a camera near the limit does not flicker
 
 

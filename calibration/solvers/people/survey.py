@@ -10,7 +10,7 @@ from floortrack.calibration.solvers.people.matching import Matcher, share_veloci
 from floortrack.calibration.solvers.people.sightings import TURN, Views
 
 ALLOWANCES = (0.2, 0.1, 0.05, 0.05)  # metres of calibration error to expect in each round
-EVIDENCE = 5.0  # just above what the well-calibrated real recordings give
+EVIDENCE = 4.0  # just above what the well-calibrated real recordings give
 CALM = 0.5  # of the evidence needed, under which nothing is about to be named
 MOST_SURVEYS, SETTLED = 4, np.radians(3)
 
