@@ -42,6 +42,7 @@ def check(
     ] = None,
     scene_id: SceneId = None,
     fps: Fps = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Draw the cameras' coverage and, given detections, judge each camera.
 
@@ -53,7 +54,10 @@ def check(
     from floortrack.calibration.pictures import draw_grid, draw_plan
     from floortrack.calibration.scene.files import load_scene
     from floortrack.calibration.scene.scene_entry import uid_from
+    from floortrack.cli import kinds
     from floortrack.common.documents import refuse_overwrite, write_document
+    from floortrack.common.drafts import drafted
+    from floortrack.common.outputs import check_output
 
     site = load_scene(scene, scene_id)
     images = [_camera_image(argument, site) for argument in image or []]
@@ -63,15 +67,18 @@ def check(
     for path in (plan, report, *grids):
         maps = [site.map_image] if site.map_image else []
         refuse_overwrite(path, [scene, *paths, *maps, *(file for _, file in images)])
+    check_output(report, kinds.CALIBRATION_REPORT, overwrite=overwrite)
     findings = _judge(site, frames) if frames else None
     verdicts = findings.verdicts if findings else []
     faulty = [verdict.camera for verdict in verdicts if verdict.status not in ("ok", "unknown")]
     coverage = floor_coverage(site)
     figures = _print_coverage(site, coverage)
     output.mkdir(parents=True, exist_ok=True)
-    draw_plan(site, coverage, faulty, plan)
+    with drafted(plan) as draft:
+        draw_plan(site, coverage, faulty, draft)
     for (camera, file), grid in zip(images, grids, strict=True):
-        draw_grid(camera, file, grid)
+        with drafted(grid) as draft:
+            draw_grid(camera, file, draft)
     write_document({"coverage": figures, "cameras": list(map(asdict, verdicts))}, report)
     print("Wrote", ", ".join(map(str, (plan, *grids, report))))
     if findings and faulty:

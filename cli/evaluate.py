@@ -45,6 +45,10 @@ def evaluate(
         Literal["floortrack", "baseline"], Option(help="The baseline is the textbook pipeline.")
     ] = "floortrack",
     smooth: Annotated[bool, Option("--smooth", help="Score the offline smoother.")] = False,
+    shake: Annotated[
+        int | None,
+        Option(metavar="N", help="Mean and worst of N runs, each without 2 % of the boxes."),
+    ] = None,
     via: Annotated[
         Literal["python", "mqtt"], Option(help="mqtt: through a broker and the real service.")
     ] = "python",
@@ -81,6 +85,8 @@ def evaluate(
             )
         _run_suite(Path(dataset), data, jobs, junit, json, overwrite)
         return
+    if shake and report:
+        raise InputError("a report shows one run, so it cannot be combined with --shake")
     if data or junit or jobs:
         raise InputError(f"--data, --junit and --jobs are for suites, and {dataset} has no gates")
     _check_outputs(

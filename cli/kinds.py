@@ -40,3 +40,4 @@ SUBMISSION = Kind(
     "exported tracks",
     begins(rb"\d+,\d+,-1,-1,-1,-1,|(\d+ ){3}(%b ){5}(%b %b )?%b\r?\n" % (4 * (_NUMBER,))),
 )
+CALIBRATION_REPORT = Kind("a calibration report", begins(rb'\{\s*"coverage"'))

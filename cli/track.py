@@ -51,6 +51,7 @@ def track(
     from floortrack.tracker.io.files.report import Report
     from floortrack.tracker.io.files.sources import TableOptions, parse_source, read_sources
     from floortrack.tracker.offline.run import track_scenes, write_messages
+    from floortrack.tracker.offline.summary import Summary
 
     with about("settings"):
         settings = Settings(
@@ -72,21 +73,21 @@ def track(
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps is {fps}: give a frame rate from 0.01 to 1000")
     options, report = TableOptions(fps, common.start_time(start), category), Report()
+    summary = Summary(scenes)
 
     common.announce_compiling()
     with ExitStack() as stack:
         advance = stack.enter_context(_progress([source.size for source in sources], output))
         frames = report.count(read_sources(sources, site, options, report.faults, advance))
-        steps = track_scenes(scenes, frames, settings, report.faults, smooth)
+        steps = track_scenes(scenes, frames, settings, report.faults, smooth, summary.add)
         live = any(source.size is None for source in sources)
         writers = stack.enter_context(line_writers([output, events] if events else [output], live))
         write, write_event = writers[0], writers[1] if events else None
         gc.freeze()  # or each full collection walks through everything that Numba has loaded
         stack.callback(gc.unfreeze)
-        if not (count := write_messages(scenes, steps, write, write_event, settings)):
-            raise InputError("no message comes from a camera of the chosen scene")
-    tracked = f"Tracked {report.boxes} boxes in {report.frames} frames, in {count} steps."
-    print(tracked, *report.summary(), sep="\n", file=sys.stderr)
+        write_messages(scenes, summary.count(steps), write, write_event, settings)
+    totals = summary.totals(report.frames, report.boxes)
+    print(totals, *report.summary(), *summary.remarks(), sep="\n", file=sys.stderr)
 
 
 def _check_outputs(output: Path, events: Path | None, inputs: list[Path], overwrite: bool) -> None:

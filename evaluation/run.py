@@ -12,10 +12,10 @@ from floortrack.evaluation.losses import reported_losses
 from floortrack.evaluation.metrics import pair, score_pairing
 from floortrack.evaluation.metrics.matching import Pairing
 from floortrack.evaluation.metrics.projection import BoxSample, projection_errors
-from floortrack.evaluation.metrics.table import tabulate_truth
+from floortrack.evaluation.metrics.table import Table, tabulate_truth
 from floortrack.evaluation.readers import open_dataset
 from floortrack.evaluation.recording import Recording
-from floortrack.evaluation.scores import Scores
+from floortrack.evaluation.scores import Scores, mean_and_worst
 from floortrack.evaluation.snapshots import Snapshot, parse_snapshot, read_snapshots
 from floortrack.evaluation.stand_ins import with_box_files, with_detector
 from floortrack.evaluation.submissions import read_submission
@@ -84,6 +84,7 @@ class Case(Part):
     tracker: Literal["floortrack", "baseline"] = "floortrack"
     settings: Settings = DEFAULTS
     smooth: bool = False
+    shake: Annotated[int, Field(ge=1, le=1000)] | None = None
     tracks: Path | None = None
     via: Literal["python", "mqtt"] = "python"
     broker: str | None = None
@@ -99,6 +100,8 @@ class Case(Part):
         }
         if len(given := [name for name, value in sources.items() if value]) > 1:
             raise ValueError(f"{' and '.join(given)} cannot be combined: choose one")
+        if self.shake and self.tracks:
+            raise ValueError("shaking tracks the boxes again, so it cannot score a file of tracks")
         if self.speed and not sources["via mqtt"]:
             raise ValueError("a speed applies only via mqtt")
         if self.settings != DEFAULTS and (self.tracks or self.broker or self.tracker == "baseline"):
@@ -116,7 +119,7 @@ class Case(Part):
 
     def changes(self) -> list[str]:
         """Whatever else sets this run apart from the dataset's usual one."""
-        shown = {*Part.model_fields, "settings"} - {"dataset"}
+        shown = {*Part.model_fields, "settings", "shake"} - {"dataset"}
         given = self.model_dump(mode="json", include=shown, exclude_defaults=True)
         return [name if value is True else f"{name} {value}" for name, value in given.items()]
 
@@ -129,8 +132,18 @@ class Evaluation:
 
 
 def evaluate(case: Case) -> Evaluation:
+    """With `shake`, the scores are the runs' means and the pairing is the first run's."""
     whole, part = case.open()
-    truth, sample = tabulate_truth(part.truth()), BoxSample()
+    truth = tabulate_truth(part.truth())
+    if not case.shake:
+        return _evaluate(case, whole, part, truth)
+    runs = (_evaluate(case, whole, selection.shaken(part, n), truth) for n in range(case.shake))
+    first = next(runs)
+    return replace(first, scores=mean_and_worst([first.scores, *(run.scores for run in runs)]))
+
+
+def _evaluate(case: Case, whole: Recording, part: Recording, truth: Table) -> Evaluation:
+    sample = BoxSample()
     outputs, extras = _outputs(case, whole, replace(part, frames=lambda: sample.tap(part.frames())))
     pairing = pair(part, truth, outputs)
     if not sample.frames:  # nothing was tracked here, so the boxes are still unread

@@ -1,6 +1,7 @@
 """The names of the metrics, how to show them and which way is better."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 Scores = dict[str, Any]  # as written by --json
@@ -128,6 +129,28 @@ def trusted(scores: Scores, key: str) -> float | None:
     if own_jitter and scores.get("jitter_coverage", 100) < MIN_JITTER_COVERAGE:
         return None
     return scores.get(key)
+
+
+def mean_and_worst(runs: list[Scores]) -> Scores:
+    """Each metric's mean, and under `worst` its worst. A run that lacks it leaves it unmeasured."""
+    means, worst = _means(runs), {}
+    for key, metric in METRICS.items():
+        if metric.better and means.get(key) is not None:
+            worst[key] = (min if metric.better == HIGHER else max)(run[key] for run in runs)
+    categories = {
+        name: _means([run["categories"].get(name, {}) for run in runs])
+        for name in runs[0]["categories"]
+    }
+    return runs[0] | means | {"categories": categories, "worst": worst}
+
+
+def _means(runs: list[Scores]) -> Scores:
+    columns: dict[str, list[Any]]
+    columns = {key: [run.get(key) for run in runs] for key in METRICS if key in runs[0]}
+    return {
+        key: None if None in values else round(fmean(values), METRICS[key].digits or 1)
+        for key, values in columns.items()
+    }
 
 
 def facts(run: Scores) -> list[str]:

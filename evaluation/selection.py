@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from math import floor, inf
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
 
+from floortrack.common.arrays import Ints
 from floortrack.common.errors import InputError
 from floortrack.evaluation.metrics.table import half_step
 from floortrack.evaluation.recording import Recording
 from floortrack.evaluation.snapshots import Snapshot
 from floortrack.tracker.frame import Frame
+
+SHAKEN_OFF = 0.02
 
 
 def truth_times(recording: Recording) -> list[float]:
@@ -92,6 +95,25 @@ def with_embeddings(recording: Recording, kind: Literal["drop", "random"]) -> Re
             yield msgspec.structs.replace(frame, embeddings=noise)
 
     return replace(recording, frames=frames)
+
+
+def shaken(recording: Recording, seed: int) -> Recording:
+    """With a random 2 % of the boxes removed, which shows what rests on a few close calls."""
+
+    def frames() -> Iterator[Frame]:
+        rng = np.random.default_rng(seed)
+        for frame in recording.frames():
+            kept = np.flatnonzero(rng.random(len(frame.boxes)) >= SHAKEN_OFF)
+            _, _, *columns = msgspec.structs.astuple(frame)
+            yield Frame(frame.camera, frame.time, *(_rows(column, kept) for column in columns))
+
+    return replace(recording, frames=frames)
+
+
+def _rows(column: Any, kept: Ints) -> Any:
+    if column is None or isinstance(column, str):
+        return column
+    return column[kept] if isinstance(column, np.ndarray) else [column[row] for row in kept]
 
 
 def _stride(have: float, wanted: float | None) -> int:

@@ -1,4 +1,4 @@
-"""scoring.Scores, gates and comparisons as tables in a terminal."""
+"""Scores, gates and comparisons as tables in a terminal."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -32,6 +32,8 @@ def print_scores(scores: scoring.Scores) -> None:
     if run := scores.get("run"):
         _say(f"{run['dataset']}: {', '.join(scoring.facts(run))}", "bold")
     parts = [("all", scores), *scoring.distinct_categories(scores).items()]
+    if "worst" in scores:
+        parts = [("mean", scores), ("worst", scores["worst"]), *parts[1:]]
     keys = [*ALWAYS, *(key for key in WHERE_KNOWN if scores[key] is not None)]
     rows = [
         [

@@ -62,7 +62,7 @@ def test_it_tracks_and_says_when_it_has_to_compile(start, tmp_path):
     assert printed(start("--version")) == f"floortrack {version('floortrack')}\n"
     printed(start("simulate shop --seconds 3 -o shop"))
     track = "track shop/scene.json shop/detections.jsonl -o tracks.jsonl"
-    assert printed(start(track)).startswith("Tracked ")
+    assert printed(start(track)).startswith("Made ")
     assert json.loads((tmp_path / "tracks.jsonl").read_text().splitlines()[-1])["objects"]
 
     with start(track, NUMBA_CACHE_DIR=str(tmp_path / "empty")) as cold:

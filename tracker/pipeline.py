@@ -153,4 +153,5 @@ class Pipeline:
 def on_clock(tracks: Tracks, ahead: float, clock_step: float) -> Tracks:
     """The same tracks, by a clock that is so many seconds ahead."""
     time, first_seen = tracks.time + ahead, tracks.first_seen + ahead
-    return replace(tracks, time=time, first_seen=first_seen, clock_step=clock_step)
+    swaps = tuple(swap._replace(since=swap.since + ahead) for swap in tracks.swaps)
+    return replace(tracks, time=time, first_seen=first_seen, clock_step=clock_step, swaps=swaps)

@@ -53,6 +53,7 @@ class Tracks:
     matches: Ints  # for each detection of the step, frame after frame: its row here, or -1
     clock_step: float = 0.0  # by which the scene's clock was set forward since the step before
     swaps: tuple[Swap, ...] = ()  # earlier decisions that this step has taken back
+    set_aside: tuple[str, ...] = ()  # the cameras that keep disagreeing with the others
 
     def __len__(self) -> int:
         return len(self.ids)

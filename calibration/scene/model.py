@@ -55,4 +55,4 @@ class Scene:
     map_image: Path | None = None  # floor plan whose bottom-left corner is the world origin
     map_scale: float | None = None  # its pixels per metre
     regulated_rate: float = 30.0  # Hz
-    ignore: tuple[Polygon, ...] = ()  # floor on which no track starts
+    ignore: tuple[Polygon, ...] = ()  # floor on which no track is shown

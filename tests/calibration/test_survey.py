@@ -203,7 +203,7 @@ def test_the_commands(tmp_path, frames):
     assert (tmp_path / "plan.png").stat().st_size > 10_000
 
     for path in (scene, boxes):
-        with pytest.raises(InputError, match="would be overwritten"):
+        with pytest.raises(InputError, match="--overwrite"):
             calibrate("refine", scene, boxes, "-o", path)
     assert "1 of 4 cameras changed" in calibrate("refine", scene, boxes, "-o", mended)
     assert angle_between(load_scene(mended).cameras[2], room().cameras[2]) < 0.2

@@ -128,6 +128,20 @@ def edited(steps, **fields):
     ]
 
 
+def spliced(steps, others, start, stop):
+    """The same film, with the first camera's frames taken from another for a while."""
+    return [
+        (theirs if start <= ours[0].time - START < stop else ours)[:1] + ours[1:]
+        for ours, theirs in zip(steps, others, strict=True)
+    ]
+
+
+def circling(t, height=1.75):
+    """Three people who walk round the origin."""
+    angles = t / 3 + np.array([0, 2.1, 4.2])
+    return [person(3 * np.cos(a), 3 * np.sin(a), height=height) for a in angles]
+
+
 def track(steps, cameras=ROOM, settings=None, **options):
     tracker = Tracker(scene(cameras, **options), settings or Settings())
     return [tracker.update(frames) for frames in steps]

@@ -113,6 +113,20 @@ def test_heading_does_not_flip_on_reversing(back):
     assert abs(turned(between(output, 2.5), 0)).max() < 12
 
 
+def test_a_forklift_first_seen_reversing_ends_up_facing_the_right_way():
+    """It shuttles to and fro, as far backwards as forwards but more slowly."""
+
+    def x(t):
+        return np.interp(t % 14, (0, 8, 9, 13, 14), (4, -4, -4, 4, 4))
+
+    def cast(t):
+        return [solid(x(t), 1, size=(2.8, 1.2, 2.2), label="forklift")]
+
+    output = track(film(cast, 56, 10, YARD), YARD)
+    assert abs(turned(between(output, 4, 7), np.pi)).max() < 15
+    assert abs(turned(between(output, 42), 0)).max() < 15
+
+
 def test_a_turning_car():
     def pose(t):
         return 8 * np.sin(t / 2), -8 * np.cos(t / 2), t / 2

@@ -1,5 +1,6 @@
 """Tracks refined with hindsight."""
 
+from dataclasses import replace
 from itertools import count, islice
 
 import numpy as np
@@ -12,6 +13,7 @@ from floortrack.evaluation.run import Case, evaluate
 from floortrack.tracker.offline.smoother import window
 from floortrack.tracker.offline.smoother.rts import RATE_VARIANCE, rts
 from floortrack.tracker.offline.smoother.window import smooth
+from floortrack.tracker.tracks import Swap
 from tests.engine.odd import SCENE, assert_valid, odd_steps
 from tests.engine.stage import START, between, errors, identities
 
@@ -44,6 +46,17 @@ def raw(cast, seconds, fps=10, noise=0.0):
 
 def walker(uid, t, y=0, unseen_for=0):
     return uid, t, y, 1, 0, unseen_for
+
+
+def test_a_swap_that_the_engine_took_back_is_undone_from_its_start():
+    def cast(t):
+        first, second = "ba" if 2 <= t < 3 else "ab"
+        return [walker(first, t), walker(second, t, 2)]
+
+    steps = list(raw(cast, 6))
+    steps[30] = replace(steps[30], swaps=(Swap("a", "b", START + 2),))
+    for tracks in smooth(steps):
+        assert tracks.positions[tracks.ids.index("a"), 1] == pytest.approx(0, abs=0.01)
 
 
 def test_the_smoother_is_filterpys():

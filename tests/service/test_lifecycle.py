@@ -4,6 +4,7 @@ import json
 import signal
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from threading import Event
 
 import psutil
@@ -27,6 +28,7 @@ from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.sources import open_source
 from floortrack.tracker.service.web.api import make_app
+from tests.engine.stage import circling, edited, film, scene, spliced
 from tests.service.rig import PEOPLE, Client, Serve, Site, floortrack, ids, until
 
 
@@ -227,6 +229,22 @@ def test_a_knocked_camera_shows_in_the_log_the_metrics_and_the_api(mosquitto, tm
         flagged = [camera for camera in service.http.get("/api/cameras").json() if camera["moved"]]
         assert [camera["uid"] for camera in flagged] == [knocked.uid]
         assert f"camera {knocked.uid}: moved" in service.log
+
+
+def test_a_frozen_camera_and_one_whose_boxes_are_refused_are_not_ok(mosquitto, tmp_path):
+    steps = spliced(film(circling, 30, 5), film(lambda t: circling(5), 30, 5), 5, 30)
+    steps = edited(steps, scores=lambda frame: frame.scores * (100 if frame.camera == "c1" else 1))
+    recording = simulate("shop", seconds=1).recording
+    recording = replace(recording, scene=scene(), fps=5, frames=lambda: chain(*steps))
+    with Serve(tmp_path, "--broker", mosquitto.broker, sites=[recording]) as service:
+        service.ready()
+        exercise(recording, mosquitto.broker, 10)
+        until(lambda: "camera c0 is set aside: its picture looks frozen" in service.log)
+        cameras = service.http.get("/api/cameras").json()
+        assert [camera["set_aside"] for camera in cameras] == [True, False, False, False]
+        assert "frozen" in cameras[0]["detail"] and "refused" in cameras[1]["detail"]
+        assert service.metric("camera_set_aside", camera="c0") == 1
+        assert service.http.get("/api/scenes/stage/mask-offers").json() == []
 
 
 def test_the_embedded_broker_drops_a_subscriber_that_stops_reading():

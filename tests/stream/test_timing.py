@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from dataclasses import fields, replace
+from dataclasses import MISSING, fields, replace
 from itertools import pairwise, product
 from types import SimpleNamespace
 
@@ -32,7 +32,9 @@ class Recorder:
         assert len({frame.camera for frame in frames} & self.uids) == len(frames) > 0
         self.frames += frames
         self.time = max(self.time, *(frame.time for frame in frames))
-        return Tracks(self.time, *[NOTHING] * (len(fields(Tracks)) - 2))
+        return Tracks(
+            self.time, *[NOTHING] * (sum(f.default is MISSING for f in fields(Tracks)) - 1)
+        )
 
 
 @pytest.fixture(autouse=True)

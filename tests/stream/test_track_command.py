@@ -53,7 +53,10 @@ def test_file_to_file():
     output = messages(Path("out/tracks.jsonl").read_text())
     assert (len(output), output[-1]["timestamp"]) == (30, "2026-01-01T00:00:02.900Z")
     np.testing.assert_allclose(positions(output[-1]), sorted(people(2.9).tolist()), atol=0.15)
-    assert result.stderr == "Tracked 360 boxes in 120 frames, in 30 steps.\n"
+    assert (
+        result.stderr
+        == "Made 3 tracks in 30 steps. Used 120 of 120 frames; 360 of 360 boxes are in a track.\n"
+    )
 
 
 def test_standard_input_and_a_file_for_each_camera_give_the_same():
@@ -108,7 +111,7 @@ def test_an_overlong_line_costs_only_itself(monkeypatch):
     Path("long.jsonl").write_bytes(b"x" * 3500 + b"\n{\n" + Path("all.jsonl").read_bytes())
     report = track("scene.json long.jsonl").stderr
     assert "line 2: not JSON" in report
-    assert "120 frames, in 30 steps.\nMessages skipped: 1 too_large, 1 bad_json." in report
+    assert "in a track.\nMessages skipped: 1 too_large, 1 bad_json." in report
 
 
 @pytest.mark.parametrize("content", [b"", b"hello", message(id="z"), message(box(width=0))])

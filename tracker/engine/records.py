@@ -12,8 +12,9 @@ def _record(**fields: Any) -> np.dtype:
 
 
 GAUSSIAN = _record(x=("f8", DIMS), P=("f8", (DIMS, DIMS)), posture="i8")
-# The modes of a person's model; anything else has only the first. A billboard fits no body.
-STANDING, CHILD, SITTING, LYING, BILLBOARD, POSTURES = range(6)
+# The modes of a person's model; anything else has only the first. The last two fit no body:
+# they face the camera, one about a person's size and one of any.
+STANDING, CHILD, SITTING, LYING, BILLBOARD, SHAPELESS, POSTURES = range(7)
 
 # One scalar measurement as it was fused: target = H x, give or take sqrt(variance). `noise` is
 # its variance before that was inflated for repeating earlier errors, or for being an outlier.
@@ -134,6 +135,8 @@ SNAPSHOT = _record(
     height="f8",
     height_variance="f8",
     posture="i8",
+    camera="i8",  # one whose source had given it an ID, or -1
+    source_id="i8",
 )
 
 TRACK = _record(  # what lasts of an object

@@ -96,9 +96,8 @@ class Tracker:
         smooth(work, now, dt)
 
         published = publish(work, *self._floor, now, len(batch.boxes))
-        return self._reporter.report(
-            now, published, self._labels.names, frames, work.swaps[: work.cursors[SWAPS_MADE]]
-        )
+        swaps, set_aside = work.swaps[: work.cursors[SWAPS_MADE]], work.cameras["set_aside"]
+        return self._reporter.report(now, published, self._labels.names, frames, swaps, set_aside)
 
     def set_scene(self, scene: Scene) -> None:
         """Go on with changed cameras, area or classes, keeping the tracks."""
@@ -109,7 +108,7 @@ class Tracker:
         self._floor = union([scene.area]), union(scene.ignore)
         before = learned.classes["family"].copy()
         self._labels.define(scene.classes)
-        tracks["sighting_cameras"] = -1
+        tracks["sighting_cameras"] = tracks["anchor"]["camera"] = -1
         # A class that changes its shape or family gives its states another meaning.
         changed = np.flatnonzero(before != learned.classes["family"])
         tracks["status"][np.isin(tracks["class_id"], changed)] = FREE

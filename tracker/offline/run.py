@@ -14,6 +14,7 @@ from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.tracks import Tracks
 
 Write = Callable[[bytes], None]  # takes one message
+Observe = Callable[[Pipeline, Step], None]
 
 
 def track_scenes(
@@ -22,12 +23,14 @@ def track_scenes(
     settings: Settings,
     faults: Faults,
     smoothed: bool = False,
+    observe: Observe = lambda pipeline, step: None,
 ) -> Iterator[tuple[Scene, Tracks]]:
     """Each frame goes to the scenes that have its camera. `smoothed` uses hindsight as well."""
     if smoothed:
         raw = settings.model_copy(update={"smoothing_s": 0.0})
-        return _smoothed(scenes, _steps(scenes, frames, raw, faults))
-    return ((scene, step.tracks) for scene, step in _steps(scenes, frames, settings, faults))
+        return _smoothed(scenes, _steps(scenes, frames, raw, faults, observe))
+    steps = _steps(scenes, frames, settings, faults, observe)
+    return ((scene, step.tracks) for scene, step in steps)
 
 
 def write_messages(
@@ -36,17 +39,15 @@ def write_messages(
     write: Write,
     write_event: Write | None = None,
     settings: Settings = DEFAULT_SETTINGS,
-) -> int:
-    """Returns the number of steps. `settings` are those that the steps were tracked with."""
+) -> None:
+    """`settings` are those that the steps were tracked with."""
     encoders = {scene: SceneEncoder(scene) for scene in scenes}
     monitors = {}
     if write_event:
         from floortrack.tracker.zones.monitor import ZoneMonitor
 
         monitors = {scene: ZoneMonitor(scene, settings) for scene in scenes}
-    count = 0
     for scene, tracks in steps:
-        count += 1
         objects = track_objects(tracks)
         for _, payload in encoders[scene].encode(tracks, objects):
             write(payload)
@@ -55,7 +56,6 @@ def write_messages(
     if write_event:
         for monitor in monitors.values():
             _write_events(monitor.finish(), write_event)
-    return count
 
 
 def _write_events(events: Iterable[tuple[str, bytes]], write: Write) -> None:
@@ -65,7 +65,11 @@ def _write_events(events: Iterable[tuple[str, bytes]], write: Write) -> None:
 
 
 def _steps(
-    scenes: Sequence[Scene], frames: Iterable[Frame], settings: Settings, faults: Faults
+    scenes: Sequence[Scene],
+    frames: Iterable[Frame],
+    settings: Settings,
+    faults: Faults,
+    observe: Observe,
 ) -> Iterator[tuple[Scene, Step]]:
     pipelines = [Pipeline(scene, settings, faults) for scene in scenes]
     by_camera = defaultdict(list)
@@ -75,9 +79,11 @@ def _steps(
     for frame in frames:
         for pipeline in by_camera[frame.camera]:
             for step in pipeline.push(frame):
+                observe(pipeline, step)
                 yield pipeline.scene, step
     for pipeline in pipelines:
         for step in pipeline.flush():
+            observe(pipeline, step)
             yield pipeline.scene, step
 
 

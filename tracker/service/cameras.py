@@ -6,13 +6,16 @@ from typing import Literal
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.health.review import MOVED, Finding, Kind
 from floortrack.tracker.pipeline import Pipeline, Step
+from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.service.watcher import Watcher
 
 SILENT_PERIODS, SILENT_S = 3, 1.0  # silence is the longer of the two
 LATE_PERIODS, LATE_S = 2, 0.3
+REFUSED = 10  # boxes in a row
 
-Status = Literal["waiting", "ok", "late", "silent", "moved"]
+Status = Literal["waiting", "ok", "late", "silent", "refused"] | Kind
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,12 @@ class CameraStatus:
     messages: int  # accepted by the decoder
     dropped: int
     rate: float | None  # frames per second of capture time
-    lag_s: float  # behind the scene's newest camera
+    lag_s: float  # behind the scene's quickest camera
     age_s: float | None  # since its last message arrived
     clock_offset_s: float
     noise_m: float | None  # of its box edges, as the engine has learned it
     moved: bool  # it no longer agrees with the other cameras
+    set_aside: bool  # it starts no track where other cameras see
     residual_m: float | None
     detail: str
 
@@ -36,36 +40,55 @@ class CameraStatus:
 class CameraMonitor:
     def __init__(self, scene: Scene) -> None:
         self.frames: dict[str, Frame] = {}  # the newest of each camera
-        self._watcher = Watcher(scene)
+        self.watcher = Watcher(scene)
         self._heard: dict[str, float] = {}
         self._messages: Counter[str] = Counter()
+        self._refused: Counter[str] = Counter()  # boxes, as counted before its last good one
+        self._boxed: set[str] = set()  # the cameras with a good box since the last report
+        self._set_aside: tuple[str, ...] = ()
 
     def set_scene(self, scene: Scene) -> None:
-        self._watcher.scene = scene
+        self.watcher.scene = scene
         for uid in self._heard.keys() - {camera.uid for camera in scene.cameras}:
             self.frames.pop(uid, None)
             del self._heard[uid], self._messages[uid]
 
-    def heard(self, camera: str, now: float) -> None:
-        self._heard[camera] = now
-        self._messages[camera] += 1
+    def heard(self, frame: Frame, now: float) -> None:
+        self._heard[frame.camera] = now
+        self._messages[frame.camera] += 1
+        if len(frame.boxes):
+            self._boxed.add(frame.camera)
 
     def update(self, step: Step) -> None:
         self.frames.update((frame.camera, frame) for frame in step.frames)
-        self._watcher.submit(step)
+        self._set_aside = step.tracks.set_aside
+        self.watcher.submit(step)
 
     def stop(self) -> None:
-        self._watcher.stop()
+        self.watcher.stop()
 
-    def report(self, pipeline: Pipeline, dropped: Counter[str], now: float) -> list[CameraStatus]:
-        timings, healths = pipeline.cameras(), self._watcher.health
+    def report(self, pipeline: Pipeline, tally: Tally, now: float) -> list[CameraStatus]:
+        timings, healths = pipeline.cameras(), self.watcher.health
         noise = pipeline.tracker.camera_noise()
+        dropped, findings = tally.dropped("message"), self.watcher.findings
+        refused = self._all_refused(tally.dropped("box"))
+        self.watcher.offsets = {
+            camera.uid: timings[camera.uid].offset - camera.clock_offset
+            for camera in pipeline.scene.cameras
+        }
         report = []
         for camera in pipeline.scene.cameras:
             timing, health = timings[camera.uid], healths.get(camera.uid)
             age = now - self._heard[camera.uid] if camera.uid in self._heard else None
-            moved = health is not None and health.status == "moved"
-            status = _status(age, timing.period or pipeline.period, timing.lag, moved)
+            set_aside, finding = camera.uid in self._set_aside, findings.get(camera.uid)
+            if not finding and health and health.status == "moved":
+                finding = Finding("moved", health.detail)
+            finding = finding or (MOVED if set_aside else None)
+            fault: Status | None = finding.kind if finding else None
+            detail = finding.detail if finding else health.detail if health else ""
+            if camera.uid in refused:
+                fault, detail = "refused", "all of its boxes are refused: the log says why"
+            status = _status(age, timing.period or pipeline.period, timing.lag, fault)
             if status == "silent":
                 self.frames.pop(camera.uid, None)
             report.append(
@@ -81,23 +104,31 @@ class CameraMonitor:
                     age_s=age,
                     clock_offset_s=timing.offset,
                     noise_m=noise.get(camera.uid),
-                    moved=moved,
+                    moved=fault == "moved",
+                    set_aside=set_aside,
                     residual_m=health.residual_m if health else None,
-                    detail=health.detail if health else "",
+                    detail=detail,
                 )
             )
         return report
+
+    def _all_refused(self, refused: Counter[str]) -> set[str]:
+        """The cameras that have had boxes refused, and none accepted since."""
+        for uid in self._boxed:
+            self._refused[uid] = refused[uid]
+        self._boxed.clear()
+        return {uid for uid, count in (refused - self._refused).items() if count >= REFUSED}
 
 
 def silence_s(period: float) -> float:
     return max(SILENT_PERIODS * period, SILENT_S)
 
 
-def _status(age: float | None, period: float, lag: float, moved: bool) -> Status:
+def _status(age: float | None, period: float, lag: float, fault: Status | None) -> Status:
     if age is None:
         return "waiting"
     if age > silence_s(period):
         return "silent"
-    if moved:
-        return "moved"
+    if fault:
+        return fault
     return "late" if lag > max(LATE_PERIODS * period, LATE_S) else "ok"

@@ -42,11 +42,11 @@ class Tally:
             total[fault] += count
         return total
 
-    def messages_dropped(self) -> Counter[str]:
-        """By camera."""
+    def dropped(self, unit: str) -> Counter[str]:
+        """By camera: each "message" or each "box"."""
         total: Counter[str] = Counter()
         for (fault, camera), count in self._snapshot():
-            total[camera] += count if fault.cost == "message" else 0
+            total[camera] += count if fault.cost == unit else 0
         return total
 
     def _snapshot(self) -> list[tuple[tuple[Fault, str], int]]:

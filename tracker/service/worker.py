@@ -137,7 +137,7 @@ class SceneWorker:
             self.tally(Fault.OVERLOAD, arrival.camera, f"it was queued for over {INBOX_S:g} s")
         elif frame := self._decoder.decode(arrival.payload, arrival.camera):
             self._last_arrival = arrival.time
-            self.monitor.heard(frame.camera, arrival.time)
+            self.monitor.heard(frame, arrival.time)
             self._emit(self._pipeline.push(frame))
 
     def _emit(self, steps: list[Step]) -> None:
@@ -195,6 +195,7 @@ class SceneWorker:
         self._report()
 
     def _report(self) -> None:
-        dropped = self.tally.messages_dropped()
-        self.cameras: list[CameraStatus] = self.monitor.report(self._pipeline, dropped, monotonic())
+        self.cameras: list[CameraStatus] = self.monitor.report(
+            self._pipeline, self.tally, monotonic()
+        )
         self._rates = {camera.uid: round(camera.rate, 1) for camera in self.cameras if camera.rate}

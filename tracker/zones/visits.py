@@ -55,7 +55,7 @@ class Visits:
         self.shown = self._rule.visits
         self._hidden: dict[Key, Exit] = {}  # the exits unless they come back, oldest first
         # Whatever its memory, the engine follows a hidden track until that is lost.
-        self._memory_s = max(settings.memory_s, DEFAULT_PARAMETERS.lost_after, settings.coast_s)
+        self._memory_s = max(settings.memory_s, DEFAULT_PARAMETERS.lag_s, settings.coast_s)
         self.set_scene(scene)
 
     def hold_s(self, period: float) -> float:

@@ -77,5 +77,5 @@ def judge_cameras(work: Workspace) -> None:
         agreed = camera.agreed * math.exp(-max(camera.misfit[0] - params.misfit, 0.0))
         agreed += params.correlation_s
         camera.set_aside = (
-            camera.displaced * (1 + 2 * camera.set_aside) > params.disagreement * agreed
+            camera.displaced * (1 + 4 * camera.set_aside) > params.disagreement * agreed
         )

@@ -19,14 +19,21 @@ from floortrack.tracker.engine.workspace import Workspace
 
 
 @routine
-def _is_plainly_standing(work: Workspace, track: Record, claim: Record) -> bool:
-    cls, x, fit, v = work.classes[track.class_id], track.state.x, 0.0, claim.views
+def _fit(work: Workspace, claim: Record) -> float:
+    """Log odds by which a track's detections fit better than well."""
+    fit, v = 0.0, claim.views
     while v >= 0:
         view, v = work.views[v], work.views[v].next
         fit += view.fit - work.parameters[0].good_fit if view.detection >= 0 else 0.0
+    return fit
+
+
+@routine
+def _is_plainly_standing(work: Workspace, track: Record, claim: Record) -> bool:
+    cls, x = work.classes[track.class_id], track.state.x
     odd = ((x[HEIGHT] - cls.size[2]) / cls.size_spread[2]) ** 2
     odd += ((x[WIDTH] - cls.size[1]) / cls.size_spread[1]) ** 2
-    return track.state.posture == STANDING and fit > odd / 2
+    return track.state.posture == STANDING and _fit(work, claim) > odd / 2
 
 
 @routine
@@ -59,7 +66,9 @@ def _likeliest(track: Record, cls: Record, present: int, hold: float) -> int:
 
 @routine
 def choose_postures(work: Workspace) -> None:
-    params = work.parameters[0]
+    params, anyone = work.parameters[0], False
+    for track in work.tracks[: work.counters[SLOTS_USED]]:
+        anyone |= track.confirmed
     for t in range(work.counters[SLOTS_USED]):
         track, claim = work.tracks[t], work.claims[t]
         cls, known = work.classes[track.class_id], track.status == ACTIVE
@@ -67,6 +76,8 @@ def choose_postures(work: Workspace) -> None:
             continue
         weight = work.frames[work.views[claim.views].frame].weight if known else 1.0
         kept = 1 - weight / params.posture_memory
+        if not known and claim.hits == 1 and _fit(work, claim) < -(1 + anyone) * params.good_fit:
+            weight = params.posture_memory  # judged as if steady, or it could not be followed
         for posture in range(POSTURES):
             track.postures[posture] = kept * track.postures[posture] if known else 0.0
         if not _is_plainly_standing(work, track, claim):

@@ -4,9 +4,9 @@ import numpy as np
 
 from floortrack.common.arrays import Floats
 from floortrack.common.compiled import allocating, kernel, routine
-from floortrack.tracker.engine.association.falls import find_the_fallen
 from floortrack.tracker.engine.association.gating import CostMatrix, make_matrix, uncertainty
 from floortrack.tracker.engine.association.matching import give_back, match_frame
+from floortrack.tracker.engine.association.odd_bodies import find_odd_bodies
 from floortrack.tracker.engine.association.postures import choose_postures
 from floortrack.tracker.engine.association.regrouping import regroup
 from floortrack.tracker.engine.models.kalman import copy
@@ -82,7 +82,7 @@ def associate(work: Workspace, dt: float) -> None:
     if contested and work.parameters[0].contest > 0:
         _sweep(work, matrix)
         regroup(work, work.counters[SLOTS_USED], dt)
-        find_the_fallen(work, dt)
+        find_odd_bodies(work, dt)
         _sweep(work, matrix)
     for claim in claims[: work.counters[SLOTS_USED]]:
         claim.witnesses = 0

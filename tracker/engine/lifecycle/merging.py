@@ -82,7 +82,9 @@ def _merge(work: Workspace, o: int, y: int) -> None:
         return
     if old_hits >= young_hits:
         young.status, young.confirmed = LOST if young.serial and young.novelty == 0 else FREE, False
-    elif young.serial:  # whose identity it is, is still in question
+    elif young.serial or (young_hits > 1 and old.serial and not _seen_apart(work, o, y)):
+        # Whose identity it is, is still in question.
+        young.log_odds = max(young.log_odds, old.log_odds)
         old.status, old.confirmed, young.confirmed = LOST, False, young.confirmed or old.confirmed
 
 

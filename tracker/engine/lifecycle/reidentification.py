@@ -86,14 +86,16 @@ def _same_height(anchor: Record, track: Record, cls: Record, params: Record) -> 
 
 
 @routine
-def _same_source_id(work: Workspace, holder: Record, track: Record) -> float:
-    """Log odds from a camera whose own tracker has carried the holder's ID on to this track."""
-    best = 0.0
-    for k, camera in enumerate(track.sighting_cameras):
-        slot = find_sighting(holder, camera) if camera >= 0 and track.sighting_ids[k] >= 0 else -1
-        if slot >= 0 and holder.sighting_ids[slot] == track.sighting_ids[k]:
-            best = max(best, id_log_odds(work.cameras[camera], True))
-    return best * work.parameters[0].likeness
+def _same_source_id(work: Workspace, anchor: Record, track: Record) -> float:
+    """Log odds from a camera whose own tracker has carried the anchor's ID on to this track.
+
+    Another ID says nothing, as a source often loses someone who is hidden.
+    """
+    slot = find_sighting(track, anchor.camera) if anchor.camera >= 0 else -1
+    if slot < 0 or track.sighting_ids[slot] != anchor.source_id:
+        return 0.0
+    params, worth = work.parameters[0], id_log_odds(work.cameras[anchor.camera], True)
+    return params.likeness * min(worth, params.most_likeness) * params.most_likeness
 
 
 @routine
@@ -146,7 +148,7 @@ def _log_odds(work: Workspace, t: int, h: int) -> float:
     if track.fresh_weight > 0 and holder.gallery_weight > 0 and params.likeness > 0:
         seen = resemblance(work.galleries[h, SETTLED], work.galleries[t, FRESH], work.contrasts)
         log_odds += min(max(seen, -4 * params.most_likeness), 4 * params.most_likeness)
-    return log_odds + (_same_source_id(work, holder, track) if t != h else 0.0)
+    return log_odds + _same_source_id(work, holder.anchor, track)
 
 
 @allocating

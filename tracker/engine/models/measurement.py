@@ -154,7 +154,7 @@ def _fuse_edge(
         truncated = detection.truncation[role] * inward / math.sqrt(extent**2 + 2 * math.pi * S)
         whole *= 1 - detection.truncation[role]
         likelihood = (whole + truncated) * size
-    if 20 * whole > truncated:  # the likelier a truncation, the less the edge counts
+    if 5 * whole > truncated:  # the likelier a truncation, the less the edge counts
         row.variance = R * inflation * (detection.redundancy if keep else 1.0)
         row.variance += truncated / whole * min(S, extent * extent + R)
         correct(state, n, PH, innovation, spread + row.variance)
@@ -194,14 +194,14 @@ def _fuse_box(
         row, plane = rows[role], detection.planes[role]
         if (
             role == SIDE
-            and state.posture != BILLBOARD
+            and state.posture < BILLBOARD
             and (n <= vector.UPRIGHT_DIMS or not cls.oriented)
         ):
             foot = detection.planes[FOOT]
             extent = _edge_row(row, n, foot, time_offset, state, cls, params.taper)
             hidden = _hidden_height(state, n, row, extent, cls.profile[3], PH)
         extent = _edge_row(row, n, plane, time_offset, state, cls, params.taper)
-        if state.posture == BILLBOARD and camera.level:
+        if state.posture >= BILLBOARD and camera.level:
             extent = _billboard_row(row, (detection.foot + (2, 1, 3, 0)[role]) % 4, state)
         R = edge_variance(role, scale, distance, camera, params) * detection.noise + stale
         R = max(R, misshapen)

@@ -85,7 +85,7 @@ def outline(
     """A body's box (inside out if it is not imaged), its pixels per metre and its distance."""
     x, y = state.x[X] + time_offset * state.x[VX], state.x[Y] + time_offset * state.x[VY]
     z = state.x[Z] + time_offset * state.x[VZ] if cls.dims == DIMS else 0.0
-    if state.posture == BILLBOARD and camera.level:
+    if state.posture >= BILLBOARD and camera.level:
         return _billboard_outline(state, x, y, camera, lens)
     corners, radius, cos, sin = 1, state.x[WIDTH] / 2, 0.0, 0.0
     if cls.oriented:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from floortrack.common.arrays import Floats, Ints, Table
+from floortrack.common.arrays import Bools, Floats, Ints, Table
 from floortrack.tracker.engine.lifecycle.reidentification import MAX_LOST
 from floortrack.tracker.engine.output import table as output
 from floortrack.tracker.frame import Frame
@@ -48,6 +48,7 @@ class Reporter:
         labels: list[str],
         frames: Sequence[Frame],
         swaps: Table,
+        set_aside: Bools,
     ) -> Tracks:
         serials, classes, table, seen_by, matches = published
         self._follow(serials.tolist(), table[:, output.FIRST_SEEN])
@@ -69,6 +70,7 @@ class Reporter:
             metadata=self._metadata.copy(),
             matches=matches,
             swaps=tuple(self._swap(*swap) for swap in swaps.tolist()) if len(swaps) else (),
+            set_aside=self.cameras[np.packbits(set_aside, bitorder="little").tobytes()],
         )
 
     def _swap(self, serials: Ints, first_seen: Floats, since: float) -> Swap:

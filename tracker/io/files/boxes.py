@@ -1,6 +1,6 @@
 """Tables of boxes: MOTChallenge files, and CSV files with a header.
 
-Their rows come in any order, so a table is read whole, at 64 bytes a row.
+Their rows come in any order, so a table is read whole, at 72 bytes a row.
 """
 
 import math
@@ -22,7 +22,7 @@ from floortrack.tracker.faults import Fault, Faults, Refused, quote
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.merge import merge_frames
 from floortrack.tracker.io.files.summer_time import HOUR_S, unfold
-from floortrack.tracker.io.wire.detections import pixel_detection
+from floortrack.tracker.io.wire.detections import pixel_detection, source_id
 from floortrack.tracker.io.wire.limits import MAX_BOXES, MAX_COORDINATE, MIN_EXTENT
 from floortrack.tracker.io.wire.names import DEFAULT_CATEGORY, Categories
 
@@ -45,22 +45,21 @@ _COLUMNS = _MOT_COLUMNS | {
     "time": ["timestamp", "seconds"],
     "category": ["label", "name", "class_name"],
     "class": [],
+    "track_id": ["tracker_id"],
     "camera": ["camera_id", "cam"],
 }
 _PER_SECOND = {"ms": 1e3, "msec": 1e3, "milliseconds": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
 _LONGEST_FILL_S = 60.0  # of empty frames between two that have boxes
-_STAMP, _CAMERA, _LABEL, _SCORE, _BOX = 0, 1, 2, 3, slice(4, 8)  # the columns of a loaded table
+_STAMP, _CAMERA, _LABEL, _SCORE, _BOX, _TRACK = 0, 1, 2, 3, slice(4, 8), 8  # of a loaded table
 
 
 @dataclass(frozen=True)
 class _Table:
-    values: Floats  # (n, 8), sorted by camera, then stamp
+    values: Floats  # (n, 9), sorted by camera, then stamp
     cameras: list[str]
     labels: list[str]
     numbered: bool  # the stamps are frame numbers, not times
-    set_back: (
-        float  # from this stamp on, they are an hour later than written, to keep them in order
-    )
+    set_back: float  # from this stamp on they are an hour later than written, to stay in order
 
 
 def read_boxes(
@@ -142,8 +141,9 @@ def _load(
                 local = not by_number and ":" in row.text("time") and not has_zone(row.text("time"))
             numbered = by_number
             codes = cameras.setdefault(uid, len(cameras)), labels.setdefault(label, len(labels))
-            values.extend((stamp, *codes, math.nan if score == -1 else score, *box))
-    table = np.frombuffer(values).reshape(-1, 8)
+            track = source_id(row.text("track_id")) if "track_id" in row else -1
+            values.extend((stamp, *codes, math.nan if score == -1 else score, *box, track))
+    table = np.frombuffer(values).reshape(-1, 9)
     set_back = unfold(table[:, _STAMP], table[:, _CAMERA], path) if local else math.inf
     order = np.lexsort((table[:, _STAMP], table[:, _CAMERA]))
     return _Table(table[order], list(cameras), list(labels), bool(numbered), set_back)
@@ -218,6 +218,7 @@ def _frames(
             rows[:, _BOX].copy(),
             rows[:, _SCORE].copy(),
             labels if len(table.labels) > 1 else table.labels[0],
+            track_ids=rows[:, _TRACK].astype(int) if (rows[:, _TRACK] >= 0).any() else None,
         )
 
 

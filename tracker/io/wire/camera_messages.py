@@ -33,6 +33,7 @@ class _Detection(msgspec.Struct, gc=False, omit_defaults=True):
     size: list[float] | None = None
     rotation: list[float] | None = None
     metadata: dict[str, Any] | None = None
+    track_id: int | None = None
 
 
 def encode_frame(frame: Frame, embeddings: bool = False) -> bytes:
@@ -47,6 +48,9 @@ def encode_frame(frame: Frame, embeddings: bool = False) -> bytes:
     if frame.metadata is not None:
         for detection, metadata in zip(detections, frame.metadata, strict=True):
             detection.metadata = metadata or None
+    if frame.track_ids is not None:
+        for detection, number in zip(detections, map(int, frame.track_ids), strict=True):
+            detection.track_id = number if number >= 0 else None
     if embeddings and frame.embeddings is not None:
         _attach(detections, frame.embeddings.astype("<f4"))
     objects: dict[str, list[_Detection]] = {}

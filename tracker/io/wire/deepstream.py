@@ -19,7 +19,7 @@ def read_object(text: Any) -> tuple[str, Detection]:
     """Label and detection from `id|left|top|right|bottom|label`, then blocks that `#` opens."""
     try:
         head, *blocks = text.split("|#|")
-        _, left, top, right, bottom, label, *rest = head.split("|")
+        track_id, left, top, right, bottom, label, *rest = head.split("|")
         x, y = float(left), float(top)
         width, height = float(right) - x, float(bottom) - y
     except (AttributeError, ValueError):
@@ -33,11 +33,9 @@ def read_object(text: Any) -> tuple[str, Detection]:
         elif name != "SV3DT" and confidence is None:
             confidence = _confidence(block.rpartition("|")[2])
     detection = pixel_detection(x, y, width, height, confidence)
-    detection.reid = embedding
-    return (
-        label.lower(),
-        detection,
-    )  # its sample models say "Person" where consumers expect "person"
+    detection.reid, detection.track_id = embedding, track_id
+    # Its sample models say "Person" where consumers expect "person".
+    return label.lower(), detection
 
 
 def _confidence(text: str) -> float | None:

@@ -1,6 +1,7 @@
 """One detection of a camera message: its types, and what to call it when it does not fit them."""
 
 import math
+import zlib
 from typing import Annotated, Any
 
 import msgspec
@@ -28,6 +29,7 @@ class Detection(msgspec.Struct, gc=False):
     confidence: Confidence | None = None
     metadata: Any = None
     reid: Any = None
+    track_id: Any = None  # from the source's own tracker
     bounding_box: Box | None = None
     translation: tuple[Coordinate, Coordinate, Coordinate] | None = None
     size: tuple[Extent, Extent, Extent] | None = None
@@ -35,6 +37,7 @@ class Detection(msgspec.Struct, gc=False):
 
 
 _FORMS = (("bounding_box_px",), ("bounding_box",), ("translation", "size", "rotation"))
+_EXTRAS = {"metadata", "reid", "track_id"}
 NO_LOCATION = "a detection needs bounding_box_px, bounding_box, or translation with size"
 
 
@@ -43,11 +46,20 @@ def to_detection(item: Any) -> Detection:
     if not isinstance(item, dict):
         raise Refused(Fault.BAD_BOX, f"a detection must be an object, not {quote(item)}")
     form = next((form for form in _FORMS if item.get(form[0]) is not None), ())
-    used = {key: item[key] for key in (*form, "confidence", "metadata", "reid") if key in item}
+    used = {key: item[key] for key in (*form, "confidence", *_EXTRAS) if key in item}
     try:
         return msgspec.convert(used, Detection)
     except (msgspec.ValidationError, UnicodeError, OverflowError) as error:
         raise _diagnose(used, str(error)) from None
+
+
+def source_id(given: Any) -> int:
+    """A source's track ID as a number, or -1. DeepStream's "untracked" is 2^64 - 1."""
+    if isinstance(given, str):
+        if not given.removeprefix("-").isdecimal() or len(given) > 30:
+            return zlib.crc32(given.encode(errors="replace")) if given else -1
+        given = int(given)
+    return int(given) if type(given) in (int, float) and 0 <= given < 2**63 else -1
 
 
 def pixel_detection(
@@ -61,7 +73,7 @@ def pixel_detection(
 def _diagnose(item: dict[str, Any], complaint: str) -> Refused:
     numbers = {
         name: value
-        for key in item.keys() - {"metadata", "reid"}
+        for key in item.keys() - _EXTRAS
         for name, value in _parts(key, item[key])
         if isinstance(value, int | float)
     }

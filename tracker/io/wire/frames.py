@@ -7,11 +7,11 @@ import numpy as np
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.lens import to_pixels
-from floortrack.common.arrays import Floats
+from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.faults import Fault, Faults, Refused
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.attributes import Report, read_embeddings, read_metadata
-from floortrack.tracker.io.wire.detections import NO_LOCATION, Box, Detection
+from floortrack.tracker.io.wire.detections import NO_LOCATION, Box, Detection, source_id
 from floortrack.tracker.io.wire.limits import MAX_COORDINATE, MIN_EXTENT
 from floortrack.tracker.io.wire.names import DEFAULT_CATEGORY, Categories
 
@@ -51,7 +51,13 @@ def build_frame(
         None if plain else read_embeddings(detections, report),
         None if plain else _cuboids(detections),
         None if plain else read_metadata(detections, report),
+        _track_ids(detections),
     )
+
+
+def _track_ids(detections: list[Detection]) -> Ints | None:
+    given = [d.track_id for d in detections]
+    return None if given.count(None) == len(given) else np.array(list(map(source_id, given)))
 
 
 def _fewest(labels: list[str]) -> str | list[str]:

@@ -23,7 +23,7 @@ SETTLING = 60  # samples from which the motion at either end of a track is judge
 
 
 def smooth(steps: Iterable[Tracks], area: Sequence[Point] = ()) -> Iterator[Tracks]:
-    """The same steps with gaps filled, fragments joined, and coasting and flickers removed.
+    """The same steps with swaps undone, gaps filled, fragments joined and flickers removed.
 
     `steps` come from one tracker with `smoothing_s=0`, and `area` is its scene's.
     """
@@ -45,6 +45,8 @@ def _smooth(steps: Iterable[Tracks], area: Sequence[Point]) -> Iterator[Tracks]:
     done = 0  # of the held steps
     for tracks in steps:
         held.append(replace(tracks, ids=[names.get(uid, uid) for uid in tracks.ids]))
+        for first, second, since in tracks.swaps:
+            _take_back(held, done, names.get(first, first), names.get(second, second), since)
         if tracks.time - held[done].time >= STRETCH_S + CONTEXT_S:
             window = _Window(held, names, done)
             stop = bisect_left(window.times, tracks.time - CONTEXT_S)
@@ -53,6 +55,19 @@ def _smooth(steps: Iterable[Tracks], area: Sequence[Point]) -> Iterator[Tracks]:
             held, done = held[kept:], stop - kept
     if held:
         yield from _Window(held, names, done).refined(len(held), area)
+
+
+def _take_back(held: list[Tracks], done: int, first: str, second: str, since: float) -> None:
+    """Undo a swap over the whole encounter, where the engine could only from the newest step on."""
+    others = {first: second, second: first}
+    start = bisect_left(held, since, lo=done, key=lambda tracks: tracks.time)
+    rows = [(k, uid) for k in range(start, len(held)) for uid in others if uid in held[k].ids]
+    rows_of = [(k, held[k].ids.index(uid), uid) for k, uid in rows]
+    first_seen = {uid: held[k].first_seen[row] for k, row, uid in rows_of}
+    for k, row, uid in rows_of:
+        if k < len(held) - 1:
+            held[k].ids[row] = others[uid]
+            held[k].first_seen[row] = first_seen.get(others[uid], held[k].first_seen[row])
 
 
 class _Names(dict[str, str]):

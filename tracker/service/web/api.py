@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from floortrack.calibration.scene.scene_entry import scene_document
 from floortrack.common.timestamps import format_time
+from floortrack.tracker.health.still_objects import Offer
 from floortrack.tracker.io.wire.scene_messages import track_objects
 from floortrack.tracker.service.cameras import CameraStatus
 from floortrack.tracker.service.service import Service
@@ -43,6 +44,7 @@ class SceneSummary(BaseModel):
     name: str
     cameras: list[str]
     tracks: int
+    warning: str  # empty, unless the calibration makes giants or dwarfs
 
 
 class TrackEntry(BaseModel):
@@ -133,6 +135,7 @@ def _data_routes(service: Service) -> APIRouter:
                 name=worker.scene.name,
                 cameras=[camera.uid for camera in worker.scene.cameras],
                 tracks=len(worker.tracks or ()),
+                warning=worker.monitor.watcher.stature,
             )
             for uid, worker in service.workers.items()
         ]
@@ -158,6 +161,11 @@ def _data_routes(service: Service) -> APIRouter:
     async def scene_cameras(worker: Worker) -> list[CameraStatus]:
         """How each of its cameras is doing."""
         return worker.cameras
+
+    @routes.get("/scenes/{uid}/mask-offers")
+    async def mask_offers(worker: Worker) -> list[Offer]:
+        """What has not moved for an hour, each with a polygon for the scene's `ignore`."""
+        return worker.monitor.watcher.offers
 
     @routes.get("/scenes/{uid}/zones")
     async def zones(worker: Worker) -> dict[str, list[dict[str, Any]]]:

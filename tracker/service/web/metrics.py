@@ -32,11 +32,13 @@ HELP = {
     "camera_dropped_total": "Messages dropped",
     "camera_up": "Whether the camera has been heard lately",
     "camera_rate_hertz": "Frames per second of capture time",
-    "camera_lag_seconds": "How far it is behind the scene's newest camera",
+    "camera_lag_seconds": "How far it is behind the scene's quickest camera",
     "camera_clock_offset_seconds": "By how much its clock runs ahead",
     "camera_noise_meters": "Noise of its box edges",
     "camera_residual_meters": "Disagreement with the other cameras",
     "camera_moved": "Whether the camera seems to have been knocked",
+    "camera_set_aside": "Whether it keeps disagreeing, and so starts no track where others see",
+    "camera_status": "1 for its present status",
     "region_occupancy": "Tracks inside",
     "region_hidden": "Open visits whose track is out of sight",
     "region_entries_total": "Entries",
@@ -119,6 +121,8 @@ def _camera_samples(worker: SceneWorker) -> Iterator[Sample]:
         yield "camera_noise_meters", labels, camera.noise_m
         yield "camera_residual_meters", labels, camera.residual_m
         yield "camera_moved", labels, camera.moved
+        yield "camera_set_aside", labels, camera.set_aside
+        yield "camera_status", labels | {"status": camera.status}, 1
 
 
 def _zone_samples(worker: SceneWorker) -> Iterator[Sample]:

@@ -24,6 +24,10 @@ const CAMERA_STATES = {
   late: ["Late", "warn"],
   silent: ["Silent", "bad"],
   moved: ["Moved", "bad"],
+  frozen: ["Frozen", "bad"],
+  resolution: ["Resized", "bad"],
+  clock: ["Clock off", "bad"],
+  refused: ["Refused", "bad"],
 };
 
 export function showState(state) {

@@ -1,0 +1,94 @@
+"""What a user should be told about a scene: which cameras are at fault, and why."""
+
+import math
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.classes import class_of, is_person
+from floortrack.tracker.health.diagnosis import WALKING, Diagnosis
+from floortrack.tracker.health.still_objects import Offer, StillObjects
+from floortrack.tracker.pipeline import Step
+from floortrack.tracker.tracks import Tracks
+
+LOOK_S = 4.0  # between two looks at the tracks
+HEIGHTS, FEWEST_HEIGHTS = 300, 8  # of walkers: how many are kept, and how many make a verdict
+PLAUSIBLE = 0.72, 1.3  # of their class's height
+LEAST_OFFSET_S = 0.1
+
+Kind = Literal["moved", "frozen", "resolution", "clock"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    detail: str  # a sentence for the user, about "it"
+
+
+MOVED = Finding("moved", "it has probably moved. Mend it with floortrack calibrate refine")
+
+
+class Review:
+    """`add` is cheap, and `finding` is not. Make a new one for a new scene."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.set_aside_s: defaultdict[str, float] = defaultdict(float)  # by camera
+        self._diagnosis, self._still = Diagnosis(scene), StillObjects()
+        self._statures: deque[float] = deque(maxlen=HEIGHTS)
+        self._time = self._looked = math.inf
+
+    def add(self, step: Step) -> list[Offer]:
+        """Returns the masks that are newly on offer."""
+        tracks = step.tracks
+        self._diagnosis.add(step)
+        for uid in tracks.set_aside:
+            self.set_aside_s[uid] += max(tracks.time - tracks.clock_step - self._time, 0.0)
+        self._time = tracks.time
+        if 0 <= tracks.time - self._looked < LOOK_S:
+            return []
+        self._looked = tracks.time
+        self._measure_walkers(tracks)
+        return self._still.add(tracks)
+
+    def offers(self) -> list[Offer]:
+        return self._still.offers()
+
+    def finding(self, uid: str, disagrees: bool, learned_offset: float) -> Finding | None:
+        """The likely fault of a camera. One that agrees with the others can have only its size."""
+        cause = self._diagnosis.cause(uid)
+        if cause and (disagrees or cause.kind == "resolution"):
+            return Finding(cause.kind, cause.detail)
+        if disagrees and abs(learned_offset) >= LEAST_OFFSET_S:
+            return Finding("clock", f"its clock seems to be {learned_offset:+.2f} s off")
+        return MOVED if disagrees else None
+
+    def stature(self) -> str:
+        """A sentence, if the calibration makes giants or dwarfs of those who walk."""
+        ratio = float(np.median(self._statures)) if len(self._statures) >= FEWEST_HEIGHTS else 1.0
+        if PLAUSIBLE[0] < ratio < PLAUSIBLE[1]:
+            return ""
+        children = ", unless they are children" * (ratio < 1)
+        return (
+            f"people come out {ratio:.1f} times their usual height{children}: "
+            "check the cameras' heights and the scene's units"
+        )
+
+    def _measure_walkers(self, tracks: Tracks) -> None:
+        """Those who sit or lie say nothing of the scale."""
+        speeds, classes = np.linalg.norm(tracks.velocities, axis=1), self.scene.classes
+        for row in np.flatnonzero(speeds > WALKING)[: 4 * FEWEST_HEIGHTS]:
+            label = tracks.categories[row]
+            if is_person(label, classes) and (size := class_of(label, classes).size):
+                self._statures.append(tracks.sizes[row, 2] / size[2])
+
+
+def offer_text(offer: Offer) -> str:
+    x, y = offer.position
+    return (
+        f"a {offer.category} at {x:g}, {y:g} m has not moved for an hour. If it is a mannequin or "
+        f'the like, add this to the scene\'s "ignore": {[list(point) for point in offer.polygon]}'
+    )
