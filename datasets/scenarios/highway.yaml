@@ -1,7 +1,6 @@
 # Four lanes round a gentle bend, watched by a chain of unsynchronised cameras on masts.
 name: Highway
 floor: [480, 60]
-scored_area: [40, 425, 0, 60]  # from the first mast to the last; beyond, a pixel is metres of road
 seconds: 60
 fps: 25
 cameras:

@@ -90,7 +90,7 @@ def test_prediction_is_filterpys(label, dt):
         work.parameters.copy(),
     )
     tracks["status"], tracks["state"] = records.ACTIVE, uncertain(mean, n)
-    parameters["sway"], parameters["agility"], parameters["resting"] = 0, 1, 1
+    parameters["agility"] = parameters["resting"] = 1
     F, Q, q = np.eye(DIMS), np.zeros((DIMS, DIMS)), work.classes["agility"][0] ** 2
     axes = [(X, VX, q), (Y, VY, q), (Z, VZ, q / 4)][: 3 if n == DIMS else 2]
     for position, velocity, density in axes:

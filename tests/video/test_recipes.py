@@ -18,8 +18,10 @@ SITE = scene((1280, 960))
 (U, FOOT), (_, HEAD) = SITE.cameras[0].project([[8, 0, 0], [8, 0, 1.7]])
 XYXY, SCORES = np.float32([[U - 28, HEAD, U + 28, FOOT]]), np.float32([0.9])
 
-FOUND = SimpleNamespace(xyxy=XYXY, confidence=SCORES, data={"class_name": np.array(["person"])})
-BOXES = SimpleNamespace(xyxy=XYXY, conf=SCORES, cls=np.float32([0]))
+FOUND = SimpleNamespace(
+    xyxy=XYXY, confidence=SCORES, tracker_id=None, data={"class_name": np.array(["person"])}
+)
+BOXES = SimpleNamespace(xyxy=XYXY, conf=SCORES, cls=np.float32([0]), id=np.float32([4]))
 RESULT = SimpleNamespace(
     names={0: "person"}, boxes=SimpleNamespace(cpu=lambda: SimpleNamespace(numpy=lambda: BOXES))
 )

@@ -67,7 +67,9 @@ def _learn_precision(work: Workspace, frame: Record, pulls: Floats) -> None:
             _learn_from_box(work, i, work.tracks[t], camera, pulls)
     # The stated calibration always pulls back, so that the cameras cannot drift off together.
     seconds = min(camera.period, 2 * params.independent_s)
-    stiffness = 1e4 / (MAX_REDUNDANCY if camera.set_aside else frame.redundancy)
+    stiffness = params.rotation_step**-2 / (
+        MAX_REDUNDANCY if camera.set_aside else frame.redundancy
+    )
     for k in range(3):
         bias, wanted = camera.rotation_bias[k], pulls[0, k] / (pulls[1, k] + stiffness)
         restoring = params.rotation_spring * bias + params.angle_noise / 4 * bias / (
@@ -101,7 +103,7 @@ def _learn_sight(work: Workspace, track: Record, claim: Record, now: float) -> N
         view, v = work.views[v], work.views[v].next
         camera, hit = work.cameras[work.frames[view.frame].camera], view.detection >= 0
         present = claim.witnesses > hit or now - track.witnessed < params.independent_s
-        if present and view.inside > 0.9 and not camera.set_aside:
+        if present and view.inside > params.in_view and not camera.set_aside:
             seconds = belief * min(camera.period, 2 * params.independent_s)
             by_occlusion = seconds * occlusion_factor(camera, view.occlusion_bin, params)
             by_place = seconds * place_factor(camera, view.place, params)

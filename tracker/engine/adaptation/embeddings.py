@@ -38,7 +38,7 @@ def learn_appearance(work: Workspace) -> None:
     given, rows = pairs[:count, 0], (samples + np.arange(count)) % len(whitening["changes"])
     whitening["changes"][rows] = given - pairs[:count, 1]
     whitening["samples"] = samples = samples + count
-    shift = 0.9 * given.sum(0) - count * whitening["centre"]
+    shift = float(work.parameters["centring"][0]) * given.sum(0) - count * whitening["centre"]
     whitening["centre"] += shift / min(samples + 1, MAX_WAIT)
     if samples >= max(whitening["next_fit"], 100):
         whitening["next_fit"] = samples + min(samples, MAX_WAIT)

@@ -42,7 +42,7 @@ def _fit_shortlist(
     cls, camera, closest = work.classes[track.class_id], work.cameras[frame.camera], math.inf
     for pair in range(first, last):
         closest = min(closest, matrix.gains[pair])
-    exists = probability(track.log_odds + moves.evidence_for(work, t, view.frame, 1.0))
+    exists = probability(track.log_odds + moves.evidence_for(work, t, view.frame))
     kept = first
     for pair in range(first, last):
         if matrix.gains[pair] > closest + params.gate / 2:

@@ -103,11 +103,10 @@ def add_view(work: Workspace, t: int, frame: int) -> int:
 
 
 @routine
-def evidence_for(work: Workspace, t: int, without_frame: int, miss_weight: float) -> float:
+def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
     """Log odds that this step adds to a track's existence.
 
     Misses add in quadrature: whatever hides an object from one camera often hides it from others.
-    They count `miss_weight` times over.
     """
     hits, suspect, misses, v = 0.0, 0.0, 0.0, work.claims[t].views
     unseen = 1.0  # the chance that no trusted camera has sight of the place
@@ -124,6 +123,7 @@ def evidence_for(work: Workspace, t: int, without_frame: int, miss_weight: float
             sight = min(place_factor(camera, view.place, work.parameters[0]), 1.0) * view.inside**2
             misses, unseen = misses + view.evidence**2, unseen * (1 - sight)
     track, params = work.tracks[t], work.parameters[0]
-    if hits > 0 and (track.serial or track.support >= params.correlation_s):
-        miss_weight *= params.miss_seen  # it is merely hidden from the rest
-    return hits + unseen * suspect - miss_weight * math.sqrt(misses)
+    corroborated = track.support > 0 if track.serial else track.support >= params.correlation_s
+    if hits > 0 and corroborated:
+        misses *= params.miss_seen**2  # it is merely hidden from the rest
+    return hits + unseen * suspect - math.sqrt(misses)

@@ -85,8 +85,7 @@ def _describe_box(
         chance = params.truncation_foot if role == FOOT else params.truncation_side
         chance *= 1 + (params.truncation_occluded - 1) * occluded[edge]
         detection.truncation[role] = params.truncation_head if role == HEAD else chance
-    room = min(left, top, camera.width - right, camera.height - bottom)
-    border, detection.at_edge = detection.on_border, room < (right - left) / 2
+    border = detection.on_border
     if (border[HEAD] and border[FOOT]) or (border[SIDE] and border[OTHER_SIDE]):
         detection.can_start = False
 
@@ -171,13 +170,12 @@ def _add(
     """Begin detection i. Its score is judged against its camera's usual best."""
     detection, params = work.detections[i], work.parameters[0]
     detection.source, detection.frame, detection.owner = row, frame, -1
-    detection.source_id, detection.at_edge = source_id, False
+    detection.source_id = source_id
     detection.class_id, detection.family = class_id, work.classes[class_id].family
     detection.score = score = min(max(score, 0.0), 1.0) if score == score else math.nan
     usual = work.cameras[work.frames[frame].camera].score[0]
     score = min(score / (usual + 1e-9), 1.0) if score == score else params.usual_score
     detection.log_odds = params.score_slope * (score - params.usual_score)
-    detection.noise = 1 + params.score_noise * (1 - score)
     detection.occlusion = detection.overlap = 0.0
     detection.can_start, detection.has_embedding = score >= params.start_score, False
 

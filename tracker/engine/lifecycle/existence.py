@@ -18,14 +18,13 @@ MAX_LOG_ODDS = 12.0
 @routine
 def _note_detections(work: Workspace, track: Record, v: int, now: float) -> bool:
     """Bring a detected track's times up to date. Returns whether a detection could start one."""
-    period, strong, track.at_edge = 0.0, False, True
+    period, strong = 0.0, False
     while v >= 0:
         view = work.views[v]
         if view.detection >= 0:
             frame = work.frames[view.frame]
             track.last_seen = max(track.last_seen, frame.time)
             period = max(period, work.cameras[frame.camera].period)
-            track.at_edge &= work.detections[view.detection].at_edge
             strong |= work.detections[view.detection].can_start
         v = view.next
     track.due, track.stayed_in = now + period, -1.0
@@ -51,16 +50,10 @@ def _is_sound(track: Record) -> bool:
 
 
 @routine
-def _implausibility(track: Record, cls: Record, params: Record) -> float:
-    """Boxes of different objects can meet in a giant or a dwarf, which other cameras then miss."""
-    sigmas = (track.state.x[HEIGHT] - cls.size[2]) / cls.size_spread[2]
-    return params.odd_size * min(max(abs(sigmas) - 1.5, 0.0), 3.0) * cls.size_known
-
-
-@routine
 def _is_confirmed(track: Record, cls: Record, strong: bool, now: float, params: Record) -> bool:
     if not track.serial:
-        wait = max(params.confirm_s, params.independent_s * cls.oriented)
+        settling = cls.oriented or not cls.size_known  # its heading or its size
+        wait = max(params.confirm_s, params.independent_s * settling)
         return strong and track.log_odds > params.confirm_log_odds and now - track.born >= wait
     overdue, P = now - track.due, track.state.P
     adrift = overdue > 0 and P[X, X] + P[Y, Y] > 2 * params.coast_sigma**2 * params.coast_s**3
@@ -88,8 +81,7 @@ def weigh_existence(work: Workspace, now: float) -> None:
         if track.status not in (ACTIVE, NEWBORN):
             continue
         cls, claim = work.classes[track.class_id], work.claims[t]
-        evidence = evidence_for(work, t, -1, 1 + _implausibility(track, cls, params))
-        track.log_odds = min(track.log_odds + evidence, MAX_LOG_ODDS)
+        track.log_odds = min(track.log_odds + evidence_for(work, t, -1), MAX_LOG_ODDS)
         if claim.witnesses:
             _corroborate(track, claim, min(now - track.witnessed, 2 * params.independent_s), params)
             track.witnessed = now
@@ -101,7 +93,6 @@ def weigh_existence(work: Workspace, now: float) -> None:
             track.status = ACTIVE if strong else FREE
             track.log_odds = max(track.log_odds, params.drop_log_odds)
             track.born = track.first_seen = track.last_seen
-            track.entered_at_edge = track.at_edge
             note(track.arrival, track, track.born)
             note(track.anchor, track, track.born)
         if not _is_sound(track):

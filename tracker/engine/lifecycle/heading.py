@@ -39,7 +39,7 @@ def _reseat(work: Workspace, track: Record, views: int, yaw: float) -> None:
     track.arrival.x += work.trials[0].x[X] - track.state.x[X]
     track.arrival.y += work.trials[0].x[Y] - track.state.x[Y]
     copy(track.state, work.trials[0], DIMS)
-    track.heading, track.placed = yaw, False
+    track.heading, track.placed = yaw, math.inf
 
 
 @routine
@@ -65,7 +65,7 @@ def _search(work: Workspace, track: Record, views: int, now: float, dt: float) -
     speed, course = math.hypot(state.x[VX], state.x[VY]), math.atan2(state.x[VY], state.x[VX])
     blur, wheeled = math.sqrt(state.P[VX, VX] + state.P[VY, VY]), cls.dims < DIMS
     params = work.parameters[0]
-    slow = 0.15 * cls.speed
+    slow = params.setting_off * cls.speed
     if wheeled and _has_set_off(track, speed, blur, slow):
         _reseat(work, track, views, course)  # the first move is taken to be forwards
         track.heading_known = True
@@ -102,7 +102,7 @@ def _roll(work: Workspace, track: Record, dt: float) -> None:
     row.H[VX], row.H[VY], row.H[YAW] = -sin, cos, -forward
     row.target = -forward * state.x[YAW]
     params = work.parameters[0]
-    R = (params.slip_speed**2 + (0.005 * forward) ** 2) * max(0.1 / dt, 1.0)
+    R = (params.slip_speed**2 + (params.slip_angle * forward) ** 2) * max(0.1 / dt, 1.0)
     update_row(state, n, row, R, work.scratch)
     track.travel += forward**3 * dt  # vehicles go farther and faster forwards
     if track.travel < -params.reversing:

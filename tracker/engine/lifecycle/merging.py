@@ -41,22 +41,6 @@ def _coincide(a: Record, b: Record, cls: Record, share: float) -> bool:
 
 
 @routine
-def _part(a: Record, b: Record, cls: Record, params: Record) -> None:
-    """Two solid bodies cannot overlap: move each away by as much as its place is uncertain."""
-    dx, dy = b.x[X] - a.x[X], b.x[Y] - a.x[Y]
-    apart = math.hypot(dx, dy) + 1e-9
-    short = params.solid * (a.x[WIDTH] + b.x[WIDTH]) / 2 - apart
-    if short <= 0 or cls.dims == DIMS:
-        return
-    dx, dy, S = dx / apart, dy / apart, params.jitter**2
-    for state in (a, b):
-        S += dx * dx * state.P[X, X] + 2 * dx * dy * state.P[X, Y] + dy * dy * state.P[Y, Y]
-    for i in range(cls.dims):
-        a.x[i] -= (a.P[i, X] * dx + a.P[i, Y] * dy) * short / S
-        b.x[i] += (b.P[i, X] * dx + b.P[i, Y] * dy) * short / S
-
-
-@routine
 def _senior(a: Record, b: Record) -> bool:
     if (a.serial == 0) != (b.serial == 0):
         return b.serial == 0
@@ -72,8 +56,6 @@ def _merge(work: Workspace, o: int, y: int) -> None:
     akin = cls.family == work.classes[young.class_id].family
     if not (old.status == young.status == ACTIVE and akin):
         return
-    if old.serial and young.serial and not cls.oriented and _seen_apart(work, o, y):
-        _part(old.state, young.state, cls, params)
     share = params.merge_distance * (1 if young.novelty else params.merge_old)
     if not _coincide(old, young, cls, share):
         return
@@ -99,7 +81,7 @@ def _footprints(work: Workspace, suspects_only: bool) -> tuple[Ints, Floats]:
             x = track.state.x
             extent = x[LENGTH if work.classes[track.class_id].oriented else WIDTH]
             slots[count], circles[count, 0], circles[count, 1] = t, x[X], x[Y]
-            circles[count, 2] = max(params.merge_distance, params.solid) * extent / 2
+            circles[count, 2] = params.merge_distance * extent / 2
             count += 1
     return slots[:count], circles[:count]
 

@@ -17,7 +17,7 @@ from floortrack.tracker.engine.models.sightings import find_sighting, id_log_odd
 from floortrack.tracker.engine.models.snapshot import exchange
 from floortrack.tracker.engine.records import CHILD, EMBEDDING_DIMS, FREE, FRESH, LOST, SETTLED
 from floortrack.tracker.engine.state import SERIALS
-from floortrack.tracker.engine.vector import VX, VY, WIDTH
+from floortrack.tracker.engine.vector import HEIGHT, VX, VY, WIDTH, X, Y
 from floortrack.tracker.engine.workspace import SWAPS_MADE, Workspace
 
 MAX_LOST = 2000
@@ -31,7 +31,7 @@ def _blob(dx: float, dy: float, variance: float) -> float:
 
 
 @routine
-def _door(work: Workspace, track: Record, place: Record, at_edge: bool) -> float:
+def _door(work: Workspace, track: Record, place: Record) -> float:
     """How many times more newcomers appear at a place than in the middle of the floor."""
     params, near, oldest = work.parameters[0], 0.0, track.last_seen
     reach = work.classes[track.class_id].speed * params.door_s
@@ -41,7 +41,7 @@ def _door(work: Workspace, track: Record, place: Record, at_edge: bool) -> float
             if dx * dx + dy * dy < params.gate * reach**2:
                 near += arrival[3] * _blob(dx, dy, reach**2)
     rate = near / (track.last_seen - oldest + params.learning_s / 2)
-    return 1 + params.edges * at_edge + params.entrances * rate
+    return 1 + params.entrances * rate
 
 
 @routine
@@ -166,8 +166,21 @@ def _in_question(work: Workspace) -> tuple[Ints, Ints]:
         ):
             holder_count += 1
             if track.stayed_in < 0:
-                track.stayed_in = 1 / _door(work, track, track.departure, track.at_edge)
+                track.stayed_in = 1 / _door(work, track, track.departure)
     return takers[:taker_count], holders[:holder_count]
+
+
+@routine
+def _carry_on(a: Record, b: Record, params: Record) -> None:
+    """An identity that moves to a track close by takes its published motion, and glides over."""
+    apart = math.hypot(a.state.x[X] - b.position[0], a.state.x[Y] - b.position[1])
+    shown = b.placed < math.inf and a.last_seen - b.last_seen < params.coast_s
+    if shown and apart < a.state.x[HEIGHT]:
+        a.placed, b.placed = b.placed, a.placed
+        for axis in range(3):
+            a.position[axis], b.position[axis] = b.position[axis], a.position[axis]
+            a.velocity[axis], b.velocity[axis] = b.velocity[axis], a.velocity[axis]
+            a.lag[axis], b.lag[axis] = b.lag[axis], a.lag[axis]
 
 
 @routine
@@ -180,6 +193,7 @@ def _exchange(work: Workspace, s: int, t: int) -> None:
     a.serial, b.serial, a.first_seen, b.first_seen = b.serial, a.serial, b.first_seen, a.first_seen
     a.gallery_weight, b.gallery_weight = b.gallery_weight, a.gallery_weight
     exchange(a.anchor, b.anchor)
+    _carry_on(a, b, work.parameters[0])
     a.novelty, b.novelty = b.novelty, a.novelty
     for k in range(EMBEDDING_DIMS * (len(work.galleries) > 0)):
         first, second = work.galleries[s, SETTLED], work.galleries[t, SETTLED]
@@ -194,7 +208,7 @@ def _reidentify(work: Workspace, takers: Ints, holders: Ints) -> None:
     costs, params = np.full(len(takers) * MAX_RIVALS, 0.0), work.parameters[0]
     for row, t in enumerate(takers):
         track, last = work.tracks[t], starts[row]
-        door = _door(work, track, track.arrival, track.entered_at_edge) if track.novelty else 1.0
+        door = _door(work, track, track.arrival) if track.novelty else 1.0
         for column, h in enumerate(holders):
             gain = _log_odds(work, t, h)
             if t == h:

@@ -86,7 +86,7 @@ def begin(track: Record, claim: Record, class_id: int, log_odds: float) -> None:
     """Make a free slot, whose prior has been set, a candidate for a new track."""
     track.status, track.class_id, track.log_odds = NEWBORN, class_id, log_odds
     claim.views, claim.hits, claim.contested, claim.unsettled = -1, 0, True, True
-    track.placed, track.support, track.witnessed = False, 0.0, -math.inf
+    track.placed, track.support, track.witnessed = math.inf, 0.0, -math.inf
     track.margin, track.mingling, track.fresh_weight = 0.0, False, 0.0
     track.novelty = 1.0
     track.fresh_height[0] = track.fresh_height[1] = 0.0

@@ -203,7 +203,7 @@ def _fuse_box(
         extent = _edge_row(row, n, plane, time_offset, state, cls, params.taper)
         if state.posture >= BILLBOARD and camera.level:
             extent = _billboard_row(row, (detection.foot + (2, 1, 3, 0)[role]) % 4, state)
-        R = edge_variance(role, scale, distance, camera, params) * detection.noise + stale
+        R = edge_variance(role, scale, distance, camera, params) + stale
         R = max(R, misshapen)
         if hidden > 0 and role != FOOT:  # the sides touch only what is in sight
             row.H[HEIGHT] = max(row.H[HEIGHT], plane[2] * hidden) if plane[2] > 0 else row.H[HEIGHT]

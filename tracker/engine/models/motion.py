@@ -74,15 +74,11 @@ def predict(work: Workspace, dt: float) -> None:
         if track.status != ACTIVE:
             continue
         cls, state = work.classes[track.class_id], track.state
-        share = moving(state, params.resting)
-        q = share * (params.agility * cls.agility) ** 2
+        q = moving(state, params.resting) * (params.agility * cls.agility) ** 2
         advance(state, cls.dims, X, VX, dt)
         advance(state, cls.dims, Y, VY, dt)
         add_acceleration(state, X, VX, q, dt)
         add_acceleration(state, Y, VY, q, dt)
-        sway = 0.0 if cls.oriented else share * (params.sway * dt) ** 2
-        state.P[X, X] += sway
-        state.P[Y, Y] += sway
         if cls.dims == DIMS:
             advance(state, DIMS, Z, VZ, dt)
             add_acceleration(state, Z, VZ, q / 4, dt)

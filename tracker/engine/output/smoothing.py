@@ -50,9 +50,10 @@ def _turn(track: Record, cls: Record, quick: float, pull: float, params: Record)
 @routine
 def _follow(track: Record, cls: Record, params: Record, now: float, dt: float) -> None:
     """Bring a track's published motion up to its state."""
-    age = now - track.born if track.placed else 0.0
-    time_constant = min(params.smoothing_s, age / 4)  # a velocity still converging would lag
-    x, quick, track.placed = track.state.x, share_of(dt, time_constant), True
+    track.placed = min(track.placed, now)
+    # A velocity that is still converging would lag.
+    time_constant = min(params.smoothing_s, (now - track.placed) / 4)
+    x, quick = track.state.x, share_of(dt, time_constant)
     free = cls.dims == DIMS
     positions = x[X], x[Y], x[Z] if free else 0.0
     velocities = x[VX], x[VY], x[VZ] if free else 0.0
@@ -75,26 +76,31 @@ def _follow(track: Record, cls: Record, params: Record, now: float, dt: float) -
 def _estimate_bias(work: Workspace, track: Record, v: int, share: float) -> None:
     """Calibration error and a detector's habits last from frame to frame; the filter ignores that.
 
-    They are taken as a share of what this step's edges alone would leave uncertain.
+    Habits are a share of what this step's edges alone would leave uncertain. And where rotations
+    have turned out to be off, so are positions and lenses, in ways that no view can show.
     """
-    x, params = track.state.x, work.parameters[0]
+    x, params, askew, views = track.state.x, work.parameters[0], 0.0, 0
+    usual = params.usual_bias**2
     xx, xy, yy = 4.0, 0.0, 4.0  # half a metre, where nothing says less
     while v >= 0:
         i, v = work.views[v].detection, work.views[v].next
         if i < 0:
             continue
-        at = work.cameras[work.frames[work.detections[i].frame].camera].position
-        askew = ((x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + at[2] ** 2) * params.angle_noise**2
+        camera = work.cameras[work.frames[work.detections[i].frame].camera]
+        at, turn, views = camera.position, camera.rotation_bias, views + 1
+        squared = (x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + at[2] ** 2
+        excess = turn[0] ** 2 + turn[1] ** 2 + turn[2] ** 2 - usual
+        askew += squared * max(excess, 0.0) * (not camera.set_aside)
         for role in range(4):
             row = work.rows[i, role]
-            lasting = params.bias_share * row.variance / work.detections[i].redundancy
-            weight = 1 / (lasting + askew + params.least_bias**2)
+            habit = params.bias_share * row.variance / work.detections[i].redundancy
+            weight = 1 / (habit + squared * usual)
             if role != HEAD or work.detections[i].is_cuboid:  # the head's edge goes into height
                 xx += weight * row.H[X] ** 2
                 xy += weight * row.H[X] * row.H[Y]
                 yy += weight * row.H[Y] ** 2
-    scale = 1 / (xx * yy - xy * xy)
-    for k, variance in enumerate((yy * scale, -xy * scale, xx * scale)):
+    scale, askew = 1 / (xx * yy - xy * xy), params.unseen_bias**2 * askew / views
+    for k, variance in enumerate((yy * scale + askew, -xy * scale, xx * scale + askew)):
         track.bias[k] += share * (variance - track.bias[k])
 
 
@@ -106,8 +112,8 @@ def smooth(work: Workspace, now: float, dt: float) -> None:
     Writes: tracks.
     """
     for t, track in enumerate(work.tracks):
-        if track.status == ACTIVE and (dt > 0 or not track.placed):
-            share = share_of(dt, min(now - track.born, 1.0)) if track.placed else 1.0
+        if track.status == ACTIVE and (dt > 0 or track.placed > now):
+            share = share_of(dt, min(now - track.placed, 1.0))
             _follow(track, work.classes[track.class_id], work.parameters[0], now, dt)
             if work.claims[t].hits:
                 _estimate_bias(work, track, work.claims[t].views, share)

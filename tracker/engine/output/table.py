@@ -28,10 +28,12 @@ def _write_row(row: Floats, track: Record, cls: Record, params: Record, now: flo
     for axis, element in enumerate((LENGTH if cls.oriented else WIDTH, WIDTH, HEIGHT)):
         row[SIZE + axis] = max(x[element], SMALLEST_M)
     row[HEADING], row[CONFIDENCE] = wrap(track.heading), probability(track.log_odds)
-    dx, dy = track.position[0] - x[X], track.position[1] - x[Y]  # what smoothing costs
-    row[COVARIANCE] = P[X, X] + track.bias[0] + dx * dx
-    row[COVARIANCE + 3] = P[Y, Y] + track.bias[2] + dy * dy
-    row[COVARIANCE + 1] = row[COVARIANCE + 2] = P[X, Y] + track.bias[1] + dx * dy
+    # What smoothing costs. It is known, not random, so it need only fit inside two sigmas.
+    dx, dy = (track.position[0] - x[X]) / 2, (track.position[1] - x[Y]) / 2
+    own = 1 - params.bias_share * (now < track.due)  # the rest of the edges' noise is in `bias`
+    row[COVARIANCE] = own * P[X, X] + track.bias[0] + dx * dx
+    row[COVARIANCE + 3] = own * P[Y, Y] + track.bias[2] + dy * dy
+    row[COVARIANCE + 1] = row[COVARIANCE + 2] = own * P[X, Y] + track.bias[1] + dx * dy
     row[FIRST_SEEN], row[UNSEEN] = track.first_seen, now - track.last_seen
 
 
