@@ -30,8 +30,8 @@ def _perturbed(rng: np.random.Generator) -> Parameters:
 
 def main(
     data: Annotated[Path, typer.Argument(help="The real recordings' folder.")],
-    trials: int = 24,
-    shake: int = 2,
+    trials: int = 16,
+    shake: int = 1,
 ) -> None:
     sites, rng = real_sites(data), np.random.default_rng(0)
     candidates = [Parameters(), *(_perturbed(rng) for _ in range(trials))]

@@ -49,7 +49,7 @@ class Pipeline:
         self.scene = scene
         self.faults = faults or Faults()
         self._settings = settings
-        self._screen = Screen(scene.cameras, self.faults)
+        self._screen = Screen(scene, self.faults)
         self._begin_timeline()
 
     def push(self, frame: Frame) -> list[Step]:
@@ -87,7 +87,7 @@ class Pipeline:
         """Carry on with other cameras or calibrations, keeping the tracks."""
         self.scene = scene
         self.tracker.set_scene(self._tracked_scene())
-        self._screen.set_cameras(scene.cameras)
+        self._screen.set_scene(scene)
         self._stepper.keep(self._screen.clocks)
 
     def cameras(self) -> dict[str, CameraTiming]:

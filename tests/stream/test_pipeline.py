@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from floortrack.evaluation.simulator.simulation import simulate
 from floortrack.tracker.pipeline import Pipeline
 from tests.stream.hall import CAMERAS, HALL, START, people, view, walk
 
@@ -50,6 +51,12 @@ def test_everybody_keeps_their_id(trouble):
         assert apart.min(axis=1).max() < 0.3
         identities.add(tuple(tracks.ids[row] for row in apart.argmin(axis=1)))
     assert len(identities) == 1
+
+
+def test_a_lone_walker_and_a_load_in_the_air_are_no_evidence_against_a_clock():
+    recording = simulate("hoist", 203).recording
+    pipeline = Pipeline(recording.scene)
+    assert list(pipeline.run(recording.frames())) and not pipeline.faults.counts
 
 
 @pytest.mark.parametrize("since", [0, 3])

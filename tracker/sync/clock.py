@@ -26,6 +26,7 @@ class Sample(NamedTuple):
     time: float  # steady, if the camera's shift stands
     now: float  # the scene's steady time when it arrived
     boxes: Floats
+    categories: str | Sequence[str]
 
 
 class Held(NamedTuple):
@@ -74,7 +75,8 @@ class Clock:
         else:
             self._first = sent
         self._recent.append(sent)
-        self.last, self.previous, self.newest = time, self.newest, Sample(time, now, frame.boxes)
+        self.last, self.previous = time, self.newest
+        self.newest = Sample(time, now, frame.boxes, frame.categories)
         if self.history and time < self.history[-1].time:
             self.history.clear()
         if not self.history or time >= self.history[-1].time + _SAMPLE_S:

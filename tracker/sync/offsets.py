@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.scene.model import ObjectClass
+from floortrack.tracker.classes import class_of
 from floortrack.tracker.sync.alignment import Sightings, Witness, in_view, warm_up, witness
-from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, keeps_pace
+from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, Sample, keeps_pace
 from floortrack.tracker.sync.pace import Pace
 from floortrack.tracker.sync.trial import (
     FEWEST_BOXES,
@@ -55,7 +57,13 @@ class _Case:
 class OffsetJudge:
     """Looks at each camera soon after it starts or its lag changes, and then ever more rarely."""
 
-    def __init__(self, cameras: Sequence[Camera], clocks: Mapping[str, Clock]) -> None:
+    def __init__(
+        self,
+        cameras: Sequence[Camera],
+        clocks: Mapping[str, Clock],
+        classes: Mapping[str, ObjectClass],
+    ) -> None:
+        self._classes = classes
         self._cameras, self._clocks = list(cameras), clocks
         self._by_uid = {camera.uid: camera for camera in cameras}
         self._positions = np.array([camera.position for camera in cameras]).reshape(-1, 3)
@@ -118,10 +126,21 @@ class OffsetJudge:
             return Correction(finding.ahead or lead - (blur - MAX_LEAD_S) / 2, blur)
         return None
 
+    def _on_floor(self, samples: list[Sample]) -> list[Sample]:
+        """Boxes are compared where they meet the floor, so those of what can leave it mislead."""
+        if all(known.on_floor is not False for known in self._classes.values()):
+            return samples
+        kept = []
+        for sample in samples:
+            labels = np.broadcast_to(np.array(sample.categories, object), len(sample.boxes))
+            rows = [k for k, label in enumerate(labels) if class_of(label, self._classes).on_floor]
+            kept.append(sample._replace(boxes=np.asarray(sample.boxes).reshape(-1, 4)[rows]))
+        return kept
+
     def _itself(self, uid: str) -> Witness:
         clock = self._clocks[uid]
         samples = [sample for sample in clock.history if sample.time >= clock.last - _window(clock)]
-        return witness(self._by_uid[uid], samples, np.ones(_MOST_BOXES, bool))
+        return witness(self._by_uid[uid], self._on_floor(samples), np.ones(_MOST_BOXES, bool))
 
     def _try(self, uid: str, itself: Witness, lead: float, blur: float, offset: float) -> Finding:
         """First no offset. Then what arrival suggests, its own stamps as they are, and any."""
@@ -164,7 +183,7 @@ class OffsetJudge:
             margin = max(2 * clock.period, 0.5)
             samples = [s for s in clock.history if first - margin <= s.time <= last + margin]
             if len(samples) > 2 and (sees := in_view(camera, own.places)).any():
-                found.append((camera, samples, sees))
+                found.append((camera, self._on_floor(samples), sees))
         found.sort(key=lambda entry: -entry[2].sum())
         return [witness(*entry) for entry in found[:_WITNESSES]]
 

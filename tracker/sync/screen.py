@@ -8,12 +8,12 @@ set. If none carries on, the pictures tell whether all clocks were set, or there
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count
 
 from msgspec.structs import replace
 
-from floortrack.calibration.camera import Camera
+from floortrack.calibration.scene.model import Scene
 from floortrack.common.timestamps import EARLIEST, LATEST, format_time
 from floortrack.tracker.faults import Fault, Faults, quote
 from floortrack.tracker.frame import Frame
@@ -44,7 +44,7 @@ from floortrack.tracker.sync.scene_clock import SceneClock
 
 
 class Screen:
-    def __init__(self, cameras: Sequence[Camera], faults: Faults) -> None:
+    def __init__(self, scene: Scene, faults: Faults) -> None:
         self.clocks: dict[str, Clock] = {}
         self.timeline = 0  # of the frame last yielded
         self.pace = Pace(self.clocks, faults)
@@ -52,19 +52,19 @@ class Screen:
         self._faults = faults
         self._queue: deque[Frame] = deque()
         self._arrivals = count()
-        self.set_cameras(cameras)
+        self.set_scene(scene)
 
-    def set_cameras(self, cameras: Sequence[Camera]) -> None:
+    def set_scene(self, scene: Scene) -> None:
         known = self.clocks.copy()
         self.clocks.clear()
-        for camera in cameras:
+        for camera in scene.cameras:
             clock = known.get(camera.uid)
             kept = clock and clock.stated_offset == camera.clock_offset
             self.clocks[camera.uid] = clock if clock and kept else Clock(camera.clock_offset)
         for uid, clock in known.items():
             if self.clocks.get(uid) is not clock:
                 self.pace.withdraw(uid)
-        self._judge = OffsetJudge(cameras, self.clocks)
+        self._judge = OffsetJudge(scene.cameras, self.clocks, scene.classes)
 
     @property
     def starting(self) -> bool:

@@ -75,7 +75,9 @@ class Trial:
         if not backers or min(gain for gain, _ in gains) < least:
             return Finding(Verdict.NO_EVIDENCE)
         clear = all(gain > max(_SURE_GAIN, _SURE_SIGMAS * error) for gain, error in gains)
-        sure = clear and abs(best) > _SURE_OFFSET_S and backers >= min(len(self._witnesses), 2)
+        # To one witness, a poor calibration along one walker's path looks like a small offset.
+        large = abs(best) > (_SURE_OFFSET_S if backers > 1 else FLANK_S)
+        sure = clear and large and backers >= min(len(self._witnesses), 2)
         return Finding(Verdict.OFFSET if sure else Verdict.MAYBE_OFFSET, best)
 
     def _fits(self, offsets: Floats, own: Sightings | None = None) -> Floats:

@@ -110,6 +110,7 @@ def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
     """
     hits, suspect, misses, v = 0.0, 0.0, 0.0, work.claims[t].views
     unseen = 1.0  # the chance that no trusted camera has sight of the place
+    excused = 1.0  # and that all of those who miss it would miss a real object
     while v >= 0:
         view, v = work.views[v], work.views[v].next
         if view.frame == without_frame:
@@ -122,8 +123,11 @@ def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
         else:
             sight = min(place_factor(camera, view.place, work.parameters[0]), 1.0) * view.inside**2
             misses, unseen = misses + view.evidence**2, unseen * (1 - sight)
+            excused *= 1 - view.detectable
     track, params = work.tracks[t], work.parameters[0]
     corroborated = track.support > 0 if track.serial else track.support >= params.correlation_s
     if hits > 0 and corroborated:
         misses *= params.miss_seen**2  # it is merely hidden from the rest
+    elif not track.support and work.claims[t].hits == 1:
+        hits *= 1 - params.contradicted * (1 - excused)  # it may be a poster
     return hits + unseen * suspect - math.sqrt(misses)

@@ -6,6 +6,7 @@ import numpy as np
 
 from floortrack.common.arrays import Ints, Record
 from floortrack.common.compiled import allocating, routine
+from floortrack.tracker.engine.association.gating import uncertainty
 from floortrack.tracker.engine.association.moves import release_slot, update
 from floortrack.tracker.engine.association.regrouping import hand_over, manoeuvre
 from floortrack.tracker.engine.models.birth import fresh_prior
@@ -20,7 +21,7 @@ from floortrack.tracker.engine.records import (
     STANDING,
 )
 from floortrack.tracker.engine.state import SLOTS_USED
-from floortrack.tracker.engine.vector import DIMS, X, Y
+from floortrack.tracker.engine.vector import DIMS, X, Y, Z
 from floortrack.tracker.engine.workspace import Workspace
 
 
@@ -29,12 +30,15 @@ def _best_fit(work: Workspace, state: Record, cls: Record, f: int, unclaimed: In
     """Of frame f's `unclaimed` detections, the one that fits a state best, or -1."""
     at, best, most = work.cameras[work.frames[f].camera].position, -1, 0.0
     x, y, z = state.x[X] - at[0], state.x[Y] - at[1], -at[2]
+    reach = cls.size[2]
+    if cls.dims == DIMS:
+        z, reach = z + state.x[Z], reach + 3 * uncertainty(state, cls, 0.0)
     for i in unclaimed[np.searchsorted(unclaimed, work.frames[f].first) :]:
         detection, ray = work.detections[i], work.detections[i].ray
         if detection.frame != f:
             break
         aside = x * x + y * y + z * z - (x * ray[0] + y * ray[1] + z * ray[2]) ** 2
-        if aside < cls.size[2] ** 2 and detection.family == cls.family:
+        if aside < reach**2 and detection.family == cls.family:
             copy(work.trials[0], state, cls.dims)
             fit = update(work, work.trials[0], cls, i, False)
             best, most = (i, fit) if fit > most else (best, most)
@@ -56,6 +60,8 @@ def _lone_box(work: Workspace, t: int) -> int:
 def _other_posture(work: Workspace, t: int, own: int, bewildered: bool) -> int:
     """The one to try, or -1. Where most boxes fit nobody, everyone may be a giant or a dwarf."""
     track, rect = work.tracks[t], work.rects[max(own, 0)]
+    if work.classes[track.class_id].dims == DIMS:  # off the floor, one view's range is a mere guess
+        return STANDING if own >= 0 else -1
     if own >= 0:
         return LYING if rect[2] - rect[0] > rect[3] - rect[1] else SHAPELESS if bewildered else -1
     if work.claims[t].hits or not track.serial:
@@ -98,13 +104,15 @@ def find_odd_bodies(work: Workspace, dt: float) -> None:
     unclaimed, count = np.full(len(work.detections), 0), 0
     for i, detection in enumerate(work.detections):
         unclaimed[count] = i
-        count += detection.owner < 0 or not work.tracks[detection.owner].serial
+        t = detection.owner
+        count += t < 0 or (not work.tracks[t].serial and work.claims[t].hits < 3)
     states, found = np.empty(2, GAUSSIAN), np.full(len(work.frames), 0)
     prior, state = states[0], states[1]
     for t in range(work.counters[SLOTS_USED] if count else 0):
         track, claim = work.tracks[t], work.claims[t]
         cls = work.classes[track.class_id]
-        if track.status not in (ACTIVE, NEWBORN) or cls.postures == 1 or not claim.contested:
+        pliable = cls.postures > 1 or cls.dims == DIMS
+        if track.status not in (ACTIVE, NEWBORN) or not (pliable and claim.contested):
             continue
         own = _lone_box(work, t)
         posture = _other_posture(work, t, own, 2 * count > len(work.detections))

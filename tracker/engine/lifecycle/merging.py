@@ -8,6 +8,7 @@ from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import near_pairs
 from floortrack.tracker.engine.association.moves import find_view
+from floortrack.tracker.engine.models.snapshot import note
 from floortrack.tracker.engine.records import ACTIVE, FREE, LOST
 from floortrack.tracker.engine.vector import DIMS, HEIGHT, LENGTH, WIDTH, YAW, X, Y, Z
 from floortrack.tracker.engine.workspace import Workspace
@@ -57,6 +58,8 @@ def _merge(work: Workspace, o: int, y: int) -> None:
     if not (old.status == young.status == ACTIVE and akin):
         return
     share = params.merge_distance * (1 if young.novelty else params.merge_old)
+    if not young.serial and young_hits > old_hits + 1:  # it has taken most of the other's views
+        share *= 2
     if not _coincide(old, young, cls, share):
         return
     # Someone hidden right beside another is no duplicate, nor is someone with a box of their own.
@@ -66,6 +69,9 @@ def _merge(work: Workspace, o: int, y: int) -> None:
         young.status, young.confirmed = LOST if young.serial and young.novelty == 0 else FREE, False
     elif young.serial or (young_hits > 1 and old.serial and not _seen_apart(work, o, y)):
         # Whose identity it is, is still in question.
+        if not young.serial:  # where it was while tentative is no evidence against the old one
+            young.born = young.first_seen = young.last_seen
+            note(young.arrival, old, young.born)
         young.log_odds = max(young.log_odds, old.log_odds)
         old.status, old.confirmed, young.confirmed = LOST, False, young.confirmed or old.confirmed
 
@@ -81,7 +87,7 @@ def _footprints(work: Workspace, suspects_only: bool) -> tuple[Ints, Floats]:
             x = track.state.x
             extent = x[LENGTH if work.classes[track.class_id].oriented else WIDTH]
             slots[count], circles[count, 0], circles[count, 1] = t, x[X], x[Y]
-            circles[count, 2] = params.merge_distance * extent / 2
+            circles[count, 2] = params.merge_distance * extent * (1 if track.serial else 3) / 2
             count += 1
     return slots[:count], circles[:count]
 
