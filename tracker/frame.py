@@ -24,6 +24,7 @@ class Frame(msgspec.Struct, frozen=True, eq=False):
             either `boxes` or `cuboids`, and NaN in the other.
         metadata: Attributes of each detection, carried on to its track.
         track_ids: (n,) the IDs that the source's own tracker gave them in this camera; -1 for none.
+        moving_only: The source reports only what moves, so it says nothing of who stands still.
     """
 
     camera: str
@@ -35,3 +36,4 @@ class Frame(msgspec.Struct, frozen=True, eq=False):
     cuboids: Floats | None = None
     metadata: Sequence[dict[str, Any] | None] | None = None
     track_ids: Ints | None = None
+    moving_only: bool = False
