@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from floortrack.cli import calibrate_points  # noqa: F401 (adds its command)
 from floortrack.cli.calibrate import Output, Overwrite, calibrate, guard
 from floortrack.cli.common import SceneFile, announce_compiling
 from floortrack.common.errors import InputError
