@@ -105,7 +105,7 @@ def import_(
     scenes = sources.import_scenes(source, units, image_size(resolution), align)
     save_scenes(scenes, output)
     for scene in scenes:
-        print(*map(_describe, scene.cameras), sep="\n")
+        print(*map(describe, scene.cameras), sep="\n")
     print(f"Wrote {output}. Next: floortrack calibrate check {output}")
 
 
