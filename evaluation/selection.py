@@ -111,7 +111,7 @@ def shaken(recording: Recording, seed: int) -> Recording:
 
 
 def _rows(column: Any, kept: Ints) -> Any:
-    if column is None or isinstance(column, str):
+    if column is None or isinstance(column, str | bool):
         return column
     return column[kept] if isinstance(column, np.ndarray) else [column[row] for row in kept]
 

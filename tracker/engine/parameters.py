@@ -92,6 +92,7 @@ class Parameters:
     confirm_log_odds: float = 0.8
     drop_log_odds: float = -4.0
     lifetime: float = 12.0  # seconds in which belief fades without news
+    standstill_s: float = 1800.0  # at most, unreported by a source that sees only motion
     coast_sigma: float = 0.39  # metres of uncertainty at which an unseen track is hidden
     merge_distance: float = 0.71  # in body sizes, for a new track
     merge_old: float = 0.47  # the share of that for one whose identity is settled

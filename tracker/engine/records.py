@@ -39,7 +39,7 @@ OBJECT_CLASS = _record(  # a category and what is known of it
     samples="f8",  # seconds of tracks from which `size` and the shares have been adjusted
 )
 
-OCCLUSION_BINS, BEARING_BINS, RANGE_BINS = 4, 12, 16
+OCCLUSION_BINS, BEARING_BINS, RANGE_BINS, REST_BINS = 4, 12, 16, 20
 CAMERA = _record(
     position=("f8", 3),
     stated_rotation=("f8", (3, 3)),  # camera to world
@@ -61,6 +61,7 @@ CAMERA = _record(
     smallest="f8",  # apparent size of its smallest recent detection; infinite before the first
     score=("f8", 2),  # its best score in a frame: the mean, and seconds behind that
     twinned=("f8", 2),  # the share of its boxes that another nearly repeats, likewise
+    rests=("f8", (REST_BINS, 2)),  # by their length: how many it reported, and dropped
     agreed="f8",  # recent seconds of boxes that other cameras share
     displaced="f8",  # and of boxes that none shares, while it missed what they agree on
     misfit=("f8", 2),  # log odds by which its matches fit worse than other cameras': mean, seconds
@@ -79,6 +80,7 @@ FRAME = _record(
     weight="f8",  # how much of an independent observation it is, up to 1
     redundancy="f8",  # how many such frames share one error
     widest="f8",  # pixels
+    moving_only="?",  # its source does not report what stands still
 )
 
 DETECTION = _record(
@@ -146,6 +148,8 @@ TRACK = _record(  # what lasts of an object
     witnessed="f8",  # when a camera that is not set aside last detected it
     placed="f8",  # when its published motion began; infinite until it has
     confirmed="?",
+    held="?",  # it is taken to stand, unreported by sources that see only motion
+    stopped="f8",  # since when it has been detected at rest
     heading_known="?",
     serial="i8",  # ordinal of its identity; 0 until it is first confirmed
     born="f8",

@@ -13,7 +13,8 @@ from floortrack.tracker.engine.models import visibility
 from floortrack.tracker.engine.models.birth import begin, guess_prior
 from floortrack.tracker.engine.models.kalman import copy
 from floortrack.tracker.engine.models.measurement import IMPOSSIBLE, downdate
-from floortrack.tracker.engine.models.motion import probability
+from floortrack.tracker.engine.models.motion import probability, walks
+from floortrack.tracker.engine.models.rests import may_be_dropped
 from floortrack.tracker.engine.records import NEWBORN
 from floortrack.tracker.engine.workspace import VIEWS_USED, Workspace
 
@@ -93,6 +94,9 @@ def _add_row(work: Workspace, t: int, f: int, matrix: CostMatrix, row: int) -> b
     view.detectable = visibility.detectability(view, view.occlusion_bin, camera, params)
     if frame.time < track.born:  # a late frame cannot miss what was not yet there
         view.detectable = 0.0
+    if frame.moving_only and may_be_dropped(track, view, camera, params):
+        in_sight = frame.time < track.witnessed + params.independent_s
+        view.detectable *= in_sight and walks(state, params)
     view.proven = view.detectable * visibility.proven_share(camera, view.place, params)
     view.evidence = params.miss * _weight(track, frame, params) * math.log(1 - view.detectable)
     if last > first:

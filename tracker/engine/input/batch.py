@@ -55,13 +55,12 @@ def gather(frames: Sequence[Frame], rig: Rig, labels: Labels) -> Batch:
             if frame.embeddings is not None:
                 vectors = np.require(frame.embeddings, np.float32, ["C", "W"])
                 _require(frame, "embeddings", vectors.shape, (count, vectors.shape[-1]))
-        entries.append((frame.time, rig.number(frame.camera), first, first + count, vectors))
+        row = rig.number(frame.camera), frame.time, first, 0, first + count, 0, 0, 0, 0
+        entries.append((frame.time, (*row, frame.moving_only), vectors))
         first += count
-    entries.sort(key=lambda entry: entry[:3])
-    table = np.array(
-        [(camera, time, a, 0, b, 0, 0, 0, 0) for time, camera, a, b, _ in entries], FRAME
-    )
-    embeddings = [(f, a, e) for f, (_, _, a, _, e) in enumerate(entries) if e is not None]
+    entries.sort(key=lambda entry: entry[:2])
+    table = np.array([row for _, row, _ in entries], FRAME)
+    embeddings = [(f, row[2], e) for f, (_, row, e) in enumerate(entries) if e is not None]
     return Batch(table, embeddings, boxes, cuboids, scores, numbers, ids)
 
 

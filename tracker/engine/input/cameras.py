@@ -97,7 +97,8 @@ def time_frames(work: Workspace, now: float) -> None:
         if 0 < gap < MAX_PERIOD_S:
             camera.period += (gap - camera.period) / (4 if camera.period else 1)
         camera.last_time = max(camera.last_time, frame.time)
-        camera.smallest *= 1 + camera.period / params.learning_s
+        if not frame.moving_only:  # or those who stand would soon seem too small for it
+            camera.smallest *= 1 + camera.period / params.learning_s
         frame.time_offset = frame.time - now
         frame.weight = min(camera.period / params.independent_s, 1.0) or 1.0
         # Errors with correlation r from frame to frame average out as if 1 + 2r / (1 - r) were one.

@@ -5,6 +5,7 @@ import math
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import kernel, routine
 from floortrack.tracker.engine.association.moves import evidence_for
+from floortrack.tracker.engine.lifecycle.standstill import hold_if_stopped, note_rest
 from floortrack.tracker.engine.models.measurement import SMALLEST_M
 from floortrack.tracker.engine.models.motion import walks
 from floortrack.tracker.engine.models.snapshot import note
@@ -72,7 +73,7 @@ def weigh_existence(work: Workspace, now: float) -> None:
     """Add this step's evidence to each track's, and start, confirm, hide or lose it.
 
     Reads: tracks, cameras, classes, claims, views, frames, detections.
-    Writes: tracks.
+    Writes: tracks, cameras.
     """
     params = work.parameters[0]
     for t, track in enumerate(work.tracks):
@@ -86,6 +87,10 @@ def weigh_existence(work: Workspace, now: float) -> None:
             _corroborate(track, claim, min(now - track.witnessed, 2 * params.independent_s), params)
             track.witnessed = now
         strong = claim.hits > 0 and _note_detections(work, track, claim.views, now)
+        if claim.hits:
+            note_rest(work, track, claim.views)
+        else:
+            hold_if_stopped(work, track, claim.views, now)
         # A steady box that other cameras contradict stays a candidate, which begins anew each time.
         if track.status == NEWBORN or (
             strong and not track.serial and track.log_odds < params.drop_log_odds

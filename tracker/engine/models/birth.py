@@ -91,6 +91,7 @@ def begin(track: Record, claim: Record, class_id: int, log_odds: float) -> None:
     track.novelty = 1.0
     track.fresh_height[0] = track.fresh_height[1] = 0.0
     track.serial, track.confirmed, track.heading_known = 0, False, False
+    track.held, track.stopped = False, 0.0
     track.votes = track.still = track.travel = track.gallery_weight = 0.0
     track.born = track.last_seen = track.next_refit = track.embedded = -math.inf
     for slot in range(len(track.sighting_times)):

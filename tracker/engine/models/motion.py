@@ -71,7 +71,7 @@ def predict(work: Workspace, dt: float) -> None:
     params = work.parameters[0]
     survival = math.exp(-dt / params.lifetime)
     for track in work.tracks[: work.counters[SLOTS_USED]]:
-        if track.status != ACTIVE:
+        if track.status != ACTIVE or track.held:
             continue
         cls, state = work.classes[track.class_id], track.state
         q = moving(state, params.resting) * (params.agility * cls.agility) ** 2
