@@ -211,3 +211,27 @@ def test_smoothing_s_steadies_the_path():
         output = between(track(steps, settings=Settings(smoothing_s=smoothing_s)), 3)
         shake.append(np.diff([tracks.positions[0] for tracks in output], 3, axis=0).std())
     assert shake[0] > 2 * shake[1] > 3 * shake[2]
+
+
+def test_someone_hidden_by_a_pillar_for_a_second_is_still_the_same_track_at_once():
+    cameras = ROOM[:1]
+    steps = film(lambda t: [] if 3 < t < 4.2 else stroller(t), 6, cameras=cameras)
+    output = track(steps, cameras, Settings(memory_s=0))
+    assert len(identities(output)) == 1 and len(output[-1]) == 1
+
+
+def test_second_boxes_on_part_of_someone_make_no_second_track():
+    def doubled(frame):
+        part = frame.boxes + np.array([0.12, 0.04, 0.1, -0.04]) * np.tile(
+            frame.boxes[:, 2:] - frame.boxes[:, :2], 2
+        )
+        return np.vstack([frame.boxes, part]) if frame.camera in ("c0", "c1") else frame.boxes
+
+    steps = edited(film(stroller, 1.5), boxes=lambda f: f.boxes) + edited(
+        film(stroller, 5)[15:], boxes=doubled, scores=lambda f: None, categories=lambda f: "person"
+    )
+    assert errors(track(steps), stroll).max() < 0.2
+
+
+def test_a_camera_whose_best_score_is_next_to_nothing_starts_no_track():
+    assert not identities(track(film(stroller, 3, score=0.05)))

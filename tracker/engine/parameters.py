@@ -18,7 +18,7 @@ class Parameters:
     # Box edges. Noise is in metres on an adult, and grows with the object.
     head_noise: float = 0.047
     side_noise: float = 0.1
-    foot_noise: float = 0.06
+    foot_noise: float = 0.054
     shape_noise: float = 0.24  # where the class's size is not known
     cuboid_noise: float = 0.1  # and in radians, of a 3D detection's heading
     angle_noise: float = 0.0019  # radians of calibration error
@@ -35,14 +35,15 @@ class Parameters:
 
     # Scores, as shares of their camera's usual best, and false boxes.
     usual_score: float = 0.8  # it also stands in for a missing one
+    least_score: float = 0.15  # a camera's usual best is taken to be no lower
     start_score: float = 0.45  # a weaker detection only continues a track
     score_slope: float = 5.7  # log odds per unit
-    clutter: float = -2.6  # log density, in box sizes
+    clutter: float = -2.8  # log density, in box sizes
     twin: float = 0.6  # the IoU of two boxes on one object
     twinned: float = 0.75  # the share of such boxes that shows a detector not to suppress them
 
     # Motion.
-    agility: float = 0.88  # against the class's figure
+    agility: float = 0.82  # against the class's figure
     resting: float = 0.38  # the share of that variance which is left at rest
     manoeuvres: float = 0.06  # swerves and sudden changes of posture, per second
     still_speed: float = 0.21  # m/s; twice this is certainly moving
@@ -87,15 +88,19 @@ class Parameters:
     overlap_discount: float = 0.71  # a box inside another is often a duplicate
     miss: float = 1.15  # factor on the log of a miss's chance
     miss_seen: float = 0.53  # factor on misses while another camera sees a known track
+    miss_again: float = 0.25  # and while it stays hidden from all
+    miss_odd: float = 2.0  # and on misses of what fits no body
     contradicted: float = 0.5  # the share of a lone, uncorroborated hit that a sure miss cancels
     youth: float = 0.3  # the power of a frame's weight for a tentative track
     confirm_log_odds: float = 0.8
     drop_log_odds: float = -4.0
     lifetime: float = 12.0  # seconds in which belief fades without news
     standstill_s: float = 1800.0  # at most, unreported by a source that sees only motion
+    restless: float = 0.25  # the share of those who stand that it still reports, as they fidget
     coast_sigma: float = 0.39  # metres of uncertainty at which an unseen track is hidden
-    merge_distance: float = 0.71  # in body sizes, for a new track
-    merge_old: float = 0.47  # the share of that for one whose identity is settled
+    merge_distance: float = 0.85  # in body sizes, for a new track
+    merge_old: float = 0.55  # the share of that for one whose identity is settled
+    nested: float = 0.75  # the share of a box inside another, for both to be of one object
 
     # Identity.
     encounter: float = 5.3  # log odds against a swap, under which identities are in question

@@ -99,6 +99,9 @@ def _add_row(work: Workspace, t: int, f: int, matrix: CostMatrix, row: int) -> b
         view.detectable *= in_sight and walks(state, params)
     view.proven = view.detectable * visibility.proven_share(camera, view.place, params)
     view.evidence = params.miss * _weight(track, frame, params) * math.log(1 - view.detectable)
+    if track.serial and track.support > 0:  # whatever has just hidden it most likely still does
+        news = math.exp(-max(frame.time - track.due, 0.0) / params.independent_s)
+        view.evidence *= params.miss_again + (1 - params.miss_again) * news
     if last > first:
         last = _fit_shortlist(work, t, view, rect, clear, matrix, first, last)
     matrix.tracks[row], matrix.views[row], matrix.starts[row + 1] = t, v, last

@@ -173,7 +173,7 @@ def _add(
     detection.source_id = source_id
     detection.class_id, detection.family = class_id, work.classes[class_id].family
     detection.score = score = min(max(score, 0.0), 1.0) if score == score else math.nan
-    usual = work.cameras[work.frames[frame].camera].score[0]
+    usual = max(work.cameras[work.frames[frame].camera].score[0], params.least_score)
     score = min(score / (usual + 1e-9), 1.0) if score == score else params.usual_score
     detection.log_odds = params.score_slope * (score - params.usual_score)
     detection.occlusion = detection.overlap = 0.0

@@ -9,21 +9,33 @@ from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import near_pairs
 from floortrack.tracker.engine.association.moves import find_view
 from floortrack.tracker.engine.models.snapshot import note
+from floortrack.tracker.engine.models.visibility import share_inside
 from floortrack.tracker.engine.records import ACTIVE, FREE, LOST
 from floortrack.tracker.engine.vector import DIMS, HEIGHT, LENGTH, WIDTH, YAW, X, Y, Z
 from floortrack.tracker.engine.workspace import Workspace
 
 
 @routine
+def _are_nested(work: Workspace, i: int, j: int) -> bool:
+    """Detectors often draw a second box, on a part of an object that has one."""
+    if work.detections[i].is_cuboid or work.detections[j].is_cuboid:
+        return False
+    a, b = work.rects[i], work.rects[j]
+    first = share_inside((a[0], a[1], a[2], a[3]), b[0], b[1], b[2], b[3])
+    second = share_inside((b[0], b[1], b[2], b[3]), a[0], a[1], a[2], a[3])
+    return max(first, second) >= work.parameters[0].nested
+
+
+@routine
 def _seen_apart(work: Workspace, a: int, b: int) -> bool:
-    """Whether some frame has a detection for each."""
-    v = work.claims[a].views
+    """Whether some frame has a detection for each. One view alone cannot call them nested."""
+    v, alone = work.claims[a].views, work.claims[a].hits + work.claims[b].hits < 3
     while v >= 0:
-        if work.views[v].detection >= 0:
-            other = find_view(work, b, work.views[v].frame)
-            if other >= 0 and work.views[other].detection >= 0:
-                return True
-        v = work.views[v].next
+        view, v = work.views[v], work.views[v].next
+        other = find_view(work, b, view.frame) if view.detection >= 0 else -1
+        j = work.views[other].detection if other >= 0 else -1
+        if j >= 0 and (alone or not _are_nested(work, view.detection, j)):
+            return True
     return False
 
 
@@ -58,7 +70,7 @@ def _merge(work: Workspace, o: int, y: int) -> None:
     if not (old.status == young.status == ACTIVE and akin):
         return
     share = params.merge_distance * (1 if young.novelty else params.merge_old)
-    if not young.serial and young_hits > old_hits + 1:  # it has taken most of the other's views
+    if not young.serial and young_hits > old_hits:  # it has taken most of the other's views
         share *= 2
     if not _coincide(old, young, cls, share):
         return

@@ -8,13 +8,7 @@ import math
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import routine
 from floortrack.tracker.engine.models.kalman import reset
-from floortrack.tracker.engine.models.rests import (
-    DROPPED,
-    REPORTED,
-    may_be_dropped,
-    rest_bin,
-    slowness,
-)
+from floortrack.tracker.engine.models.rests import may_be_dropped, rest_bin, slowness
 from floortrack.tracker.engine.vector import VX, VY, X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
@@ -32,7 +26,7 @@ def note_rest(work: Workspace, track: Record, v: int) -> None:
         if frame.moving_only and view.detection >= 0:
             camera, rest = work.cameras[frame.camera], frame.time - track.stopped
             for reached in range(rest_bin(rest - camera.period, params), rest_bin(rest, params)):
-                camera.rests[reached + 1, REPORTED] += 1
+                camera.rests[reached + 1] += 1
 
 
 @routine
@@ -48,7 +42,7 @@ def _put_to_rest(track: Record, cls: Record, params: Record) -> None:
 @routine
 def hold_if_stopped(work: Workspace, track: Record, v: int, now: float) -> None:
     """Keep an undetected track where it was last seen: less long if it was fast, or by a door."""
-    params, was_held = work.parameters[0], track.held
+    params = work.parameters[0]
     track.held &= now < track.due  # this step may be another camera's
     while v >= 0:
         view, v = work.views[v], work.views[v].next
@@ -59,7 +53,5 @@ def hold_if_stopped(work: Workspace, track: Record, v: int, now: float) -> None:
         stayed_in = track.stayed_in if track.stayed_in >= 0 else 1.0
         patience = params.standstill_s * stayed_in * slowness(track, params)
         if params.independent_s < now - track.last_seen < patience:
-            rest = rest_bin(track.last_seen - track.stopped, params)
-            camera.rests[rest, DROPPED] += (rest > 0 and not was_held) / 2  # or it has gone
             track.held, track.due = True, now + camera.period + params.independent_s
             _put_to_rest(track, work.classes[track.class_id], params)

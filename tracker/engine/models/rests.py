@@ -1,7 +1,7 @@
 """Whether a source that reports only what moves is silent because an object stands.
 
 Such a source drops an object some time after it stops. How long is not stated, so each camera
-counts, by their length, the rests that it reported and those that ended in silence.
+counts the rests that it has reported, by the length that they reached.
 """
 
 import math
@@ -10,7 +10,6 @@ from floortrack.common.arrays import Record
 from floortrack.common.compiled import routine
 from floortrack.tracker.engine.records import REST_BINS
 
-REPORTED, DROPPED = range(2)
 TWICE = 2  # bins from one length of rest to about twice that
 
 
@@ -27,11 +26,11 @@ def slowness(track: Record, params: Record) -> float:
 
 @routine
 def may_be_dropped(track: Record, view: Record, camera: Record, params: Record) -> bool:
-    """Not if the camera mostly reports far longer rests, nor if a walker may just be hidden."""
+    """Not if the camera often reports far longer rests, nor if a walker may just be hidden."""
     if not track.serial or view.inside < 1 / 2:
         return False
     rest = rest_bin(track.last_seen - track.stopped, params)
-    longer = camera.rests[rest + TWICE, REPORTED] if rest + TWICE < REST_BINS else 0.0
+    longer = camera.rests[rest + TWICE] if rest + TWICE < REST_BINS else 0.0
     in_plain_view = view.inside > params.in_view and view.occlusion_bin == 0
-    usual = longer <= 1 + camera.rests[rest, DROPPED]
+    usual = longer <= 1 + params.restless * camera.rests[rest]
     return usual and (track.held or rest > 0 or in_plain_view)
