@@ -1,5 +1,6 @@
 """The kinds of file that commands write, and replace without being asked."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from floortrack.common.documents import read_document
@@ -26,9 +27,24 @@ def _holds_scores(path: Path) -> bool:
 
 _TEXT, _NUMBER = rb'"(\\.|[^"\\])*"', rb"[-+.\w]+"
 
-TRACKS = Kind(
-    "tracks", begins(rb'\{"id":%b,"name":%b,"timestamp":%b,"objects":\[' % (3 * (_TEXT,)))
+_holds_track_text = begins(
+    rb'\{"id":%b,"name":%b,"timestamp":%b,"objects":\[' % (3 * (_TEXT,))
+    + rb"|timestamp,scene,time,id,category,x,y,z,"
+    + rb'|\{"type":"FeatureCollection","generator":"floortrack"'
 )
+
+
+def _holds_tracks(path: Path) -> bool:
+    if not begins(b"PAR1")(path):
+        return _holds_track_text(path)
+    with suppress(ImportError, ValueError, OSError):
+        from pyarrow.parquet import read_schema
+
+        return b"floortrack" in (read_schema(path).metadata or {})
+    return False
+
+
+TRACKS = Kind("tracks", _holds_tracks)
 EVENTS = Kind("events", begins(rb'\{"timestamp":%b,"scene_id":' % _TEXT))
 SCENES = Kind("scenes", _holds_scenes)
 LENS = Kind("a lens", lambda path: _keys(path) == {"uid", "resolution", "intrinsics"})

@@ -73,6 +73,12 @@ def record(
     output: Annotated[Path, Option("--output", "-o", help="A new detections file.")],
     broker: BrokerUrl = None,
     seconds: Annotated[float | None, Option(min=0, help="[default: until Ctrl-C]")] = None,
+    scene: Annotated[Path | None, Option(help="Also hear its cameras' own topics.")] = None,
+    topic: Annotated[
+        list[str] | None, Option(metavar="CAMERA=TOPIC", help="A camera's own topic. Repeatable.")
+    ] = None,
+    deepstream_topic: Annotated[str | None, Option(help="As for serve.")] = None,
+    config: Annotated[Path | None, Option("--config", "-c", help="Settings, as for serve.")] = None,
     embeddings: Annotated[
         bool, Option("--embeddings", help="Keep appearance embeddings, which are personal data.")
     ] = False,
@@ -83,26 +89,36 @@ def record(
     import signal
     from time import monotonic
 
+    from floortrack.common.outputs import check_output
     from floortrack.tracker.service.logs import start_logging
     from floortrack.tracker.service.mqtt.connection import Connection
     from floortrack.tracker.service.mqtt.record import Recorder
     from floortrack.tracker.service.settings import load_settings
+    from floortrack.tracker.service.sources import camera_topics
 
     start_logging("warning")
-    settings = load_settings(broker=broker, prefix=prefix)
+    settings = load_settings(
+        broker=broker,
+        prefix=prefix,
+        scene_file=scene,
+        deepstream_topic=deepstream_topic,
+        config=config,
+    )
     if output.is_file() and not overwrite:
         raise InputError(f"{output} exists: choose another name, or pass --overwrite")
-    recorder, topic = Recorder(embeddings), f"{settings.prefix}/data/camera/+"
+    check_output(output, None, filter(None, [settings.scene_file, settings.config]), overwrite)
+    topics = camera_topics(settings, topic or [])
+    recorder, named = Recorder(embeddings, topics), ", ".join(topics.filters())
     with (
-        Connection(settings.endpoint(), [topic], recorder.receive, settings.qos),
+        Connection(settings.endpoint(), topics.filters(), recorder.receive, settings.qos),
         output.open("wb") as file,
     ):
         signals: list[int] = []
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda number, _: signals.append(number))
         end = monotonic() + (float("inf") if seconds is None else seconds)
-        typer.echo(f"recording {topic}", err=True)
+        typer.echo(f"recording {named}", err=True)
         recorder.write_until(file, lambda: bool(signals) or monotonic() > end)
     typer.echo(", ".join(f"{count} {what}" for what, count in recorder.counts.items()), err=True)
     if not recorder.counts["written"]:
-        raise InputError(f"no camera message came on {topic}")
+        raise InputError(f"no camera message came on {named}")

@@ -58,6 +58,9 @@ def serve(
         bool | None,
         Option("--zones/--no-zones", help="Publish zone topics.  [default: unless --manager]"),
     ] = None,
+    home_assistant: Annotated[
+        bool | None, Option("--home-assistant", help="Announce the zones to it, over MQTT.")
+    ] = None,
     http_token: Annotated[
         str | None, Option(help="For the page and the data. Prefer FLOORTRACK_HTTP_TOKEN.")
     ] = None,

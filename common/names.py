@@ -1,4 +1,6 @@
-"""The one rule for the names of scenes, cameras and zones, which become levels of MQTT topics."""
+"""The rules for MQTT filters, and for the uids of scenes, cameras and zones: levels of topics."""
+
+TOPIC_FILTER = r"^((\+|[^+#/]*)/)*(\+|#|[^+#/]+)$"
 
 
 def is_uid(name: str) -> bool:

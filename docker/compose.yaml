@@ -43,8 +43,28 @@ services:
   prometheus:
     profiles: [prometheus]
     image: prom/prometheus:v3.5.0
-    volumes: ["./prometheus.yml:/etc/prometheus/prometheus.yml:ro"]
+    volumes:
+      - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./alerts.yml:/etc/prometheus/alerts.yml:ro
     ports: ["127.0.0.1:9090:9090"]
+
+  grafana:
+    profiles: [prometheus]
+    image: grafana/grafana:12.1.0
+    environment:
+      # Anyone may look, and nobody can sign in. The port is published on loopback only.
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/floortrack.json
+    volumes:
+      - ./grafana/datasource.yml:/etc/grafana/provisioning/datasources/floortrack.yml:ro
+      - ./grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/floortrack.yml:ro
+      - ./grafana/floortrack.json:/etc/grafana/dashboards/floortrack.json:ro
+    ports: ["127.0.0.1:3000:3000"]
+    depends_on: [prometheus]
 
 volumes:
   data:

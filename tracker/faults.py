@@ -10,6 +10,7 @@ class Fault(StrEnum):
     TOO_LARGE = auto()
     BAD_UTF8 = auto()
     BAD_JSON = auto()
+    BAD_XML = auto()
     MISSING_FIELD = auto()
     WRONG_TYPE = auto()
     BAD_TIMESTAMP = auto()

@@ -25,6 +25,7 @@ class Frame(msgspec.Struct, frozen=True, eq=False):
         metadata: Attributes of each detection, carried on to its track.
         track_ids: (n,) the IDs that the source's own tracker gave them in this camera; -1 for none.
         moving_only: The source reports only what moves, so it says nothing of who stands still.
+        skips_empty: The source may leave out empty frames, as one that is `moving_only` may too.
     """
 
     camera: str
@@ -37,3 +38,4 @@ class Frame(msgspec.Struct, frozen=True, eq=False):
     metadata: Sequence[dict[str, Any] | None] | None = None
     track_ids: Ints | None = None
     moving_only: bool = False
+    skips_empty: bool = False

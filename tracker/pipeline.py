@@ -11,8 +11,10 @@ from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.sync.clock import MAX_DELAY_S
+from floortrack.tracker.sync.lulls import Lulls
 from floortrack.tracker.sync.screen import Screen
-from floortrack.tracker.sync.steps import Stepper
+from floortrack.tracker.sync.steps import LONGEST_PERIOD_S, Stepper
 from floortrack.tracker.tracks import Tracks
 
 _LEAST_PATIENCE_S = 0.25
@@ -20,7 +22,7 @@ _LEAST_PATIENCE_S = 0.25
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Step:
-    frames: list[Frame]  # in scene time, in the order of `tracks.matches`
+    frames: list[Frame]  # in scene time, in the order of `tracks.matches`; none in a lull
     tracks: Tracks  # later than those of the step before, but for its `clock_step`
     timeline: int  # goes up when time has gone back, and tracking has started afresh
 
@@ -32,12 +34,13 @@ class CameraTiming:
     period: float | None
     lag: float  # seconds by which that frame was behind the quickest camera's when it arrived
     offset: float  # by which its stamps are ahead of scene time, stated and learned together
+    longest_lull: float  # seconds for which it may send nothing because it sees nothing
 
 
 class Pipeline:
     """Takes frames one at a time, in any order and on any clock, and tracks them step by step.
 
-    The steps depend only on the frames and their order, unless `close_step` is called.
+    The steps depend only on the frames and their order, unless `close_step` or `rest` is called.
     """
 
     tracker: Tracker
@@ -54,6 +57,10 @@ class Pipeline:
 
     def push(self, frame: Frame) -> list[Step]:
         """The steps that this frame completes: most often none or one."""
+        if self.scene.feeds and (feed := self.scene.feeds.get(frame.camera)):
+            stated = frame.moving_only if feed.moving_only is None else feed.moving_only
+            sparse = frame.skips_empty or frame.moving_only
+            frame = msgspec.structs.replace(frame, moving_only=stated, skips_empty=sparse)
         return self._gather(self._screen.push(frame))
 
     def flush(self) -> list[Step]:
@@ -83,12 +90,27 @@ class Pipeline:
         """Stop waiting for the cameras that have not reported."""
         return self._gather(self._screen.start()) + self._track(self._stepper.close())
 
+    def may_rest(self, seconds: float) -> bool:
+        """Whether no frame for so long can mean only that there is nothing to see."""
+        return self._lulls.explain(self._newest + seconds)
+
+    def rest(self, seconds: float) -> list[Step]:
+        """For a live caller: the steps of the first `seconds` of such a lull."""
+        until = self._newest + seconds
+        steps = self._fill(until, until)
+        if until - self._now >= LONGEST_PERIOD_S and (
+            frames := self._lulls.empty_frames(until, until)
+        ):
+            steps += self._update([], frames)
+        return steps
+
     def set_scene(self, scene: Scene) -> None:
         """Carry on with other cameras or calibrations, keeping the tracks."""
         self.scene = scene
         self.tracker.set_scene(self._tracked_scene())
         self._screen.set_scene(scene)
         self._stepper.keep(self._screen.clocks)
+        self._lulls.keep(self._screen.clocks)
 
     def cameras(self) -> dict[str, CameraTiming]:
         screen = self._screen
@@ -100,6 +122,7 @@ class Pipeline:
                 clock.period or None,
                 max(clock.lag - quickest, 0.0),
                 clock.stated_offset + screen.scene_clock.offset(clock),
+                self._lulls.longest(uid),
             )
             for uid, clock in screen.clocks.items()
         }
@@ -108,6 +131,10 @@ class Pipeline:
         self._timeline = self._screen.timeline
         self._published_ms = -math.inf
         self._shift = 0.0  # the scene's time less the engine's, as last published
+        self._now = self._newest = -math.inf  # the engine's time, and that of its last real step
+        self._ahead = 0.0  # the engine's time less steady time
+        self._shows_someone = False
+        self._lulls = Lulls(self._screen.clocks)
         self._stepper = Stepper(self._screen.clocks, self.faults)
         self.tracker = Tracker(self._tracked_scene(), self._settings)
 
@@ -123,31 +150,64 @@ class Pipeline:
             if self._screen.timeline != self._timeline:
                 steps += self._track(self._stepper.flush())
                 self._begin_timeline()
-            if batches := self._stepper.push(frame, self._screen.clocks[frame.camera].period):
+            clock = self._screen.clocks[frame.camera]
+            if batches := self._stepper.push(frame, (clock.resting and clock.rest) or clock.period):
                 steps += self._track(batches)
         return steps
 
     def _track(self, batches: list[list[Frame]]) -> list[Step]:
-        """A batch of late frames improves the tracks, but a timestamp is published only once."""
         steps = []
-        for frames in batches:
-            tracks = self.tracker.update(frames)
-            if (stamp := round(tracks.time * 1000)) > self._published_ms:
-                steps.append(self._in_scene_time(frames, tracks))
-                self._published_ms = stamp
+        for batch in batches:
+            frames = self._in_engine_time(batch)
+            times = [frame.time for frame in frames]
+            if self._lulls:
+                steps += self._fill(min(times) - self._lulls.period / 2, min(times))
+            self._newest = newest = max(self._now, *times)
+            self._lulls.note(frames, newest)
+            steps += self._update(frames, self._lulls.empty_frames(newest, newest))
         return steps
+
+    def _in_engine_time(self, frames: list[Frame]) -> list[Frame]:
+        """If what was taken for a lull was a pause in the stream, the engine has run ahead."""
+        if self._now > self._newest:
+            overshoot = self._now - self._ahead - max(frame.time for frame in frames)
+            self._ahead += overshoot + self.period if overshoot > MAX_DELAY_S else 0.0
+        return _later(frames, self._ahead) if self._ahead else frames
+
+    def _fill(self, until: float, silent_until: float) -> list[Step]:
+        """Steps for a time without frames, for as long as there is someone to show."""
+        steps, period, time = [], self._lulls.period, self._now
+        while (
+            self._shows_someone and (time := time + period) <= until and self._lulls.explain(time)
+        ):
+            if frames := self._lulls.empty_frames(time, silent_until):
+                steps += self._update([], frames)
+        return steps
+
+    def _update(self, frames: list[Frame], left_out: list[Frame]) -> list[Step]:
+        """A batch of late frames improves the tracks, but a timestamp is published only once."""
+        tracks = self.tracker.update(frames + left_out)
+        self._now, self._shows_someone = tracks.time, bool(tracks.ids)
+        if (stamp := round(tracks.time * 1000)) <= self._published_ms:
+            return []
+        step, self._published_ms = self._in_scene_time(frames, tracks), stamp
+        return [step]
 
     def _in_scene_time(self, frames: list[Frame], tracks: Tracks) -> Step:
         shift = (
-            self._screen.scene_clock.shift
+            self._screen.scene_clock.shift - self._ahead
             if self._screen.timeline == self._timeline
             else self._shift
         )
         if shift or self._shift:
             clock_step = shift - self._shift if self._published_ms > -math.inf else 0.0
-            frames = [msgspec.structs.replace(frame, time=frame.time + shift) for frame in frames]
+            frames = _later(frames, shift)
             tracks, self._shift = on_clock(tracks, shift, clock_step), shift
         return Step(frames, tracks, self._timeline)
+
+
+def _later(frames: list[Frame], seconds: float) -> list[Frame]:
+    return [msgspec.structs.replace(frame, time=frame.time + seconds) for frame in frames]
 
 
 def on_clock(tracks: Tracks, ahead: float, clock_step: float) -> Tracks:

@@ -1,8 +1,11 @@
 """Where everything is at one instant: the engine's output."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from floortrack.common.arrays import Floats, Ints
 
@@ -74,3 +77,38 @@ class Tracks:
             self.unseen_for.tolist(),
             self.metadata,
         )
+
+    def to_table(self) -> dict[str, Any]:
+        """Flat columns by name, as `pandas.DataFrame` and `pyarrow.table` take them."""
+        return table_of([self])
+
+
+def table_of(steps: Sequence[Tracks]) -> dict[str, Any]:
+    """A row for each track and step. Numbers are float arrays, and text is in lists."""
+
+    def numbers(name: str, *shape: int) -> Floats:
+        return np.concatenate([np.empty((0, *shape)), *(getattr(step, name) for step in steps)])
+
+    def text(name: str) -> Iterator[Any]:
+        return chain.from_iterable(getattr(step, name) for step in steps)
+
+    vectors = {"positions": "x y z", "velocities": "vx vy vz", "sizes": "length width height"}
+    covariances = numbers("covariances", 2, 2)
+    return {
+        "time": np.array([step.time for step in steps], float).repeat(list(map(len, steps))),
+        "id": list(text("ids")),
+        "category": list(text("categories")),
+        **{
+            name: column
+            for field, names in vectors.items()
+            for name, column in zip(names.split(), numbers(field, 3).T, strict=True)
+        },
+        "heading": numbers("headings"),
+        "confidence": numbers("confidences"),
+        "var_x": covariances[:, 0, 0],
+        "cov_xy": covariances[:, 0, 1],
+        "var_y": covariances[:, 1, 1],
+        "unseen_for": numbers("unseen_for"),
+        "first_seen": numbers("first_seen"),
+        "cameras": list(map("/".join, text("cameras"))),  # a uid has no slash
+    }

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene import entries
+from floortrack.calibration.scene.lens_keys import borrowed_lens_keys, unread_keys
 from floortrack.calibration.scene.outlines import Masks, outline_document, parse_masks
 from floortrack.common.errors import InputError
 from floortrack.common.units import HIGHEST_CAMERA, metres_per
@@ -101,6 +102,11 @@ class CameraEntry(entries.Entry):
     ignore: Masks = Field(default_factory=list)
 
 
+class FeedEntry(entries.Entry):
+    topic: entries.TopicFilter | None = None
+    moving_only: bool | None = None
+
+
 class Posed(entries.Entry):
     extrinsics: Extrinsics
 
@@ -126,7 +132,8 @@ def _nested(entry: dict[str, Any]) -> dict[str, Any]:
         entry["extrinsics"] = entry.copy()
     if "intrinsics" in entry:
         lens = named_intrinsics(entry["intrinsics"], entry.get("resolution"))
-        entry["intrinsics"] = {"distortion": entry.get("distortion"), **lens}
+        given = entries.present({"distortion": entry.get("distortion")})
+        entry["intrinsics"] = borrowed_lens_keys(entry, lens) | given | lens
     return entry
 
 
@@ -180,7 +187,8 @@ def parse_camera(entry: dict[str, Any], units: str | None) -> Camera:
     camera = parse_lens(entry)
     for part, model in ((entry, CameraEntry), (entry["intrinsics"], Intrinsics)):
         if isinstance(part, dict):
-            entries.warn_of_misspellings(part, model, f"camera {camera.uid!r}", "distortion")
+            read = ["distortion", *FeedEntry.model_fields]
+            entries.warn_of_misspellings(unread_keys(part), model, f"camera {camera.uid!r}", *read)
     entry = _nested(entry)
     metres = metres_per(units or "m")
     if "extrinsics" not in entry and "camera points" in entry:

@@ -1,12 +1,13 @@
 """What the entries of a scene file have in common."""
 
 import logging
+import re
 from difflib import get_close_matches
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from floortrack.common.names import is_uid
+from floortrack.common.names import TOPIC_FILTER, is_uid
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,12 @@ def _topic_level(uid: str) -> str:
     return uid
 
 
+def _topic_filter(topic: str) -> str:
+    if len(topic) > 1000 or not topic.isprintable() or not re.fullmatch(TOPIC_FILTER, topic):
+        raise ValueError("give an MQTT topic, in which + or a final # may stand for whole levels")
+    return topic
+
+
 def _width_and_height(size: Any) -> Any:
     if isinstance(size, dict):
         size = [size.get("width"), size.get("height")]
@@ -31,6 +38,7 @@ def _width_and_height(size: Any) -> Any:
 
 
 Uid = Annotated[str, AfterValidator(_topic_level)]
+TopicFilter = Annotated[str, AfterValidator(_topic_filter)]
 Coordinate = Annotated[float, Field(ge=-1e10, le=1e10)]
 Pixels = Annotated[int, Field(gt=0, le=100_000)]
 Resolution = Annotated[tuple[Pixels, Pixels], BeforeValidator(_width_and_height)]

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from floortrack.calibration.camera import Camera, Polygon
+from floortrack.calibration.scene.earth import Georeference
 
 Point = tuple[float, float]  # world x, y in metres
 Length = Annotated[float, Field(ge=0.01, le=500)]
@@ -43,6 +44,14 @@ class Tripwire:
     points: tuple[Point, ...]  # open line
 
 
+@dataclass(frozen=True)
+class Feed:
+    """How a camera's detections come, where the scene says so."""
+
+    topic: str | None = None  # an MQTT filter of its own
+    moving_only: bool | None = None  # None leaves it to the format of its messages
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     uid: str
@@ -56,3 +65,6 @@ class Scene:
     map_scale: float | None = None  # its pixels per metre
     regulated_rate: float = 30.0  # Hz
     ignore: tuple[Polygon, ...] = ()  # floor on which no track is shown
+    feeds: dict[str, Feed] = field(default_factory=dict)  # by camera
+    georeference: Georeference | None = None
+    output_lla: bool = False  # whether its messages have `lat_long_alt`

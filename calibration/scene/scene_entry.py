@@ -1,14 +1,16 @@
 """One scene as scene files write it."""
 
+import logging
 import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, Field
 
-from floortrack.calibration.scene.camera_entry import camera_document, parse_camera
+from floortrack.calibration.scene.camera_entry import FeedEntry, camera_document, parse_camera
+from floortrack.calibration.scene.earth import Corners, Georeference, georeference
 from floortrack.calibration.scene.entries import Entry, Uid, label, present, warn_of_misspellings
-from floortrack.calibration.scene.model import ObjectClass, Region, Scene, Tripwire
+from floortrack.calibration.scene.model import Feed, ObjectClass, Region, Scene, Tripwire
 from floortrack.calibration.scene.outlines import (
     Masks,
     Outline,
@@ -19,6 +21,8 @@ from floortrack.calibration.scene.outlines import (
 from floortrack.common.documents import about, refuse_repeats
 from floortrack.common.errors import InputError
 from floortrack.common.units import metres_per
+
+log = logging.getLogger(__name__)
 
 MAP_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")  # the Manager's maps may also be meshes
 Extent = Annotated[float, Field(ge=0, le=1e6)]
@@ -40,7 +44,7 @@ class RegionEntry(TripwireEntry):
 class SceneEntry(Entry):
     uid: Uid
     name: str = ""
-    units: str | None = None
+    units: str | None = Field(default=None, validation_alias=AliasChoices("units", "unit"))
     cameras: Entries
     area: Outline = Field(default_factory=list)
     ignore: Masks = Field(default_factory=list)
@@ -50,6 +54,12 @@ class SceneEntry(Entry):
     map: str = ""
     scale: Extent = 0.0
     regulated_rate: Annotated[float, Field(gt=0, le=1000)] = 30.0
+    output_lla: bool = False
+    map_corners_lla: Any = None
+
+
+class _Placed(Entry):
+    map_corners_lla: Corners
 
 
 def is_legacy(entry: dict[str, Any]) -> bool:
@@ -72,7 +82,7 @@ def uid_from(name: str) -> str:
 def parse_scene(entry: Any, folder: Path | None) -> Scene:
     legacy = isinstance(entry, dict) and is_legacy(entry)
     parsed = SceneEntry.model_validate(_from_legacy(entry) if legacy else entry)
-    warn_of_misspellings(entry, SceneEntry, f"scene {parsed.uid!r}")
+    warn_of_misspellings(entry, SceneEntry, f"scene {parsed.uid!r}", "unit")
     if not parsed.cameras:
         raise InputError("cameras is empty: add at least one camera")
     map_image = _map_image(parsed, folder)
@@ -94,7 +104,45 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
         map_scale=parsed.scale or None,
         regulated_rate=parsed.regulated_rate,
         ignore=parse_masks(parsed.ignore, metres),
+        feeds=_feeds(parsed.cameras, [camera.uid for camera in cameras]),
+        georeference=_georeference(parsed, map_image),
+        output_lla=parsed.output_lla,
     )
+
+
+def _feeds(entries: list[dict[str, Any]], uids: list[str]) -> dict[str, Feed]:
+    feeds = {}
+    for index, (uid, entry) in enumerate(zip(uids, entries, strict=True)):
+        with about(label("camera", entry, index)):
+            feeds[uid] = Feed(**FeedEntry.model_validate(entry).model_dump())
+    return {uid: feed for uid, feed in feeds.items() if feed != Feed()}
+
+
+def _georeference(scene: SceneEntry, map_image: Path | None) -> Georeference | None:
+    """Corners that cannot be used are a fault only if the scene asks for `lat_long_alt`."""
+    if not scene.map_corners_lla:
+        if scene.output_lla:
+            log.warning("scene %r has output_lla, which needs map_corners_lla", scene.uid)
+        return None
+    try:
+        corners = _Placed(map_corners_lla=scene.map_corners_lla).map_corners_lla
+        extent = None
+        if map_image and scene.scale:
+            width, height = _size_of(map_image)
+            extent = width / scene.scale, height / scene.scale
+        with about("map_corners_lla"):
+            return georeference(corners, extent)
+    except ValueError:
+        if scene.output_lla:
+            raise
+        return None
+
+
+def _size_of(map_image: Path) -> tuple[int, int]:
+    from PIL import Image
+
+    with Image.open(map_image) as image:
+        return image.size
 
 
 def _each(kind: str, entries: list[dict[str, Any]], parse: Any, units: Any) -> tuple:
@@ -116,10 +164,7 @@ def _map_image(scene: SceneEntry, folder: Path | None) -> Path | None:
 
 def _map_pixels_to_metres(scene: SceneEntry, map_image: Path) -> None:
     """SceneScape's rule: points beyond twice the map's extent in metres are pixels of the map."""
-    from PIL import Image
-
-    with Image.open(map_image) as image:
-        width, height = image.size
+    width, height = _size_of(map_image)
     pixels_per_unit = scene.scale * metres_per(scene.units or "m")
     for entry in [*scene.cameras, *scene.regions, *scene.tripwires]:
         key = "map points" if "map points" in entry else "points"
@@ -168,12 +213,17 @@ def scene_document(scene: Scene) -> dict[str, Any]:
         "map": scene.map_image and str(scene.map_image),
         "scale": scene.map_scale,
         "regulated_rate": scene.regulated_rate != Scene.regulated_rate and scene.regulated_rate,
+        "output_lla": scene.output_lla,
+        "map_corners_lla": scene.georeference and list(map(list, scene.georeference.corners)),
     }
     return {
         "uid": scene.uid,
         "name": scene.name,
         "units": "m",
-        "cameras": [camera_document(camera) for camera in scene.cameras],
+        "cameras": [
+            camera_document(camera) | present(vars(scene.feeds.get(camera.uid, Feed())))
+            for camera in scene.cameras
+        ],
         **{key: value for key, value in additions.items() if value},
     }
 

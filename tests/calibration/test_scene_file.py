@@ -151,10 +151,10 @@ def test_a_bad_scene_is_refused_with_the_place_and_the_remedy(data, message):
 
 
 def test_a_misspelt_key_is_pointed_out_and_other_unknown_keys_are_not(caplog):
-    camera = {"clock_ofset": 1, "intrinsics": LENS | {"distorsion": [0] * 4}, "scene": "dock"}
+    camera = {"clock_ofset": 1, "moving-only": True, "intrinsics": LENS, "scene": "dock"}
     parse_scenes(scene(camera, Tripwires=[], map_type="upload", sensors=[]), "site.json")
     meant = sorted(record.args[2] for record in caplog.records)
-    assert meant == ["clock_offset", "distortion", "tripwires"]
+    assert meant == ["clock_offset", "moving_only", "tripwires"]
 
 
 @pytest.mark.parametrize("name", ["scene.json", "scene.yaml"])
@@ -265,3 +265,49 @@ def test_masks_and_the_stream_size_survive_every_writer(tmp_path):
 def test_bad_masks_and_stream_sizes_are_refused(data, words):
     with pytest.raises(InputError, match=words):
         parse_scenes(data, "s")
+
+
+BARREL = [-0.4, 0.1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"dist_coeff": BARREL},
+        {"distCoeffs": [BARREL]},
+        {"D": [[k] for k in BARREL]},
+        {"distortion_coefficients": {"rows": 1, "cols": 5, "data": BARREL}},
+        {"distorsion": BARREL},
+        {"k1": -0.4, "k2": 0.1},
+    ],
+    ids=lambda keys: next(iter(keys)),
+)
+def test_distortion_is_read_under_other_tools_names(keys, caplog):
+    for camera in ({"intrinsics": LENS} | keys, {"intrinsics": LENS | keys}):
+        [site] = parse_scenes(scene(camera | {"distance": [1, 2, 3, 4]}), "site.json")
+        assert site.cameras[0].distortion == (-0.4, 0.1)
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("keys", "fisheye"),
+    [
+        ({"distortion_model": "equidistant"}, True),
+        ({"model": "fisheye"}, True),
+        ({"fisheye": True}, True),
+        ({"model": "P3265-LV", "distortion_model": "plumb_bob", "fisheye": False}, False),
+    ],
+)
+def test_a_lens_model_beside_the_intrinsics_is_read(keys, fisheye):
+    [site] = parse_scenes(scene({"intrinsics": LENS, "D": [0.1, 0, 0.2, 0]} | keys), "site.json")
+    assert (site.cameras[0].fisheye, site.cameras[0].distortion) == (fisheye, (0.1, 0, 0.2))
+
+
+def test_a_cameras_feed_is_read_and_saved(tmp_path):
+    [site] = parse_scenes(scene({"topic": "cam1/onvif-mj/#", "moving_only": False}), "site.json")
+    save_scenes([site], tmp_path / "again.json")
+    [feed] = load_scene(tmp_path / "again.json").feeds.values()
+    assert (feed.topic, feed.moving_only) == ("cam1/onvif-mj/#", False)
+    for topic in ("a/#/b", "a+", "", "a\0"):
+        with pytest.raises(InputError, match=r"camera 'east': topic .* give an MQTT topic"):
+            parse_scenes(scene({"topic": topic}), "site.json")

@@ -39,7 +39,7 @@ def test_compose_accepts_the_file_and_ports_are_on_loopback():
     command = ["docker-compose", "-f", DOCKER / "compose.yaml", "--profile", "prometheus", "config"]
     resolved = yaml.safe_load(subprocess.run(command, capture_output=True, check=True).stdout)
     ports = [port for service in resolved["services"].values() for port in service.get("ports", [])]
-    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 3
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 4
 
 
 @pytest.mark.parametrize("resource", KUBERNETES, ids=lambda resource: resource["kind"])

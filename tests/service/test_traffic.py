@@ -179,7 +179,7 @@ def test_tracks_equal_those_from_a_file_and_end_with_an_empty_list(live):
     site = live.sites["offline"]
     live.client.play(site)
     decoder, encoder = Decoder(site.scene), SceneEncoder(site.scene)
-    frames = [decoder.decode(json.dumps(message).encode()) for message in site.messages()]
+    frames = [decoder.frames(json.dumps(message).encode())[0] for message in site.messages()]
     steps = Pipeline(site.scene).run(frames)
     expected = [json.loads(payload) for s in steps for _, payload in encoder.encode(s.tracks)]
     until(lambda: not live.client.outputs(site.uid)[-1]["objects"])

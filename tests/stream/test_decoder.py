@@ -12,8 +12,10 @@ from floortrack.calibration.scene.model import ObjectClass, Scene
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire import limits
-from floortrack.tracker.io.wire.camera_messages import encode_frame, strip_embeddings
-from floortrack.tracker.io.wire.decoder import Decoder, sender
+from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.io.wire.decoder import Decoder
+from floortrack.tracker.io.wire.payloads import sender
+from floortrack.tracker.io.wire.redaction import redact
 from tests.stream.hall import HALL, START, box, camera, message
 
 VECTOR = np.linspace(-1, 1, 32, dtype="<f4")
@@ -22,7 +24,7 @@ PACKED = base64.b64encode(VECTOR.tobytes()).decode()
 
 def decode(payload, scene=HALL, topic=None):
     decoder = Decoder(scene)
-    return decoder.decode(payload, topic), dict(decoder.faults.counts)
+    return next(iter(decoder.frames(payload, topic)), None), dict(decoder.faults.counts)
 
 
 def test_a_plain_message():
@@ -154,7 +156,7 @@ def test_every_embedding_encoding(extra):
     frame, faults = decode(payload)
     np.testing.assert_equal(frame.embeddings, [np.zeros(32), VECTOR])
     assert (frame.metadata, faults) == (None, {})
-    stripped, _ = decode(strip_embeddings(payload))
+    stripped, _ = decode(redact(payload, "b"))
     assert stripped.embeddings is None
     np.testing.assert_equal(stripped.boxes, frame.boxes)
 
@@ -197,16 +199,16 @@ def test_a_category_cannot_reach_into_topics(name):
 
 def test_endless_categories_do_not_shut_out_the_scenes_own():
     decoder = Decoder(Scene("s", "s", HALL.cameras, classes={"tug": ObjectClass()}))
-    flood = decoder.decode(message(objects={f"c{i}": [box()] for i in range(5000)}))
+    [flood] = decoder.frames(message(objects={f"c{i}": [box()] for i in range(5000)}))
     assert len(flood.boxes) + decoder.faults.counts["too_many_categories"] == 5000
     assert len(flood.boxes) < limits.MAX_CATEGORIES
-    frame = decoder.decode(message(objects={"tug": [box()], "car": [box()], "new": [box()]}))
+    [frame] = decoder.frames(message(objects={"tug": [box()], "car": [box()], "new": [box()]}))
     assert frame.categories == ["tug", "car"]
 
 
 def test_a_senders_text_reaches_no_label_and_no_log_unquoted():
     heard = []
-    Decoder(HALL, Faults(lambda *fault: heard.append(fault))).decode(message(id="\x1b[2J\n" * 999))
+    Decoder(HALL, Faults(lambda *fault: heard.append(fault))).frames(message(id="\x1b[2J\n" * 999))
     [(_, label, detail)] = heard
     assert label == ""
     assert detail.isprintable()
@@ -233,12 +235,41 @@ def test_deepstream():
     payload = json.dumps(fields | {"objects": objects}).encode()
     frame, faults = decode(payload)
     assert (frame.camera, frame.time, sender(payload)) == ("b", START + 0.25, "b")
-    assert frame.categories == ["person", "person", "person", "car"]
+    assert frame.categories == ["person", "car", "person", "person"]
     assert frame.boxes[0].tolist() == [612.5, 220, 688, 455.25]
-    np.testing.assert_equal(frame.scores, [0.87, np.nan, 0.5, np.nan])
-    assert frame.embeddings[1].tolist() == [1, 2, 3]
+    np.testing.assert_equal(frame.scores, [0.87, np.nan, np.nan, 0.5])
+    assert frame.embeddings[2].tolist() == [1, 2, 3]
     assert faults == {"empty_box": 1, "bad_box": 1}
-    assert decode(strip_embeddings(payload))[0].embeddings is None
+    assert decode(redact(payload, "b"))[0].embeddings is None
+
+
+@pytest.mark.parametrize(
+    ("tail", "score", "embedded"),
+    [
+        ("|#|||||||0.05#|SV3DT|1.0|400.0,400.0|1.0,6.0|1,2,3,4|", 0.05, False),
+        ("|#|||||||0.05|#|embedding|1,2,3|#|SV3DT|1.0|4,4|1,6||", 0.05, True),
+        ("|#|male|1|||cap|#|pose2D|nose,1,2,0.9|neck,1,2,0.8||0.4|#|embedding|1,2,3|", 0.4, True),
+        ("|#|red|#|sedan|0.3", 0.3, False),
+        ("#|SV3DT|1.0|4,4|1,6||", np.nan, False),
+    ],
+)
+def test_deepstreams_confidence_is_found_whatever_surrounds_it(tail, score, embedded):
+    line = "7|1|2|3|4|Person" + tail
+    payload = json.dumps({"@timestamp": "2026-01-01T00:00:00Z", "sensorId": "a", "objects": [line]})
+    for sent in (payload.encode(), redact(payload.encode(), "a", embeddings=True)):
+        frame, faults = decode(sent)
+        np.testing.assert_equal(frame.scores, [score])
+        assert (frame.categories, frame.embeddings is not None, faults) == ("person", embedded, {})
+    assert b"male" not in redact(payload.encode(), "a", embeddings=True)
+
+
+@pytest.mark.parametrize("also", [[], [None]], ids=["sound", "with a bad box"])
+def test_other_tools_names_for_a_detections_keys_are_read(also):
+    boxes = [box(score=0.1, tracker_id=4), box(conf=0.2, embedding=PACKED), box(score="high")]
+    frame, _ = decode(message(*boxes, box(confidence=0.3, score=0.9, track_id=5), *also))
+    np.testing.assert_equal(frame.scores, [0.1, 0.2, np.nan, 0.3])
+    assert frame.track_ids.tolist() == [4, -1, -1, 5]
+    assert frame.embeddings.any(axis=1).tolist() == [False, True, False, False]
 
 
 def test_sender():
@@ -257,12 +288,13 @@ def test_a_frame_comes_back_as_it_was_written():
         np.stack([VECTOR, 0 * VECTOR]),
         np.array([[nan] * 10, [1, 2, 3, 4, 5, 6, 0, 0, 0, 1]]),
         [None, {"colour": {"label": "red"}}],
+        moving_only=True,
     )
     again, _ = decode(encode_frame(frame, embeddings=True))
     for name in ("boxes", "scores", "embeddings", "cuboids"):
         np.testing.assert_allclose(getattr(again, name), getattr(frame, name))
     assert (again.time, again.categories) == (frame.time, frame.categories)
-    assert again.metadata == frame.metadata
+    assert (again.metadata, again.moving_only) == (frame.metadata, True)
     assert decode(encode_frame(frame))[0].embeddings is None
 
 
@@ -283,7 +315,7 @@ JSON = st.recursive(
 )
 def test_every_detection_is_used_or_counted(detections):
     decoder = Decoder(HALL)
-    frame = decoder.decode(message(*detections))
+    [frame] = decoder.frames(message(*detections))
     lost = sum(n for fault, n in decoder.faults.counts.items() if fault.cost == "box")
     assert len(frame.boxes) + lost == len(detections)
     boxed = frame.boxes if frame.cuboids is None else frame.boxes[np.isnan(frame.cuboids[:, 0])]
@@ -310,7 +342,7 @@ def lens_at(scale, **changes):
 def test_a_message_is_believed_about_its_own_image(image, scale):
     decoder = Decoder(HALL)
     for fields, factor in ((image, scale), ({}, 1), (image, scale)):
-        frame = decoder.decode(message(box(), **fields))
+        [frame] = decoder.frames(message(box(), **fields))
         assert frame.boxes[0] == pytest.approx(np.array([10, 20, 40, 60]) * factor)
     normalised = {"bounding_box": {"x": 0.1, "y": 0, "width": 0.1, "height": 0.2}}
     plain, stated = (decode(message(normalised, **fields))[0].boxes for fields in ({}, image))
@@ -342,8 +374,7 @@ def test_what_cannot_be_believed_is_refused_with_the_cause(fields, fault, words)
     heard = []
     decoder = Decoder(HALL, Faults(lambda *told: heard.append(told)))
     for _ in range(2):
-        frame = decoder.decode(message(box(), **fields))
-        assert frame is None or not len(frame.boxes)
+        assert not any(len(frame.boxes) for frame in decoder.frames(message(box(), **fields)))
     assert [(told[0], told[1], words in told[2]) for told in heard] == [(fault, "a", True)] * 2
 
 

@@ -15,7 +15,7 @@ STAMP, BOX = "2026-01-01T00:00:00Z", {"x": 10, "y": 10, "width": 50, "height": 1
 def decoded(*extras):
     people = [{"bounding_box_px": BOX, **extra} for extra in extras]
     message = {"id": "c0", "timestamp": STAMP, "objects": {"person": people}}
-    return Decoder(scene()).decode(json.dumps(message).encode())
+    return Decoder(scene()).frames(json.dumps(message).encode())[0]
 
 
 def test_scenescapes_id_is_only_an_index():
@@ -26,7 +26,7 @@ def test_scenescapes_id_is_only_an_index():
 def test_an_unusable_id_costs_no_box_and_the_rest_survive_encoding(odd):
     frame = decoded({"track_id": 7}, {"track_id": "8"}, {"track_id": odd})
     assert frame.track_ids.tolist() == [7, 8, -1]
-    assert Decoder(scene()).decode(encode_frame(frame)).track_ids.tolist() == [7, 8, -1]
+    assert Decoder(scene()).frames(encode_frame(frame))[0].track_ids.tolist() == [7, 8, -1]
 
 
 def test_names_serve_as_ids():
@@ -37,7 +37,7 @@ def test_names_serve_as_ids():
 def test_deepstreams_ids():
     objects = [f"{number}|10|10|60|160|Person" for number in (41, 2**64 - 1)]
     message = {"sensorId": "c0", "@timestamp": STAMP, "objects": objects}
-    assert Decoder(scene()).decode(json.dumps(message).encode()).track_ids.tolist() == [41, -1]
+    assert Decoder(scene()).frames(json.dumps(message).encode())[0].track_ids.tolist() == [41, -1]
 
 
 def test_a_table_gives_ids_only_by_name_since_motchallenges_may_be_the_truth(tmp_path):

@@ -45,6 +45,6 @@ def test_over_mqtt():
     sent, captured = {}, datetime(2026, 3, 1, 12, 0, 0, 250_000, UTC)
     client = SimpleNamespace(publish=sent.__setitem__)
     exec(MQTT, {"client": client, "camera": "a", "captured": captured, "found": FOUND})
-    frame = Decoder(SITE).decode(sent["scenescape/data/camera/a"].encode())
+    [frame] = Decoder(SITE).frames(sent["scenescape/data/camera/a"].encode())
     assert frame.time == captured.timestamp()
     assert frame.boxes == pytest.approx(XYXY)

@@ -2,20 +2,22 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from math import inf
 from typing import Literal
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.review import MOVED, Finding, Kind
-from floortrack.tracker.pipeline import Pipeline, Step
+from floortrack.tracker.pipeline import CameraTiming, Pipeline, Step
 from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.service.watcher import Watcher
 
 SILENT_PERIODS, SILENT_S = 3, 1.0  # silence is the longer of the two
 LATE_PERIODS, LATE_S = 2, 0.3
 REFUSED = 10  # boxes in a row
+IDLE = "its source sends nothing while it sees nothing, so it cannot be told from one that is off"
 
-Status = Literal["waiting", "ok", "late", "silent", "refused"] | Kind
+Status = Literal["waiting", "ok", "late", "idle", "silent", "refused"] | Kind
 
 
 @dataclass(frozen=True)
@@ -88,8 +90,9 @@ class CameraMonitor:
             detail = finding.detail if finding else health.detail if health else ""
             if camera.uid in refused:
                 fault, detail = "refused", "all of its boxes are refused: the log says why"
-            status = _status(age, timing.period or pipeline.period, timing.lag, fault)
-            if status == "silent":
+            status = _status(age, timing.period or pipeline.period, timing, fault)
+            detail = IDLE if status == "idle" else detail
+            if status in ("idle", "silent"):
                 self.frames.pop(camera.uid, None)
             report.append(
                 CameraStatus(
@@ -99,7 +102,9 @@ class CameraMonitor:
                     status=status,
                     messages=self._messages[camera.uid],
                     dropped=dropped[camera.uid],
-                    rate=0.0 if status == "silent" else timing.period and 1 / timing.period,
+                    rate=0.0
+                    if status in ("idle", "silent")
+                    else timing.period and 1 / timing.period,
                     lag_s=timing.lag,
                     age_s=age,
                     clock_offset_s=timing.offset,
@@ -124,11 +129,13 @@ def silence_s(period: float) -> float:
     return max(SILENT_PERIODS * period, SILENT_S)
 
 
-def _status(age: float | None, period: float, lag: float, fault: Status | None) -> Status:
+def _status(age: float | None, period: float, timing: CameraTiming, fault: Status | None) -> Status:
     if age is None:
         return "waiting"
-    if age > silence_s(period):
+    if age > max(silence_s(period), timing.longest_lull):
         return "silent"
     if fault:
         return fault
-    return "late" if lag > max(LATE_PERIODS * period, LATE_S) else "ok"
+    if age > silence_s(period) and timing.longest_lull == inf:
+        return "idle"
+    return "late" if timing.lag > max(LATE_PERIODS * period, LATE_S) else "ok"

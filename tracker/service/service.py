@@ -15,10 +15,10 @@ from floortrack.calibration.scene.scene_entry import scene_document
 from floortrack.common.errors import InputError
 from floortrack.tracker.engine.tracker import warm_up
 from floortrack.tracker.faults import Fault
-from floortrack.tracker.io.wire.decoder import sender
 from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
 from floortrack.tracker.service.address import Broker
 from floortrack.tracker.service.mqtt.connection import Connection
+from floortrack.tracker.service.mqtt.topics import CameraTopics, own_topics
 from floortrack.tracker.service.scenescape.manager import Manager, Unavailable
 from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.sources import SceneFile
@@ -49,11 +49,11 @@ class Service:
             registry=None,
         )
         self.connection = Connection(
-            broker, receive=self._receive, qos=settings.qos, status_topic=status_topic(settings)
+            broker, receive=self._receive, qos=settings.qos, status_topic=settings.status_topic
         )
         self._source = source
         self._routes: dict[str, list[SceneWorker]] = {}
-        self._camera_prefix = f"{settings.prefix}/data/camera/"
+        self._cameras = CameraTopics(settings)
         self._notice, self._stopping = Event(), Event()
         self._started = False
         self._keeper = Thread(target=self._keep, name="scenes", daemon=True)
@@ -90,10 +90,9 @@ class Service:
             log.info("ignored a retained message on %.100r", topic)
         elif len(payload) > MAX_PAYLOAD_BYTES:
             self.tally(Fault.TOO_LARGE, "", f"{len(payload)} bytes on {topic!r:.100}")
-        elif topic.startswith(self._camera_prefix):
-            self._route(topic.removeprefix(self._camera_prefix), payload)
-        elif (camera := sender(payload)) is None:
-            self.tally(Fault.MISSING_FIELD, "", f"no sensorId on {topic!r:.100}")
+        elif (camera := self._cameras.camera(topic, payload)) is None:
+            detail = f"{topic!r:.100} is no one camera's topic, and the message names none"
+            self.tally(Fault.MISSING_FIELD, "", detail)
         elif camera in self._routes or self.settings.share[1] == 1:
             self._route(camera, payload)
 
@@ -131,9 +130,9 @@ class Service:
         if unheard := [uid for uid, worker in self.workers.items() if not worker.received]:
             log.warning(
                 "no camera of %s has been heard: if they are sending, check that the broker's "
-                "access rules let us read %s#",
+                "access rules let us read %s",
                 ", ".join(unheard),
-                self._camera_prefix,
+                " and ".join(self._cameras.filters()[:5]),
             )
 
     def _first_scenes(self) -> list[Scene]:
@@ -164,10 +163,14 @@ class Service:
                 routes[camera.uid].append(workers[scene.uid])
         gone = [worker for uid, worker in self.workers.items() if uid not in workers]
         self.workers, self._routes = workers, dict(routes)
+        self._cameras = CameraTopics(self.settings, own_topics(scenes))
         self.connection.set_topics(self._topics())
         for worker in gone:
             log.info("scene %s is no longer served", worker.scene.uid)
-            worker.stop(0)
+            if self.settings.share[1] == 1:
+                worker.retire()
+            else:  # it may have moved to another shard, whose retained states must stay
+                worker.stop(0)
             with suppress(KeyError):
                 self.latency.remove(worker.scene.uid)
         if not workers:
@@ -177,25 +180,14 @@ class Service:
         if not (worker := self.workers.get(scene.uid)):
             log.info("serving scene %s with %d cameras", scene.uid, len(scene.cameras))
             observe = self.latency.labels(scene.uid).observe
-            return SceneWorker(
-                scene, self.settings, self._publish, observe, lambda: self.connection.connections
-            )
+            return SceneWorker(scene, self.settings, self.connection, observe)
         if scene_document(scene) != scene_document(worker.next_scene):
             log.info("scene %s has changed", scene.uid)
             worker.next_scene = scene
         return worker
 
-    def _publish(self, topic: str, payload: bytes) -> None:
-        self.connection.publish(f"{self.settings.prefix}/{topic}", payload)
-
     def _topics(self) -> list[str]:
         """A shard names its cameras, so that the broker sends it nothing else."""
-        prefix, deepstream = self.settings.prefix, self.settings.deepstream_topic
-        cameras = ["+"] if self.settings.share[1] == 1 else self._routes
-        topics = [f"{prefix}/cmd/database", f"{prefix}/cmd/scene/update/+"]
-        topics += [self._camera_prefix + camera for camera in cameras]
-        return [*topics, deepstream] if deepstream else topics
-
-
-def status_topic(settings: ServiceSettings) -> str:
-    return f"{settings.prefix}/status/tracker/{settings.share[0]}"
+        prefix = self.settings.prefix
+        cameras = self._cameras.filters(["+"] if self.settings.share[1] == 1 else self._routes)
+        return [f"{prefix}/cmd/database", f"{prefix}/cmd/scene/update/+", *cameras]

@@ -19,6 +19,7 @@ from pydantic_settings import (
 
 from floortrack.common.documents import read_document
 from floortrack.common.errors import InputError
+from floortrack.common.names import TOPIC_FILTER
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.service.address import LOOPBACK, Address, Broker
 from floortrack.tracker.service.scenescape.settings import is_scenescapes, translate
@@ -58,8 +59,10 @@ class ServiceSettings(Settings, BaseSettings):
     verify_server: bool = True
     prefix: Topic = "scenescape"
     qos: int = Field(default=1, ge=0, le=2)
-    deepstream_topic: str | None = Field(default=None, pattern=r"^((\+|[^+#/]*)/)*(\+|#|[^+#/]+)$")
+    deepstream_topic: str | None = Field(default=None, pattern=TOPIC_FILTER)
     zones: bool | None = None
+    home_assistant: bool = False
+    discovery_prefix: Topic = "homeassistant"
     deadline_s: float = Field(default=0.25, ge=0.25, le=60)
 
     http: str = LOOPBACK
@@ -99,7 +102,7 @@ class ServiceSettings(Settings, BaseSettings):
     def _split(cls, names: object) -> object:
         return names.replace(",", " ").split() if isinstance(names, str) else names
 
-    @field_validator("prefix")
+    @field_validator("prefix", "discovery_prefix")
     @classmethod
     def _no_final_slash(cls, prefix: str) -> str:
         return prefix.rstrip("/")
@@ -130,6 +133,10 @@ class ServiceSettings(Settings, BaseSettings):
         """This replica's number, and how many there are."""
         index, count = self.shard.split("/")
         return int(index), int(count)
+
+    @property
+    def status_topic(self) -> str:
+        return f"{self.prefix}/status/tracker/{self.share[0]}"
 
     def endpoint(self) -> Broker:
         """The broker, with its credentials and certificates loaded."""

@@ -1,10 +1,14 @@
 """Where the scenes come from: a file, or SceneScape's Manager."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from floortrack.calibration.scene.files import load_scenes
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
+from floortrack.common.names import TOPIC_FILTER, is_uid
+from floortrack.tracker.service.mqtt.topics import CameraTopics, own_topics
 from floortrack.tracker.service.scenescape.manager import Manager
 from floortrack.tracker.service.settings import ServiceSettings
 
@@ -40,3 +44,15 @@ def open_source(settings: ServiceSettings) -> SceneFile | Manager:
             settings.manager, settings.manager_auth, settings.manager_ca_cert, settings.share
         )
     raise InputError("there are no scenes to serve: give a scene file, --manager or --config")
+
+
+def camera_topics(settings: ServiceSettings, further: Iterable[str] = ()) -> CameraTopics:
+    """All that a service with these settings hears, and `further` ones, each as CAMERA=TOPIC."""
+    has_scenes = settings.scene_file or settings.manager
+    own = own_topics(open_source(settings).load()) if has_scenes else {}
+    for argument in further:
+        camera, _, topic = argument.partition("=")
+        if not is_uid(camera) or not re.fullmatch(TOPIC_FILTER, topic):
+            raise InputError(f"{argument!r} is not CAMERA=TOPIC, as in east=cam1/onvif-mj/#")
+        own[camera] = topic
+    return CameraTopics(settings, own)

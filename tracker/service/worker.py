@@ -10,13 +10,17 @@ from typing import NamedTuple
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.faults import Fault, Faults
+from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.decoder import Decoder
 from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
 from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.service.backlog import Backlog
 from floortrack.tracker.service.cameras import CameraMonitor, CameraStatus, silence_s
+from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.settings import ServiceSettings
+from floortrack.tracker.service.states import ZoneStates
 from floortrack.tracker.service.tally import Tally
+from floortrack.tracker.sync.clock import MAX_WAIT_S
 from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones.monitor import ZoneMonitor
 from floortrack.tracker.zones.visits import Reason
@@ -39,18 +43,15 @@ class SceneWorker:
     """Other threads may read `scene`, `tracks` and `cameras`, which are only ever replaced whole.
 
     Args:
-        publish: Takes a topic without its prefix, and a payload.
         observe: Takes the seconds from a step's last message arriving to its publication.
-        connections: Tells how often the broker has been connected to.
     """
 
     def __init__(
         self,
         scene: Scene,
         settings: ServiceSettings,
-        publish: Callable[[str, bytes], object],
+        connection: Connection,
         observe: Callable[[float], object],
-        connections: Callable[[], int],
     ) -> None:
         self.scene = self.next_scene = scene  # any thread may assign `next_scene`
         self.tracks: Tracks | None = None  # None while all cameras are silent
@@ -63,9 +64,12 @@ class SceneWorker:
         self._decoder = Decoder(scene, faults)
         self._pipeline = Pipeline(scene, settings.tracking, faults)
         self._encoder = SceneEncoder(scene)
-        self._publish, self._observe = publish, observe
-        self._connections, self._announced = connections, 0
+        self._connection, self._prefix, self._observe = connection, settings.prefix, observe
+        self._announced = 0  # connections
         self._publishes_zones = not settings.manager if settings.zones is None else settings.zones
+        retains = self._publishes_zones or settings.home_assistant
+        self._states = ZoneStates(settings, connection.retain) if retains else None
+        self._retired = False
         self._least_patience = settings.deadline_s
         self._deadline = self._stop_by = self._lost_by = inf
         self._last_arrival = self._last_step = self._last_chores = monotonic()
@@ -88,6 +92,11 @@ class SceneWorker:
         """Work off the queue for at most `drain_s`, then publish empty lists and end."""
         self._stop_by = monotonic() + drain_s
 
+    def retire(self) -> None:
+        """Stop at once, and leave nothing of the scene at the broker."""
+        self._retired = True
+        self.stop(0)
+
     def join(self, timeout: float) -> None:
         self._thread.join(max(timeout, 0))
 
@@ -105,16 +114,21 @@ class SceneWorker:
                     return
         if left := len(self.inbox):
             log.warning("scene %s stops with %d messages not tracked", self.scene.uid, left)
+        self._push(self._decoder.flush())
         self._emit(self._pipeline.flush())
         self._send_zones(self.zones.finish())
         self._clear_tracks()
+        self._report()
+        if self._states and self._retired:
+            self._states.withdraw()
         self.monitor.stop()
 
     def _turn(self) -> None:
-        arrival = self.inbox.get(min(self._deadline - monotonic(), CHORES_S))
+        due = self._last_arrival + self._least_patience if self._decoder.waiting else self._deadline
+        arrival = self.inbox.get(min(due - monotonic(), CHORES_S))
         if self.next_scene is not self.scene:
             self._apply(self.next_scene)
-        if (connections := self._connections()) != self._announced:
+        if (connections := self._connection.connections) != self._announced:
             self._announced = connections  # consumers may have missed any change meanwhile
             self._send_zones(self.zones.announce(time()))
         if arrival:
@@ -122,12 +136,15 @@ class SceneWorker:
         now = monotonic()
         # While messages are queued, their capture times decide, as they do in a file.
         if not self.inbox:
-            if now >= self._deadline:
+            if self._decoder.waiting:
+                if now - self._last_arrival >= self._least_patience:
+                    self._push(self._decoder.flush())
+            elif now >= self._deadline:
                 self.deadlines += 1
                 self._deadline = inf
                 self._emit(self._pipeline.close_step())
-            elif self._deadline == inf and now - self._last_step > self._silence_s():
-                self._fall_silent()
+            elif self._deadline == inf:
+                self._bear_silence(now)
         if now - self._last_chores >= CHORES_S:
             self._last_chores = now
             self._report()
@@ -135,18 +152,25 @@ class SceneWorker:
     def _take(self, arrival: Arrival) -> None:
         if monotonic() - arrival.time > INBOX_S:
             self.tally(Fault.OVERLOAD, arrival.camera, f"it was queued for over {INBOX_S:g} s")
-        elif frame := self._decoder.decode(arrival.payload, arrival.camera):
+            return
+        frames = self._decoder.frames(arrival.payload, arrival.camera)
+        if frames or self._decoder.waiting:
             self._last_arrival = arrival.time
-            self.monitor.heard(frame, arrival.time)
+        self._push(frames)
+
+    def _push(self, frames: list[Frame]) -> None:
+        for frame in frames:
+            self.monitor.heard(frame, self._last_arrival)
             self._emit(self._pipeline.push(frame))
 
     def _emit(self, steps: list[Step]) -> None:
         for step in steps:
-            objects = track_objects(step.tracks)
+            objects = track_objects(step.tracks, self.scene)
             self._send_tracks(self._encoder.encode(step.tracks, objects))
             now = monotonic()
-            self._observe(now - self._last_arrival)
-            self._gaps.append(now - self._last_step)
+            if step.frames:
+                self._observe(now - self._last_arrival)
+                self._gaps.append(now - self._last_step)
             self._last_step = now
             self._send_zones(self.zones.update(step.tracks, objects))
             self.monitor.update(step)
@@ -157,6 +181,15 @@ class SceneWorker:
             self._deadline = inf
         elif steps or self._deadline == inf:
             self._deadline = monotonic() + max(self._pipeline.patience, self._least_patience)
+
+    def _bear_silence(self, now: float) -> None:
+        """A lull's steps trail the wall clock, to overtake no frame that is on its way."""
+        quiet, allowed = now - self._last_arrival, self._silence_s()
+        if self._pipeline.may_rest(max(quiet, allowed)):
+            self._emit(self._pipeline.rest(quiet - allowed))
+            allowed += MAX_WAIT_S  # frames that are all dropped make no lull, and no step
+        if now - self._last_step > allowed:
+            self._fall_silent()
 
     def _silence_s(self) -> float:
         """A slow replay stretches the period; one long outage does not."""
@@ -186,6 +219,9 @@ class SceneWorker:
             for topic, payload in events + self.zones.streams(self._rates):
                 self._publish(topic, payload)
 
+    def _publish(self, topic: str, payload: bytes) -> None:
+        self._connection.publish(f"{self._prefix}/{topic}", payload)
+
     def _apply(self, scene: Scene) -> None:
         self.scene = self._encoder.scene = scene
         self._decoder.set_scene(scene)
@@ -199,3 +235,5 @@ class SceneWorker:
             self._pipeline, self.tally, monotonic()
         )
         self._rates = {camera.uid: round(camera.rate, 1) for camera in self.cameras if camera.rate}
+        if self._states:
+            self._states.update(self.scene, self.zones.counts())

@@ -54,6 +54,9 @@ class Clock:
         self.tracked = -math.inf  # the time of the last frame that was let through
         self.heard = -math.inf  # when it last sent one, by `Pace.elapsed`
         self.punctual = False  # it has been on time, so falling behind is the link's doing
+        self.sparse = False  # its source may leave out empty frames
+        self.resting = False  # and seems to be doing so, so that no next frame is due
+        self.rest = 0.0  # seconds between its last two frames, if it rested throughout
         self._intervals: deque[float] = deque(maxlen=5)
         self.newest: Sample | None = None
         self.previous: Sample | None = None
@@ -70,10 +73,18 @@ class Clock:
 
     def advance(self, time: float, now: float, frame: Frame) -> None:
         sent = (time, _fingerprint(frame))
-        if self._recent:
-            self._learn_period(time - self.last)
-        else:
+        rested = self.resting and 0 < 1.5 * self.period < time - self.last < math.inf
+        self.rest = time - self.last if rested else 0.0
+        if not self._recent:
             self._first = sent
+        elif not rested:
+            self._learn_period(time - self.last)
+        self.sparse = frame.moving_only or frame.skips_empty
+        self.resting = (
+            self.sparse
+            and not len(frame.boxes)
+            and (rested or not self.newest or len(self.newest.boxes) > 0)
+        )
         self._recent.append(sent)
         self.last, self.previous = time, self.newest
         self.newest = Sample(time, now, frame.boxes, frame.categories)

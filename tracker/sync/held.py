@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.sync.clock import MAX_DELAY_S, SAME_TIME_S, Clock, Held
+from floortrack.tracker.sync.clock import MAX_DELAY_S, MAX_WAIT_S, SAME_TIME_S, Clock, Held
 from floortrack.tracker.sync.continuity import TURN_S, pictures_run_on, turned_round
 from floortrack.tracker.sync.pace import Pace
 
@@ -70,6 +70,14 @@ def nobody_carries_on(clock: Clock, pace: Pace) -> bool:
         return False
     patience = max((other.max_delay for other in pace.live(MAX_DELAY_S)), default=0)
     return _most_have_jumped(pace) or _lasts(unanswered, patience + max(clock.lag, 0))
+
+
+def ends_a_lull(clock: Clock, pace: Pace) -> bool:
+    """No frame was due from any camera, so a gap is no surprise. A long one needs two frames."""
+    leap = clock.held[0].time - max(pace.now, clock.last)
+    if not clock.resting or not 0 < leap < _LONGEST_OUTAGE_S or pace.pacemakers():
+        return False
+    return leap <= MAX_WAIT_S or len(clock.held) > 1
 
 
 def were_set(jumped: Sequence[Clock], forwards: bool, pace: Pace) -> bool:

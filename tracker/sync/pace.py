@@ -33,7 +33,7 @@ class Pace:
         """The frames whose turn has come. `clock` has been advanced to `frame`."""
         time, was_early = frame.time, clock.lag < 0
         if time > self.now:
-            self.elapsed = max(self.elapsed, clock.heard + clock.period)
+            self.elapsed = max(self.elapsed, clock.heard + (clock.rest or clock.period))
         clock.heard, clock.lag = self.elapsed, self.now - time
         if time > self._frontier and not (was_early and self.elapsed == self._reviewed):
             self._frontier, self._reviewed = self._reach(time) + _SLACK_S, self.elapsed
@@ -71,7 +71,7 @@ class Pace:
 
     def pacemakers(self) -> list[Clock]:
         oldest = self.now - MAX_WAIT_S
-        return [c for c in self.live() if not c.held and c.last + c.period > oldest]
+        return [c for c in self.live() if not (c.held or c.resting) and c.last + c.period > oldest]
 
     def usual_lag(self) -> float:
         return median_low([clock.lag for clock in self.pacemakers()] or [0.0])

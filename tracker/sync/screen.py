@@ -31,6 +31,7 @@ from floortrack.tracker.sync.held import (
     PROOF_S,
     agreed_time,
     can_begin,
+    ends_a_lull,
     is_straggler,
     nobody_carries_on,
     take,
@@ -144,7 +145,8 @@ class Screen:
         return clock.last + SAME_TIME_S < time <= reach
 
     def _accept(self, clock: Clock, time: float, frame: Frame) -> list[Frame]:
-        if clock.period and 2 * clock.max_delay < (absence := time - clock.last) < math.inf:
+        absence = 0.0 if clock.sparse else time - clock.last
+        if clock.period and 2 * clock.max_delay < absence < math.inf:
             self._faults.add(Fault.CAMERA_RETURNED, frame.camera, f"back after {absence:.1f} s")
         clock.advance(time, self._now, frame)
         timed = frame if time == frame.time else replace(frame, time=time)
@@ -174,6 +176,8 @@ class Screen:
         if self._now == -math.inf:
             if can_begin(clock, self._holding(), len(self.clocks)):
                 self._begin()
+        elif ends_a_lull(clock, self.pace):
+            yield from self._cross_gap([c for c in self._holding() if c.held[0].time > c.last])
         elif nobody_carries_on(clock, self.pace):
             forwards = clock.held[0].time > clock.last
             jumped = [c for c in self._holding() if (c.held[0].time > c.last) == forwards]

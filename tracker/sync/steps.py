@@ -14,7 +14,7 @@ LONGEST_PERIOD_S = 1.0  # also stands for a period that is not known yet
 _WIDEST_GAP = 0.6  # between two frames of a step: so steps line up with near-synchronous shutters
 _LONGEST_STEP = 1.1
 _SLOWER = 1.5  # a camera with a longer period than this misses some steps
-_PATIENCE = 2.5  # how long an overdue camera is still waited for
+PATIENCE = 2.5  # how long an overdue camera is still waited for
 
 
 class Stepper:
@@ -60,7 +60,7 @@ class Stepper:
         if not self._open:
             return []
         first = self._closed == -math.inf
-        overdue = self._newest - _PATIENCE * self.period
+        overdue = self._newest - PATIENCE * self.period
         self._awaited = {c: due for c, due in self._awaited.items() if overdue < due < math.inf}
         if not self._awaited:  # otherwise the fastest camera may be among those missing
             self.period = min([LONGEST_PERIOD_S, *filter(None, self._periods.values())])

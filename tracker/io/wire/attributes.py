@@ -22,7 +22,12 @@ _FLOAT_BYTES = 4
 
 def read_embeddings(detections: Sequence[Detection], report: Report) -> np.ndarray | None:
     """(n, d) float32 with zeros for detections that have none; None if none has one."""
-    packed = [_packed(detection, report) for detection in detections]
+    return stack_embeddings(list(map(_embedding, detections)), report)
+
+
+def stack_embeddings(given: Sequence[Any], report: Report) -> np.ndarray | None:
+    """The same, from each detection's embedding in any encoding, or None."""
+    packed = [_packed(reid, report) for reid in given]
     lengths = list(filter(None, map(len, packed)))
     if not lengths:
         return None
@@ -40,10 +45,14 @@ def read_embeddings(detections: Sequence[Detection], report: Report) -> np.ndarr
     return embeddings
 
 
-def _packed(detection: Detection, report: Report) -> bytes:
-    reid = detection.reid
-    if isinstance(detection.metadata, dict):
-        reid = detection.metadata.get("reid", reid)
+def _embedding(detection: Detection) -> Any:
+    reid = detection.embedding if detection.reid is None else detection.reid
+    if isinstance(metadata := detection.metadata, dict):
+        return metadata.get("reid", metadata.get("embedding") if reid is None else reid)
+    return reid
+
+
+def _packed(reid: Any, report: Report) -> bytes:
     try:
         return b"" if reid is None else _pack(reid)
     except (ValueError, TypeError, OverflowError) as error:

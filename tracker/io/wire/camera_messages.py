@@ -1,6 +1,5 @@
 """Frames to SceneScape's camera messages."""
 
-import json
 import math
 from typing import Any
 
@@ -8,13 +7,9 @@ import msgspec
 import numpy as np
 
 from floortrack.common.timestamps import format_time
-from floortrack.tracker.faults import Refused
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.io.wire.attributes import without_embeddings
-from floortrack.tracker.io.wire.decoder import load_json
 
 _DECIMALS = 6  # hides the rounding error of right - left
-_MESSAGE_DEPTH = 32
 
 
 class _Box(msgspec.Struct, gc=False):
@@ -57,7 +52,7 @@ def encode_frame(frame: Frame, embeddings: bool = False) -> bytes:
     for detection in detections:
         objects.setdefault(detection.category, []).append(detection)
     message = {"id": frame.camera, "timestamp": format_time(frame.time), "objects": objects}
-    return msgspec.json.encode(message)
+    return msgspec.json.encode(message | {"moving_only": True} if frame.moving_only else message)
 
 
 def _detections(frame: Frame) -> list[_Detection]:
@@ -84,20 +79,3 @@ def _attach(detections: list[_Detection], embeddings: np.ndarray) -> None:
             "model_name": "unnamed",
         }
         detections[row].metadata = {**(detections[row].metadata or {}), "reid": reid}
-
-
-def strip_embeddings(payload: bytes) -> bytes:
-    """The same message on one line, less its embeddings. ValueError if it is not JSON."""
-    try:
-        message = without_embeddings(load_json(payload), _MESSAGE_DEPTH)
-    except Refused as refused:
-        raise ValueError(refused.detail) from None
-    if isinstance(message, dict) and isinstance(message.get("objects"), list):
-        message["objects"] = list(map(_strip_deepstream, message["objects"]))
-    return json.dumps(message, separators=(",", ":")).encode()
-
-
-def _strip_deepstream(item: Any) -> Any:
-    if not isinstance(item, str):
-        return item
-    return "|#|".join(block for block in item.split("|#|") if not block.startswith("embedding|"))

@@ -1,143 +1,117 @@
-"""A payload, however damaged, to a Frame or to a counted fault."""
+"""Payloads, however damaged, to Frames or to counted faults."""
 
-import json
-from collections.abc import Iterable
-from contextlib import suppress
-from typing import Any
+from functools import partial
 
-import msgspec
-
+from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.timestamps import parse_time
 from floortrack.tracker.classes import BUILT_IN
 from floortrack.tracker.faults import Fault, Faults, Refused, quote
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.io.wire import limits
-from floortrack.tracker.io.wire.deepstream import DeepStreamMessage, read_object
-from floortrack.tracker.io.wire.detections import Detection, to_detection
-from floortrack.tracker.io.wire.frames import Groups, build_frame
+from floortrack.tracker.io.wire.descriptions import Framer, limit_boxes
+from floortrack.tracker.io.wire.frames import build_frame
 from floortrack.tracker.io.wire.images import Described, Stream, in_pixels_of
 from floortrack.tracker.io.wire.names import Categories
-
-
-class _Sound(Described, gc=False):
-    """A camera message with nothing wrong in it, which is parsed and checked in one call."""
-
-    id: str
-    timestamp: str
-    objects: dict[str, list[Detection]]
-
-
-class _Unchecked(Described, gc=False):
-    """A camera message whose detections are still to be checked, one by one."""
-
-    id: str
-    timestamp: str
-    objects: dict[str, list[Any] | None]
-
-
-_Message = _Sound | _Unchecked | DeepStreamMessage
-_decode_sound = msgspec.json.Decoder(_Sound).decode
+from floortrack.tracker.io.wire.parts import Joiner, Whole
+from floortrack.tracker.io.wire.payloads import CameraMessage, Message, parse
 
 
 class Decoder:
-    """Reads SceneScape's camera messages and DeepStream's minimal payload, for one scene."""
+    """Reads the messages of one scene's cameras, in any of the formats.
 
-    def __init__(self, scene: Scene, faults: Faults | None = None) -> None:
+    Args:
+        unnamed: The camera of a message that names none, as those of ONVIF and Axis do not.
+    """
+
+    def __init__(self, scene: Scene, faults: Faults | None = None, unnamed: str = "") -> None:
         self.faults = faults or Faults()
+        self._unnamed = unnamed
         self._categories = Categories(BUILT_IN)
+        self._joiner = Joiner()
+        self._framers: dict[str, Framer] = {}
+        self._formats: dict[str | None, type[Message]] = {}  # the last of each camera
+        self._left_out: list[tuple[Fault, str]] = []  # of the message that is being read
         self.set_scene(scene)
 
     def set_scene(self, scene: Scene) -> None:
         self._streams = {camera.uid: Stream(camera) for camera in scene.cameras}
+        self._framers = {camera.uid: self._framer(camera) for camera in scene.cameras}
         self._categories.reserve(scene.classes)
 
-    def decode(self, payload: bytes, camera: str | None = None) -> Frame | None:
-        """None if the message is dropped. `camera`, from the topic, outranks the payload's own."""
+    @property
+    def waiting(self) -> bool:
+        """Whether it holds a frame of which more objects may come."""
+        return bool(self._joiner.open)
+
+    def frames(self, payload: bytes, camera: str | None = None) -> list[Frame]:
+        """Those that this payload completes. `camera`, from the topic, outranks the payload's."""
         uid = ""
         try:
             if camera is not None:
                 uid = self._stream(camera).camera.uid
-            message = _parse(payload)
-            stream = self._stream(uid or message.id)
+            message = parse(payload, self._leave_out, self._formats.get(camera, CameraMessage))
+            self._formats[camera] = type(message)
+            stream = self._stream(uid or message.id or self._unnamed)
             uid = stream.camera.uid
-            stated = stream.stated_camera(message)
-            time, groups = _time(message.timestamp), self._groups(message, uid)
+            frames = self._read(message, stream)
         except Refused as refused:
-            self.faults.add(refused.fault, uid, refused.detail)
-            return None
-        frame = build_frame(stated, time, groups, self._categories, self.faults)
-        if stated is not stream.camera:
-            frame.boxes[:] = in_pixels_of(stream.camera, stated, frame.boxes)
-        return frame
+            frames, self._left_out = [], [(refused.fault, refused.detail)]
+        if self._left_out:
+            left_out, self._left_out = self._left_out, []
+            for fault, detail in left_out:
+                self.faults.add(fault, uid, detail)
+        return frames
+
+    def flush(self) -> list[Frame]:
+        """The frames that it holds, at the end of the input or in a pause."""
+        return self._finish(self._joiner.flush())
+
+    def _read(self, message: Message, stream: Stream) -> list[Frame]:
+        camera, uid = stream.camera, stream.camera.uid
+        stated = stream.stated_camera(message) if isinstance(message, Described) else camera
+        if isinstance(message, CameraMessage):
+            time, groups = _time(message.timestamp), message.objects
+            limit_boxes(sum(map(len, groups.values())))
+            frames = [
+                build_frame(
+                    stated, time, groups, self._categories, self.faults, message.moving_only
+                )
+            ]
+        else:
+            found = message.describe(camera.resolution, self._leave_out)
+            times = [_time(description.timestamp) for description in found]
+            if found and found[0].partial:
+                return self._finish(self._joiner.add(uid, times[0], found[0]))
+            frames = list(map(self._framers[uid].frame, times, found))
+        if stated is not camera:
+            frames[0].boxes[:] = in_pixels_of(camera, stated, frames[0].boxes)
+        return self._finish(self._joiner.begin(uid)) + frames if self._joiner.open else frames
+
+    def _finish(self, images: list[Whole]) -> list[Frame]:
+        framers = self._framers
+        return [framers[uid].frame(time, found) for uid, time, found in images if uid in framers]
+
+    def _framer(self, camera: Camera) -> Framer:
+        """One that is at work stays, with what it has learned of its source."""
+        report = partial(self._report, camera.uid)
+        return self._framers.get(camera.uid) or Framer(camera, self._categories, report)
+
+    def _report(self, uid: str, fault: Fault, detail: str) -> None:
+        self.faults.add(fault, uid, detail)
+
+    def _leave_out(self, fault: Fault, detail: str) -> None:
+        self._left_out.append((fault, detail))
 
     def _stream(self, uid: str) -> Stream:
-        if uid not in self._streams:
-            detail = f"no camera {quote(uid)} in the scene, which has {quote(list(self._streams))}"
+        if uid in self._streams:
+            return self._streams[uid]
+        known = quote(list(self._streams))
+        if not uid:
+            detail = f"the message names no camera: give its file as CAMERA=FILE, one of {known}"
             raise Refused(Fault.UNKNOWN_CAMERA, detail)
-        return self._streams[uid]
-
-    def _groups(self, message: _Message, uid: str) -> Groups:
-        if isinstance(message, _Sound):
-            _limit_boxes(message.objects.values())
-            return message.objects
-        labelled: dict[Any, Any]
-        if isinstance(message, DeepStreamMessage):
-            labelled = {None: message.objects}
-        else:
-            labelled = {label: items for label, items in message.objects.items() if items}
-        _limit_boxes(labelled.values())
-        groups: Groups = {}
-        for key, items in labelled.items():
-            for item in items:
-                try:
-                    label, found = read_object(item) if key is None else (key, to_detection(item))
-                    groups.setdefault(label, []).append(found)
-                except Refused as refused:
-                    self.faults.add(refused.fault, uid, refused.detail)
-        return groups
-
-
-class _Envelope(msgspec.Struct, gc=False):
-    id: str
-    timestamp: str
-
-
-def sender(payload: bytes) -> str | None:
-    """The camera that a payload names, or None if it cannot be read."""
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(payload, type=_Envelope).id
-    with suppress(Refused):
-        return _parse(payload).id
-    return None
-
-
-def _parse(payload: bytes) -> _Message:
-    _limit_size(payload)
-    try:
-        return _decode_sound(payload)
-    except (ValueError, RecursionError):
-        document = load_json(payload)
-    try:
-        if isinstance(document, dict) and "@timestamp" in document and "timestamp" not in document:
-            return msgspec.convert(document, DeepStreamMessage)
-        return msgspec.convert(document, _Unchecked)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        missing = "missing required field" in str(error)
-        raise Refused(Fault.MISSING_FIELD if missing else Fault.WRONG_TYPE, str(error)) from None
-
-
-def load_json(payload: bytes) -> Any:
-    """Unlike msgspec, `json` reads the NaN that Python detectors write, so it costs one box."""
-    try:
-        return json.loads(payload.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise Refused(Fault.BAD_UTF8, f"not UTF-8 at byte {error.start + 1}") from None
-    except json.JSONDecodeError as error:
-        detail = f"not JSON at character {error.pos + 1}: {error.msg}"
-        raise Refused(Fault.BAD_JSON, detail) from None
-    except (ValueError, RecursionError):
-        raise Refused(Fault.BAD_JSON, "a number is too long, or the nesting too deep") from None
+        raise Refused(
+            Fault.UNKNOWN_CAMERA, f"no camera {quote(uid)} in the scene, which has {known}"
+        )
 
 
 def _time(text: str) -> float:
@@ -146,25 +120,3 @@ def _time(text: str) -> float:
     except (ValueError, OverflowError):
         detail = f"timestamp {quote(text)} is not a time like 2026-04-07T08:15:30.250Z"
         raise Refused(Fault.BAD_TIMESTAMP, detail) from None
-
-
-def _limit_size(payload: bytes) -> None:
-    """Before parsing, since parsed JSON can take thirty times the room of its text."""
-    if len(payload) > limits.MAX_PAYLOAD_BYTES:
-        raise Refused(Fault.TOO_LARGE, f"the message is over {limits.MAX_PAYLOAD_BYTES >> 20} MiB")
-    if (
-        len(payload) > limits.MAX_CONTAINERS
-        and sum(map(payload.count, b"{[")) > limits.MAX_CONTAINERS
-    ):
-        raise Refused(
-            Fault.TOO_LARGE, f"the message has over {limits.MAX_CONTAINERS} objects and arrays"
-        )
-    if len(payload) > limits.MAX_VALUES and payload.count(b",") > limits.MAX_VALUES:
-        raise Refused(Fault.TOO_LARGE, f"the message has over {limits.MAX_VALUES} values")
-
-
-def _limit_boxes(groups: Iterable[list]) -> None:
-    if (count := sum(map(len, groups))) > limits.MAX_BOXES:
-        raise Refused(
-            Fault.TOO_MANY_BOXES, f"{count} boxes in a message; the limit is {limits.MAX_BOXES}"
-        )

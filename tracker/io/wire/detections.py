@@ -34,10 +34,19 @@ class Detection(msgspec.Struct, gc=False):
     translation: tuple[Coordinate, Coordinate, Coordinate] | None = None
     size: tuple[Extent, Extent, Extent] | None = None
     rotation: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = None
+    # What other tools call the confidence, the embedding and the track's ID.
+    score: Any = None
+    conf: Any = None
+    embedding: Any = None
+    tracker_id: Any = None
+
+    def other_confidence(self) -> float | None:
+        given = self.conf if self.score is None else self.score
+        return given if type(given) in (int, float) and 0 <= given <= 1 else None
 
 
 _FORMS = (("bounding_box_px",), ("bounding_box",), ("translation", "size", "rotation"))
-_EXTRAS = {"metadata", "reid", "track_id"}
+_EXTRAS = {"metadata", "reid", "track_id", "score", "conf", "embedding", "tracker_id"}
 NO_LOCATION = "a detection needs bounding_box_px, bounding_box, or translation with size"
 
 

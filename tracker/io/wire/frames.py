@@ -13,7 +13,7 @@ from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.attributes import Report, read_embeddings, read_metadata
 from floortrack.tracker.io.wire.detections import NO_LOCATION, Box, Detection, source_id
 from floortrack.tracker.io.wire.limits import MAX_COORDINATE, MIN_EXTENT
-from floortrack.tracker.io.wire.names import DEFAULT_CATEGORY, Categories
+from floortrack.tracker.io.wire.names import Categories, fewest
 
 Groups = dict[str, list[Detection]]  # by the detector's label
 
@@ -23,7 +23,12 @@ _pack_row = Struct("4d").pack
 
 
 def build_frame(
-    camera: Camera, time: float, groups: Groups, categories: Categories, faults: Faults
+    camera: Camera,
+    time: float,
+    groups: Groups,
+    categories: Categories,
+    faults: Faults,
+    moving_only: bool,
 ) -> Frame:
     """What cannot be used is counted in `faults` and left out; the rest makes the frame."""
 
@@ -34,7 +39,9 @@ def build_frame(
     labels: list[str] = []
     plain = True
     for label, group in groups.items():
-        if [True for d in group if d.bounding_box_px is None or d.metadata or d.reid]:
+        if [
+            True for d in group if d.bounding_box_px is None or d.metadata or d.reid or d.embedding
+        ]:
             plain, group = False, _located(group, camera, report)
         try:
             labels += [categories[label]] * len(group) if group else []
@@ -46,24 +53,24 @@ def build_frame(
         camera.uid,
         time,
         _boxes(detections),
-        np.array([d.confidence for d in detections], float),  # None becomes NaN
-        _fewest(labels),
+        _scores(detections),
+        fewest(labels),
         None if plain else read_embeddings(detections, report),
         None if plain else _cuboids(detections),
         None if plain else read_metadata(detections, report),
         _track_ids(detections),
+        moving_only,
     )
 
 
+def _scores(detections: list[Detection]) -> Floats:
+    given = [d.other_confidence() if d.confidence is None else d.confidence for d in detections]
+    return np.array(given, float)  # None becomes NaN
+
+
 def _track_ids(detections: list[Detection]) -> Ints | None:
-    given = [d.track_id for d in detections]
+    given = [d.tracker_id if d.track_id is None else d.track_id for d in detections]
     return None if given.count(None) == len(given) else np.array(list(map(source_id, given)))
-
-
-def _fewest(labels: list[str]) -> str | list[str]:
-    """One label for all where that will do, which spares the engine a look-up for each box."""
-    first = labels[0] if labels else DEFAULT_CATEGORY
-    return first if labels.count(first) == len(labels) else labels
 
 
 def _boxes(detections: list[Detection]) -> Floats:

@@ -3,6 +3,8 @@
 MAX_PAYLOAD_BYTES = 32 * 2**20
 MAX_CONTAINERS = 500_000  # JSON objects and arrays in one message
 MAX_VALUES = 4_000_000  # likewise, of any type
+MAX_XML_TAGS = 500_000  # in one message, and as many attributes
+MAX_XML_DEPTH = 32
 MAX_BOXES = 10_000  # in one message
 MAX_CATEGORIES = 2_048  # in one scene
 MAX_NAME_LENGTH = 64

@@ -35,3 +35,9 @@ class Categories(dict[str, str]):
             raise Refused(Fault.TOO_MANY_CATEGORIES, detail)
         self[label] = name
         return name
+
+
+def fewest(labels: list[str]) -> str | list[str]:
+    """One label for all where that will do, which spares the engine a look-up for each box."""
+    first = labels[0] if labels else DEFAULT_CATEGORY
+    return first if labels.count(first) == len(labels) else labels

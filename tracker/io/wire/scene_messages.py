@@ -1,11 +1,15 @@
 """Tracks to SceneScape's scene messages."""
 
+from itertools import repeat
 from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
+from floortrack.calibration.scene.earth import Georeference
 from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
 from floortrack.common.timestamps import format_time
 from floortrack.tracker.io.wire.names import DEFAULT_CATEGORY
 from floortrack.tracker.tracks import Tracks
@@ -28,14 +32,17 @@ class TrackObject(msgspec.Struct, gc=False, omit_defaults=True):
     position_covariance: tuple[tuple[float, float], tuple[float, float]]  # of x and y
     unseen_for: float
     metadata: dict[str, Any] | None = None
+    lat_long_alt: list[float] | None = None
 
 
 # Rounded to what means something: a micrometre of position keeps the jerk at 60 fps intact.
 _SCALES = 10.0 ** np.array([6, 6, 6, 3, 3, 3, 3, 3, 3, 5, 5, 3, 8, 8, 8, 3])[:, None]
 
 
-def track_objects(tracks: Tracks) -> list[TrackObject]:
-    """One object for each row of `tracks`, in the same order."""
+def track_objects(tracks: Tracks, scene: Scene | None = None) -> list[TrackObject]:
+    """One object for each row of `tracks`, in the same order, with what `scene` asks for."""
+    earth = scene.georeference if scene and scene.output_lla else None
+    places = on_earth(earth, tracks.positions).tolist() if earth else repeat(None)
     table = np.empty((len(_SCALES), len(tracks)))
     table[0:3], table[3:6], table[6:9] = tracks.positions.T, tracks.velocities.T, tracks.sizes.T
     half_turn = tracks.headings / 2
@@ -60,8 +67,14 @@ def track_objects(tracks: Tracks) -> list[TrackObject]:
             zip(zip(xx, xy, strict=True), zip(xy, yy, strict=True), strict=True),
             unseen_for,
             tracks.metadata,
+            places,
         )
     )
+
+
+def on_earth(earth: Georeference, points: ArrayLike) -> Floats:
+    """(n, 3) latitude, longitude and altitude, to about a millimetre."""
+    return np.rint(earth.lat_long_alt(points) * (1e8, 1e8, 1e3)) / (1e8, 1e8, 1e3)
 
 
 Messages = list[tuple[str, bytes]]  # category and payload
@@ -81,10 +94,10 @@ class SceneEncoder:
         self._emptied = True
 
     def encode(self, tracks: Tracks, objects: list[TrackObject] | None = None) -> Messages:
-        """`objects` are `track_objects(tracks)`, for a caller that already has them."""
+        """`objects` are `track_objects(tracks, scene)`, for a caller that already has them."""
         if not len(tracks):
             return self.clear(tracks.time)
-        groups = _by_category(objects or track_objects(tracks), tracks.categories)
+        groups = _by_category(objects or track_objects(tracks, self.scene), tracks.categories)
         gone = [] if self._emptied else [name for name in self._shown if name not in groups]
         self._shown, self._emptied = list(groups), False
         return self._messages(tracks.time, groups | {name: [] for name in gone})

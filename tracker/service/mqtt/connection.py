@@ -56,6 +56,8 @@ class Connection:
         self._qos, self._status_topic = qos, status_topic
         self._outbox: Backlog[Message] = Backlog(OUTBOX_MESSAGES, OUTBOX_BYTES)
         self._again: deque[Message] = deque()  # these go before the outbox
+        self._retained: dict[str, bytes] = {}  # topic to its latest payload
+        self._stale: dict[str, None] = {}  # those of them that the broker has yet to be sent
         self._denied: dict[str, tuple[bytes, str]] = {}  # topic to its last payload, and why
         self._changed = Condition()
         self._session: Session | None = None
@@ -70,8 +72,13 @@ class Connection:
 
     @property
     def ready(self) -> bool:
-        """Connected and subscribed, with no sign that the broker keeps us from being heard."""
-        return self.connected and not self._unheard and not self._denied
+        """Connected and subscribed, with no sign that the broker keeps us from being heard.
+
+        Retained states do not count: a broker's access rules need not allow for them.
+        """
+        with self._changed:
+            denied = self._denied.keys() - self._retained.keys()
+        return self.connected and not self._unheard and not denied
 
     @property
     def alive(self) -> bool:
@@ -94,6 +101,16 @@ class Connection:
                 self._undelivered -= dropped
                 self.dropped += dropped
         return not dropped
+
+    def retain(self, topic: str, payload: bytes) -> None:
+        """Have the broker keep this, or nothing if it is empty.
+
+        Only a topic's latest payload waits, so none is lost to a full outbox. All are sent again
+        on each connection, since the broker may have forgotten them.
+        """
+        with self._changed:
+            self._retained[topic] = payload
+            self._mark_stale([topic])
 
     def set_topics(self, topics: Iterable[str]) -> None:
         before, self._topics = self._topics, set(topics)
@@ -195,6 +212,7 @@ class Connection:
                     with self._changed:
                         self.problem = ""
                         self.connections += 1
+                        self._mark_stale(self._retained)
                         self._changed.notify_all()
                     self._send_all(session)
         with self._changed:
@@ -216,8 +234,23 @@ class Connection:
                 retries, due = retries + 1, monotonic() + RETRY_S
             if not session.wait(lambda: len(session.unanswered) < session.dialect.window, POLL_S):
                 continue
-            if message := self._again.popleft() if self._again else self._outbox.get(POLL_S):
-                session.publish(message, 1 if message[0] == self._status_topic else self._qos)
+            if message := self._next_message():
+                retain = message[0] == self._status_topic or message[0] in self._retained
+                session.publish(message, 1 if retain else self._qos, retain)
+
+    def _next_message(self) -> Message | None:
+        with self._changed:
+            if self._again:
+                return self._again.popleft()
+            if self._stale:
+                topic, _ = self._stale.popitem()
+                return topic, self._retained[topic]
+        return self._outbox.get(POLL_S)
+
+    def _mark_stale(self, topics: Iterable[str]) -> None:
+        before = len(self._stale)
+        self._stale.update(dict.fromkeys(topics))
+        self._undelivered += len(self._stale) - before
 
     def _retry(self, session: Session) -> None:
         """Send the last message of each blocked topic again, to learn when the rules are mended."""
@@ -233,7 +266,9 @@ class Connection:
     def _on_answer(self, message: Message, refusal: str | None) -> None:
         topic, payload = message
         if refusal:
-            if not self._denied:
+            if all(
+                other in self._retained and topic not in self._retained for other in self._denied
+            ):
                 log.error("%s", self._refusal(topic, refusal))
             self._denied[topic] = payload, refusal
             self.refused += 1

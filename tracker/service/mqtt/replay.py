@@ -11,7 +11,7 @@ from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.messages import ordered_lines
 from floortrack.tracker.io.files.stamps import read_stamp
 from floortrack.tracker.io.wire.camera_messages import encode_frame
-from floortrack.tracker.io.wire.decoder import sender
+from floortrack.tracker.io.wire.payloads import sender
 from floortrack.tracker.service.mqtt.connection import Connection
 
 MAX_PAUSE_S = 10.0  # a longer gap is a clock's jump, or a night, and is not waited out

@@ -51,7 +51,7 @@ class Session:
     """Its state changes under `changed`, which must not be held while calling it.
 
     Args:
-        status_topic: Gets `offline` as the last will. Messages on it are retained.
+        status_topic: Gets `offline` as the last will.
         answer: Told under `changed` of each message that was sent, and of why it was refused.
     """
 
@@ -104,9 +104,9 @@ class Session:
         else:
             self.subscribed = True
 
-    def publish(self, message: Message, qos: int) -> None:
+    def publish(self, message: Message, qos: int, retain: bool) -> None:
         self._first = self._first or message
-        retain = self.dialect.retain and message[0] == self._status_topic
+        retain = retain and self.dialect.retain
         number = self.client.publish(*message, min(qos, self.dialect.max_qos), retain).mid
         with self._changed:
             if number in self._early:

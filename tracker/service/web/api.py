@@ -13,8 +13,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel, ConfigDict
 
 from floortrack.calibration.scene.scene_entry import scene_document
+from floortrack.common.errors import InputError
 from floortrack.common.timestamps import format_time
 from floortrack.tracker.health.still_objects import Offer
+from floortrack.tracker.io.geojson import present_features
 from floortrack.tracker.io.wire.scene_messages import track_objects
 from floortrack.tracker.service.cameras import CameraStatus
 from floortrack.tracker.service.service import Service
@@ -153,9 +155,19 @@ def _data_routes(service: Service) -> APIRouter:
             "id": worker.scene.uid,
             "name": worker.scene.name,
             "timestamp": None if latest is None else format_time(latest.time),
-            "objects": [] if latest is None else track_objects(latest),
+            "objects": [] if latest is None else track_objects(latest, worker.scene),
         }
         return Response(msgspec.json.encode(message), media_type="application/json")
+
+    @routes.get("/scenes/{uid}/geojson")
+    async def geojson(worker: Worker) -> Response:
+        """Its zones and present tracks on the Earth, for a map. It needs `map_corners_lla`."""
+        try:
+            features = list(present_features(worker.scene, worker.tracks))
+        except InputError as error:
+            raise HTTPException(404, str(error)) from None
+        collection = {"type": "FeatureCollection", "features": features}
+        return Response(msgspec.json.encode(collection), media_type="application/geo+json")
 
     @routes.get("/scenes/{uid}/cameras")
     async def scene_cameras(worker: Worker) -> list[CameraStatus]:

@@ -30,7 +30,8 @@ HELP = {
     "tracks": "Current tracks",
     "camera_messages_total": "Messages decoded",
     "camera_dropped_total": "Messages dropped",
-    "camera_up": "Whether the camera has been heard lately",
+    "camera_up": "Whether the camera has been heard lately; absent while it is idle",
+    "camera_age_seconds": "Since its last message arrived",
     "camera_rate_hertz": "Frames per second of capture time",
     "camera_lag_seconds": "How far it is behind the scene's quickest camera",
     "camera_clock_offset_seconds": "By how much its clock runs ahead",
@@ -114,7 +115,9 @@ def _camera_samples(worker: SceneWorker) -> Iterator[Sample]:
         labels = {"camera": camera.uid}
         yield "camera_messages_total", labels, camera.messages
         yield "camera_dropped_total", labels, camera.dropped
-        yield "camera_up", labels, camera.status not in ("waiting", "silent")
+        up = None if camera.status == "idle" else camera.status not in ("waiting", "silent")
+        yield "camera_up", labels, up
+        yield "camera_age_seconds", labels, camera.age_s
         yield "camera_rate_hertz", labels, camera.rate
         yield "camera_lag_seconds", labels, camera.lag_s
         yield "camera_clock_offset_seconds", labels, camera.clock_offset_s
