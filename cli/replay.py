@@ -24,7 +24,12 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing file
 
 @app.command()
 def replay(
-    source: Annotated[str, Argument(help="A detections file, or a dataset as for evaluate.")],
+    sources: Annotated[
+        list[str],
+        Argument(
+            help="Files of messages, each as FILE or CAMERA=FILE, or a dataset as for evaluate."
+        ),
+    ],
     broker: BrokerUrl = None,
     speed: Annotated[float, Option(min=0, help="Times real time; 0 does not wait.")] = 1.0,
     loop: Annotated[bool, Option("--loop", help="Start again at the end.")] = False,
@@ -41,9 +46,9 @@ def replay(
     start_logging("warning")
     settings = load_settings(broker=broker, prefix=prefix)
     endpoint = settings.endpoint()
-    messages = _messages(source)
+    messages = _messages(sources)
     if not (first := next(messages, None)):
-        raise InputError(f"{source} holds no camera messages")
+        raise InputError(f"there is no camera message in {', '.join(sources)}")
     messages, count = chain([first], messages), 0
     with Connection(endpoint, qos=settings.qos) as connection:
         while True:
@@ -52,17 +57,29 @@ def replay(
                 count += 1
             if not loop:
                 break
-            messages = _messages(source)
+            messages = _messages(sources)
     typer.echo(f"published {count} messages to {endpoint}")
 
 
-def _messages(source: str) -> "Iterator[Message]":
+def _messages(sources: list[str]) -> "Iterator[Message]":
+    from floortrack.tracker.service.mqtt.replay import merged
+
+    return merged(list(map(_read, sources))) if len(sources) > 1 else _read(sources[0])
+
+
+def _read(source: str) -> "Iterator[Message]":
     from floortrack.tracker.service.mqtt.replay import from_file, from_frames
 
-    path = Path(source)
+    camera, _, name = source.partition("=")
+    named = bool(name) and not Path(source).exists()
+    path = Path(name).expanduser() if named else Path(source)
     for file in (path / "detections.jsonl", path):
         if file.is_file() and file.suffix.lower() not in (".yaml", ".yml"):
-            return from_file(file, lambda problem: typer.echo(f"skipped {problem}", err=True))
+            return from_file(
+                file,
+                lambda problem: typer.echo(f"skipped {problem}", err=True),
+                camera if named else None,
+            )
     from floortrack.evaluation.readers import open_dataset
 
     return from_frames(open_dataset(source).frames())

@@ -61,10 +61,10 @@ def test_the_scene_outranks_the_format(stated):
 def test_whoever_is_first_to_see_something_again_is_not_kept_waiting():
     pipeline = Pipeline(HALL)
     for frame in film(20, moving_only=True):
-        pipeline.push(frame)
+        steps = pipeline.push(frame)
         if frame.time >= START + GOES and len(frame.boxes):
             break
-    assert pipeline.close_step()[-1].frames[-1].time == frame.time
+    assert (steps + pipeline.close_step())[-1].frames[-1].time == frame.time
 
 
 def test_a_camera_that_misses_its_heartbeat_is_not_spoken_for():

@@ -1,17 +1,19 @@
 """Publishes recorded camera messages at the pace of their capture times."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
 from pathlib import Path
 from time import monotonic, sleep
 from typing import NamedTuple
 
+from floortrack.common.inputs import plain_name
 from floortrack.common.names import is_uid
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.files.merge import merge_streams
 from floortrack.tracker.io.files.messages import ordered_lines
 from floortrack.tracker.io.files.stamps import read_stamp
 from floortrack.tracker.io.wire.camera_messages import encode_frame
-from floortrack.tracker.io.wire.payloads import sender
+from floortrack.tracker.io.wire.payloads import envelope
 from floortrack.tracker.service.mqtt.connection import Connection
 
 MAX_PAUSE_S = 10.0  # a longer gap is a clock's jump, or a night, and is not waited out
@@ -29,19 +31,27 @@ def from_frames(frames: Iterable[Frame]) -> Iterator[Message]:
         yield Message(frame.camera, frame.time, encode_frame(frame, embeddings=True))
 
 
-def from_file(path: Path, skip: Callable[[str], object]) -> Iterator[Message]:
-    """The lines as they are, in the order in which `track` takes them.
+def from_file(
+    path: Path, skip: Callable[[str], object], camera: str | None = None
+) -> Iterator[Message]:
+    """The messages as they are, in the order in which `track` takes them.
 
-    `skip` is told of each that names no camera to publish it as.
+    Args:
+        skip: Is told of each that has no camera to be published as.
+        camera: Whose they are. Otherwise each says so itself, or the file's name does.
     """
-    for number, line in ordered_lines(path):
-        if not (payload := line.removeprefix(b"\xef\xbb\xbf").strip()):
-            continue
-        camera = sender(payload)
-        if camera and is_uid(camera):
-            yield Message(camera, capture_time(payload), payload)
+    for number, payload in ordered_lines(path):
+        found = envelope(payload)
+        uid = found and (camera or found[0] or plain_name(path).stem)
+        if uid and is_uid(uid):
+            yield Message(uid, capture_time(payload), payload.strip())
         else:
-            skip(f"{path}, line {number}: not JSON with a usable camera id")
+            skip(f"{path}, line {number}: not a message with a usable camera id")
+
+
+def merged(streams: Sequence[Iterator[Message]]) -> Iterator[Message]:
+    """By capture time. Each stream keeps its order."""
+    return merge_streams([((one.time or -inf, one) for one in stream) for stream in streams])
 
 
 def paced(messages: Iterable[Message], speed: float) -> Iterator[Message]:
