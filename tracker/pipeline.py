@@ -151,7 +151,10 @@ class Pipeline:
                 steps += self._track(self._stepper.flush())
                 self._begin_timeline()
             clock = self._screen.clocks[frame.camera]
-            if batches := self._stepper.push(frame, (clock.resting and clock.rest) or clock.period):
+            period = (
+                0.0 if clock.resting and clock.rest else clock.period
+            )  # a heartbeat sets no pace
+            if batches := self._stepper.push(frame, period):
                 steps += self._track(batches)
         return steps
 
@@ -187,7 +190,7 @@ class Pipeline:
     def _update(self, frames: list[Frame], left_out: list[Frame]) -> list[Step]:
         """A batch of late frames improves the tracks, but a timestamp is published only once."""
         tracks = self.tracker.update(frames + left_out)
-        self._now, self._shows_someone = tracks.time, bool(tracks.ids)
+        self._now, self._shows_someone = tracks.time, len(tracks) > 0
         if (stamp := round(tracks.time * 1000)) <= self._published_ms:
             return []
         step, self._published_ms = self._in_scene_time(frames, tracks), stamp

@@ -18,11 +18,12 @@ def pictures_run_on(breaks: Iterable[tuple[Clock, Frame]]) -> bool | None:
     """For cameras and their first frames after a break. None if nothing that moves is in view.
 
     The boxes should have moved no further across the break than they do from frame to frame, and
-    clearly further since a little earlier.
+    clearly further since a little earlier. A source that reports only motion shows nothing by
+    that: whoever stopped before it goes on from the same place.
     """
     moves = []
     for clock, frame in breaks:
-        if clock.newest and clock.previous:
+        if clock.newest and clock.previous and not frame.moving_only:
             old = (s for s in reversed(clock.history) if s.time <= clock.newest.time - _EARLIER_S)
             pairs = [
                 (clock.newest.boxes, clock.previous.boxes),

@@ -40,7 +40,7 @@ class Stepper:
         return bool(self._open)
 
     def push(self, frame: Frame, period: float) -> list[list[Frame]]:
-        """The batches that `frame` completes. `period` is its camera's, or 0 if not yet known."""
+        """The batches that `frame` completes. `period` is its camera's, or 0 if none is known."""
         camera, time = frame.camera, frame.time
         batches = [self._take_late()] if camera in self._late else []
         if self._open and (camera in self._open or self._is_past_the_step(time)):
@@ -63,7 +63,8 @@ class Stepper:
         overdue = self._newest - PATIENCE * self.period
         self._awaited = {c: due for c, due in self._awaited.items() if overdue < due < math.inf}
         if not self._awaited:  # otherwise the fastest camera may be among those missing
-            self.period = min([LONGEST_PERIOD_S, *filter(None, self._periods.values())])
+            fastest = min(filter(None, self._periods.values()), default=self.period)
+            self.period = min(fastest, LONGEST_PERIOD_S)
         for camera, frame in self._open.items():
             if camera in self._periods and (self._periods[camera] or first):
                 self._expect(frame, self._periods[camera])
