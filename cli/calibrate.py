@@ -3,7 +3,8 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,6 +12,9 @@ from floortrack.common.errors import InputError
 
 if TYPE_CHECKING:
     from floortrack.calibration.camera import Camera
+    from floortrack.calibration.scene.model import Scene
+
+MOST_LISTED = 60
 
 calibrate = typer.Typer(
     help="Set up, check and mend the cameras' calibration.", no_args_is_help=True
@@ -72,41 +76,79 @@ def _describe_lens(lens: "Camera") -> str:
 
 @calibrate.command("import")
 def import_(
-    source: Annotated[Path, typer.Argument(help="A calibration file, or a folder of them.")],
+    source: Annotated[Path, typer.Argument(help="A calibration file, or a folder or zip of them.")],
     output: Output,
-    units: Units = None,
+    units: Annotated[
+        str | None, typer.Option(help="Of its lengths: m, cm, mm, ft, in, or metres in one unit.")
+    ] = None,
     resolution: Resolution = None,
+    up: Annotated[
+        Literal["x", "y", "z", "-x", "-y", "-z"] | None, typer.Option(help="Its upward axis.")
+    ] = None,
+    pose: Annotated[
+        Literal["world-to-camera", "camera-to-world"] | None,
+        typer.Option(help="Which way its poses or homographies map."),
+    ] = None,
+    model: Annotated[
+        Literal["pinhole", "fisheye"] | None, typer.Option(help="Of lenses that name none.")
+    ] = None,
+    focal: Annotated[
+        float | None, typer.Option(min=20, max=1e6, help="Homographies: the focal length, in px.")
+    ] = None,
     align: Annotated[
-        Path | None, typer.Option(help="COLMAP: a table of name, x, y, z of measured landmarks.")
+        Path | None,
+        typer.Option(help="Finds the floor: a table of name, x, y, z, or a scene with one camera."),
+    ] = None,
+    lens_of: Annotated[
+        str | None, typer.Option(metavar="CAMERA", help="Write only this camera's lens.")
     ] = None,
     rectified: Annotated[
         bool, typer.Option("--rectified", help="ROS: the boxes come from the rectified image.")
+    ] = False,
+    no_check: Annotated[
+        bool, typer.Option("--no-check", help="Accept cameras that seem physically absurd.")
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Make a scene file from another tool's calibration.
 
-    Reads OpenCV XML and YAML, 3x4 projection matrices, DeepStream camInfo, AI City, SmartSpaces,
-    SceneScape's legacy scenes and COLMAP text models. ROS camera_info has no pose, so it gives a
-    lens file for `calibrate points`.
+    Reads OpenCV's XML, YAML and JSON, Kalibr, Anipose, EasyMocap, Tsai XML, 3x4 projection
+    matrices, floor homographies (CityFlow, EPFL, bare), DeepStream camInfo, AI City, SmartSpaces,
+    SceneScape's scenes and exports, and COLMAP text models. A source without a pose, such as ROS
+    camera_info, gives a lens file for `calibrate points`.
     """
-    from floortrack.calibration.importers import sources
-    from floortrack.calibration.importers.lenses import read_lens, save_lens
+    from floortrack.calibration.importers.archives import unzip, with_map_beside
+    from floortrack.calibration.importers.lenses import save_lens
+    from floortrack.calibration.importers.rig import Options
+    from floortrack.calibration.importers.sources import import_source
     from floortrack.calibration.scene.files import save_scenes
 
-    only_lens = sources.holds_only_a_lens(source)
-    guard(output, [*sources.inputs_among(source, output), align], overwrite, only_lens)
-    if only_lens:
-        lens = read_lens(source, image_size(resolution), rectified)
-        save_lens(lens, output)
-        print(f"{lens.uid}: {_describe_lens(lens)}\nThe source has no pose, so {output} is a lens.")
-        print(f"Next: floortrack calibrate points PAIRS.csv --lens {output} -o scene.json")
-        return
-    scenes = sources.import_scenes(source, units, image_size(resolution), align)
-    save_scenes(scenes, output)
-    for scene in scenes:
-        print(*map(describe, scene.cameras), sep="\n")
-    print(f"Wrote {output}. Next: floortrack calibrate check {output}")
+    size, zipped = image_size(resolution), source.suffix.lower() == ".zip"
+    options = Options(units, size, up, pose, model, focal, align, lens_of, rectified, not no_check)
+    with TemporaryDirectory() as temporary:
+        if zipped:
+            unzip(source, unpacked := Path(temporary, source.name))
+        found = import_source(unpacked if zipped else source, options)
+        guard(output, [source, *found.inputs, align], overwrite, lens=found.lens is not None)
+        scenes = [with_map_beside(s, output) if zipped else s for s in found.scenes]
+    if found.lens:
+        save_lens(found.lens, output)
+        print(f"{found.lens.uid}: {_describe_lens(found.lens)}")
+        step = f"It has no pose. Next: floortrack calibrate points PAIRS.csv --lens {output}"
+    else:
+        save_scenes(scenes, output)
+        print(*(line for scene in scenes for line in _describe_scene(scene)), sep="\n")
+        step = f"Next: floortrack calibrate check {output}"
+    if found.unused:
+        names = [name[:80] if name.isprintable() else ascii(name[:80]) for name in found.unused]
+        more = f" and {len(names) - MOST_LISTED} more" * (len(names) > MOST_LISTED)
+        print(f"Not used: {', '.join(names[:MOST_LISTED])}{more}.")
+    print(f"Wrote {output}. {step}")
+
+
+def _describe_scene(scene: "Scene") -> list[str]:
+    zones = [f"region {z.uid}" for z in scene.regions] + [f"wire {z.uid}" for z in scene.tripwires]
+    return [*map(describe, scene.cameras), *[f"Zones: {', '.join(zones)}."] * bool(zones)]
 
 
 @calibrate.command()

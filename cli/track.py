@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from floortrack.cli import common
+from floortrack.cli.calibrate import image_size
 from floortrack.common.drafts import STDOUT, line_writers
 from floortrack.common.errors import InputError
 
@@ -23,8 +24,8 @@ def track(
     detections: Annotated[
         list[str],
         Argument(
-            help="JSON Lines of camera messages (- for standard input), or MOTChallenge and CSV "
-            "files as CAMERA=FILE. Several files merge by time."
+            help="Camera messages (- for standard input), or as CAMERA=FILE: CSV, MOTChallenge, "
+            "Ultralytics' JSON or a folder of YOLO labels. Several files merge by time."
         ),
     ],
     output: Annotated[
@@ -36,6 +37,16 @@ def track(
     fps: Annotated[float | None, Option(help="Frame rate of tables with frame numbers.")] = None,
     start: Annotated[str, Option(help="Time of a table's frame 1.")] = "1970-01-01T00:00:00Z",
     category: Annotated[str, Option(help="Category of table rows that name none.")] = "person",
+    classes: Annotated[
+        str | None, Option(help="Names of class numbers: coco; 0=person,2=car; or a file.")
+    ] = None,
+    columns: Annotated[
+        str | None, Option(help="A table's columns in order: frame,-,left,top,right,bottom.")
+    ] = None,
+    time_unit: Annotated[str | None, Option(help="Of a table's times: s, ms, us or ns.")] = None,
+    resolution: Annotated[
+        str | None, Option(metavar="WxH", help="Size of the pictures that the boxes are from.")
+    ] = None,
     confirm_s: common.ConfirmS = None,
     coast_s: common.CoastS = None,
     memory_s: common.MemoryS = None,
@@ -72,13 +83,16 @@ def track(
         raise InputError(f"{scene} has no regions or tripwires, so --events has nothing to write")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps is {fps}: give a frame rate from 0.01 to 1000")
-    options, report = TableOptions(fps, common.start_time(start), category), Report()
-    summary = Summary(scenes)
+    options = TableOptions(
+        fps, common.start_time(start), category, classes, columns, time_unit, image_size(resolution)
+    )
+    report, summary = Report(), Summary(scenes)
 
     common.announce_compiling()
     with ExitStack() as stack:
         advance = stack.enter_context(_progress([source.size for source in sources], output))
-        frames = report.count(read_sources(sources, site, options, report.faults, advance))
+        frames = read_sources(sources, site, options, report.faults, advance, strict=True)
+        frames = report.count(frames)
         steps = track_scenes(scenes, frames, settings, report.faults, smooth, summary.add)
         live = any(source.size is None for source in sources)
         writers = stack.enter_context(line_writers([output, events] if events else [output], live))

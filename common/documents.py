@@ -5,6 +5,7 @@ import reprlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 
 from floortrack.common.drafts import write_whole
 from floortrack.common.errors import InputError
+from floortrack.common.inputs import encoding, open_bytes, plain_name
 
 LARGEST_FILE = 20_000_000  # bytes; a scene of a thousand cameras takes one million
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -34,34 +36,58 @@ _CONSTRUCTORS: dict[str, Any] = {
     "int": _Loader.construct_integer,
     "timestamp": _Loader.construct_yaml_str,
     "opencv-matrix": _Loader.construct_yaml_map,
+    "opencv-nd-matrix": _Loader.construct_yaml_map,
+    "python/tuple": _Loader.construct_yaml_seq,
 }
 for _tag, _constructor in _CONSTRUCTORS.items():
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _constructor)
 
 
-def read_small(path: Path) -> bytes:
-    with path.open("rb") as file:
+def read_text(path: Path) -> str:
+    """Strictly decoded, and decompressed if need be."""
+    with open_bytes(path) as file:
         content = file.read(LARGEST_FILE + 1)
     if len(content) > LARGEST_FILE:
         raise InputError(f"the file is over the limit of {LARGEST_FILE // 10**6} MB")
-    return content
+    try:
+        return content.decode(encoding(content))
+    except UnicodeDecodeError as error:
+        raise InputError(f"not UTF-8 at byte {error.start + 1}: save the file as UTF-8") from None
 
 
 def read_document(path: Path | str) -> Any:
     """The content of a JSON file, or of a YAML file if it is named so."""
     path = Path(path)
     with about(str(path)):
-        content = read_small(path)
-        is_yaml = path.suffix.lower() in YAML_SUFFIXES
-        try:
-            if is_yaml:
-                # OpenCV opens its files with a directive that is not valid YAML.
-                return yaml.load(content.replace(b"%YAML:", b"#YAML:", 1), _Loader)
-            return json.loads(content, object_pairs_hook=_unique)
-        except InputError:
-            raise
-        except (ValueError, yaml.YAMLError, RecursionError) as error:
-            raise InputError(f"not valid {'YAML' if is_yaml else 'JSON'}: {error}") from None
+        if plain_name(path).suffix.lower() not in YAML_SUFFIXES:
+            return parse_json(read_text(path))
+        first, *others = [*islice(parse_yaml(read_text(path)), 2)] or [None]
+        if others:
+            raise InputError("it holds several YAML documents: keep one")
+        return first
+
+
+def parse_json(text: str) -> Any:
+    with parsing("JSON"):
+        return json.loads(text, object_pairs_hook=_unique)
+
+
+def parse_yaml(text: str) -> Iterator[Any]:
+    """Each document that is not empty."""
+    with parsing("YAML", yaml.YAMLError):
+        # OpenCV opens its files with a directive that is not valid YAML.
+        documents = yaml.load_all(text.replace("%YAML:", "#YAML:", 1), _Loader)
+        yield from (document for document in documents if document is not None)
+
+
+@contextmanager
+def parsing(language: str, *errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, RecursionError, *errors) as error:
+        raise InputError(f"not valid {language}: {error}") from None
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,24 +1,22 @@
 """COLMAP text models. Their scale, origin and up are arbitrary, so they are aligned to a floor."""
 
-import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.importers.frame import numbers, posed
+from floortrack.calibration.importers.documents import numbers
+from floortrack.calibration.importers.frame import posed
+from floortrack.calibration.importers.rig import Options, Rig
 from floortrack.calibration.scene.scene_entry import uid_from
-from floortrack.calibration.solvers.pose import on_a_line
 from floortrack.common.arrays import Floats
 from floortrack.common.documents import about
 from floortrack.common.errors import InputError
-from floortrack.common.tables import read_table
-from floortrack.common.units import metres_per
-
-log = logging.getLogger(__name__)
+from floortrack.common.inputs import open_text
 
 MODELS = {  # how many focal lengths, and how many distortion coefficients
     "SIMPLE_PINHOLE": (1, 0),
@@ -29,29 +27,17 @@ MODELS = {  # how many focal lengths, and how many distortion coefficients
     "FULL_OPENCV": (2, 8),
     "OPENCV_FISHEYE": (2, 4),
 }
-ALIGNMENT = {"name": ["image", "camera", "point", "id"], "x": [], "y": [], "z": []}
-WORST_ALIGNMENT = 0.05  # RMS error as a share of the landmarks' spread
 
 
-def read_colmap(folder: Path, alignment: Path | None, units: str | None) -> list[Camera]:
-    """One camera per image. Without an alignment the model must already stand on z = 0."""
-    if alignment is None and units is None:
-        raise InputError(
-            "a COLMAP model has no scale or floor: give --align with the measured positions of "
-            "three or more images or points, or --units if it is already aligned"
-        )
+def read_colmap(folder: Path, options: Options) -> Rig:
+    """One camera per image. With units and no alignment, the model must already stand on z = 0."""
+    floorless = "" if options.units else "a COLMAP model without --units has no scale or floor"
     cameras = _images(folder, _lenses(folder))
-    scale, rotation, shift = metres_per(units or "m"), np.eye(3), np.zeros(3)
-    if alignment is not None:
-        scale, rotation, shift = _similarity(*_landmarks(alignment, folder, cameras, units or "m"))
-    return [
-        replace(c, rotation=rotation @ c.rotation, position=scale * rotation @ c.position + shift)
-        for c in cameras
-    ]
+    return Rig(cameras, floorless=floorless, points=partial(_points, folder / "points3D.txt"))
 
 
 def _lines(path: Path) -> Iterator[str]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with open_text(path) as file:
         yield from (line.strip() for line in file if not line.startswith("#"))
 
 
@@ -88,36 +74,10 @@ def _images(folder: Path, lenses: dict[str, Camera]) -> list[Camera]:
     return sorted(cameras, key=lambda camera: camera.uid)
 
 
-def _landmarks(
-    alignment: Path, folder: Path, cameras: list[Camera], units: str
-) -> tuple[Floats, Floats]:
-    """The (n, 3) positions, in the model and in the world, of the images and points listed."""
-    rows = list(read_table(alignment, ALIGNMENT, headerless=True))
-    known = {key: camera.position for camera in cameras for key in (camera.uid, camera.name)}
-    wanted = {row.text("name") for row in rows} - known.keys()
-    if wanted and (folder / "points3D.txt").is_file():
-        for words in map(str.split, filter(None, _lines(folder / "points3D.txt"))):
-            if words[0] in wanted:
-                known[words[0]] = numbers({"a 3D point": words[1:4]}, "a 3D point", 3)
-    for row in rows:
-        if row.text("name") not in known:
-            raise InputError(
-                f"{row.where}: {row.text('name')!r} is neither an image's name nor a POINT3D_ID"
-            )
-    world = [[row.metres(axis, units) for axis in "xyz"] for row in rows]
-    return np.array([known[row.text("name")] for row in rows]), np.array(world)
-
-
-def _similarity(model: Floats, world: Floats) -> tuple[float, Floats, Floats]:
-    """Scale, rotation and shift such that world = scale * rotation @ model + shift."""
-    if len(world) < 3 or on_a_line(world) or on_a_line(model):
-        raise InputError("the alignment needs three or more landmarks that are not in a line")
-    source, target = model - model.mean(axis=0), world - world.mean(axis=0)
-    rotation = Rotation.align_vectors(target, source)[0].as_matrix()
-    scale = float(np.sum(target * (source @ rotation.T)) / np.sum(source**2))
-    errors = np.linalg.norm(scale * source @ rotation.T - target, axis=1)
-    summary = f"by up to {errors.max():.3f} m, at landmark {errors.argmax() + 1}"
-    if np.linalg.norm(errors) > WORST_ALIGNMENT * np.linalg.norm(target):
-        raise InputError(f"the alignment misses {summary}: check the positions and the axes")
-    log.warning("The alignment to the floor misses %s.", summary)
-    return scale, rotation, world.mean(axis=0) - scale * rotation @ model.mean(axis=0)
+def _points(path: Path, wanted: Collection[str]) -> dict[str, Floats]:
+    lines = filter(None, _lines(path)) if wanted and path.is_file() else ()
+    return {
+        words[0]: numbers({"a 3D point": words[1:4]}, "a 3D point", 3)
+        for words in map(str.split, lines)
+        if words[0] in wanted
+    }

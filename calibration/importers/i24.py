@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.importers.frame import axis_signs, numbers
+from floortrack.calibration.importers.documents import numbers
+from floortrack.calibration.importers.frame import axis_signs
 from floortrack.calibration.importers.projection import decompose
 from floortrack.common.arrays import Floats
 from floortrack.common.documents import about, read_document
@@ -53,13 +54,14 @@ def read_i24(path: Path) -> dict[str, dict[str, RoadCamera]]:
 
 def _road_camera(uid: str, entry: dict[str, Any], side: str) -> RoadCamera:
     projection = numbers(entry, "P", 12).reshape(3, 4) * [1, 1, -1, 1]  # its z points down
-    curve = numbers(entry, "curve", 3) if entry.get("curve") else np.zeros(3)
+    bent = bool(entry.get("curve"))
+    curve = numbers(entry, "curve", 3) if bent else np.zeros(3)
     try:
         marks = np.array(entry["space_pts"], float).reshape(-1, 2)
         along = np.linspace(marks[:, 0].min() - 1, marks[:, 0].max() + 1)
     except (KeyError, TypeError, ValueError):
         raise InputError("space_pts must be pairs of numbers") from None
-    if side == "WB" and entry.get("curve"):
+    if side == "WB" and bent:
         curve[2] -= marks[0, 1]
     shear = np.eye(4)
     shear[1, [0, 3]] = np.polyfit(along, np.polyval(curve, along), 1)

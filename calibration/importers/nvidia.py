@@ -1,21 +1,22 @@
 """DeepStream camInfo files, and the AI City 2024 and SmartSpaces 2025 datasets."""
 
 import logging
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.importers.frame import numbers, to_floor_frame
-from floortrack.calibration.importers.projection import (
-    Resolution,
-    camera_from_projection,
-    decompose,
-)
-from floortrack.calibration.scene.entries import Entry, Pixels, Uid
-from floortrack.common.documents import about, read_document
+from floortrack.calibration.importers.documents import Document, numbers
+from floortrack.calibration.importers.opencv import with_distortion
+from floortrack.calibration.importers.projection import Resolution, decompose
+from floortrack.calibration.importers.records import Record
+from floortrack.calibration.importers.rig import Options, Rig
+from floortrack.calibration.scene.entries import Coordinate, Entry, Pixels, Uid
+from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.calibration.scene.scene_entry import uid_from
+from floortrack.common.documents import about
 from floortrack.common.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -26,16 +27,51 @@ PIXELS_KEY = "projectionMatrix_3x4_w2p"
 DATASET_RESOLUTION = (1920, 1080)
 
 
-def read_aicity(path: Path, uid: str) -> Camera:
-    """One camera's calibration.json."""
-    data = read_document(path)
-    with about(str(path)):
-        return camera_from_projection(uid, numbers(data, AICITY_KEY, 12), DATASET_RESOLUTION)
+def read_aicity(documents: list[Document], options: Options) -> Rig:
+    """A calibration.json for each camera."""
+    _refuse_options(options)
+    cameras = []
+    for document in documents:
+        with about(str(document.path)):
+            projection = numbers(document.data, AICITY_KEY, 12)
+            cameras.append(decompose(document.camera_name, projection, DATASET_RESOLUTION))
+    return Rig(cameras, "m", z_vertical=True)
+
+
+def _refuse_options(options: Options) -> None:
+    if options.units not in (None, "m") or options.resolution not in (None, DATASET_RESOLUTION):
+        raise InputError("this format fixes its units and resolution: leave those options out")
+
+
+class _Point(Entry):
+    x: Coordinate
+    y: Coordinate
+
+
+class _Line(Entry):
+    p1: _Point
+    p2: _Point
+
+
+class _Roi(Entry):
+    id: str
+    roiCoordinates: list[_Point]
+
+
+class _Wire(Entry):
+    id: str
+    wire: _Line
+    direction: _Line | None = None  # an arrow across it
+
+
+class _Zones(Entry):
+    rois: list[_Roi] = Field(default_factory=list)
+    tripwires: list[_Wire] = Field(default_factory=list)
 
 
 class _Sensor(Entry):
     id: Uid
-    attributes: list[dict[str, Any]] | None = None
+    attributes: list[dict[str, Any]] = Field(default_factory=list)
 
 
 class _Size(BaseModel):
@@ -43,46 +79,83 @@ class _Size(BaseModel):
     frameHeight: Pixels = DATASET_RESOLUTION[1]
 
 
-class _Sensors(BaseModel):
+class _Sensors(Entry):
     sensors: list[dict[str, Any]]
+    calibrationType: Literal["cartesian", ""] = "cartesian"  # the others are not in metres
 
 
-def read_smartspaces(path: Path) -> list[Camera]:
-    """A scene's calibration.json."""
-    data = read_document(path)
-    with about(str(path)):
-        sensors = _Sensors.model_validate(data).sensors
-        cameras = [_sensor(s) for s in sensors if s.get("type", "camera") == "camera"]
-        if not cameras:
-            raise InputError("none of its sensors is a camera")
-        return to_floor_frame(cameras, "m")
+def read_smartspaces(documents: list[Document], options: Options) -> Rig:
+    """A site's calibration.json, with the zones that it or its sensors have."""
+    _refuse_options(options)
+    rig = Rig([], "m", z_vertical=True)
+    for data in (document.data for document in documents):
+        _Sensors.model_validate(data)
+        data.pop("calibrationType", None)
+        _add_zones(rig, data, "site")
+        for entry in data["sensors"]:
+            if entry.get("type", "camera") == "camera":
+                rig.cameras.append(_sensor(entry))
+                _add_zones(rig, entry, rig.cameras[-1].uid)
+    if not rig.cameras:
+        raise InputError("none of its sensors is a camera")
+    return rig
 
 
 def _sensor(entry: dict[str, Any]) -> Camera:
     sensor = _Sensor.model_validate(entry)
     with about(f"camera {sensor.id!r}"):
-        stated = {str(a.get("name")): a["value"] for a in sensor.attributes or [] if a.get("value")}
+        stated = {str(a.get("name")): a["value"] for a in sensor.attributes if a.get("value")}
         size = _Size.model_validate(stated)
+        entry.update(id=None, type=None, attributes=_without(stated, _Size))
         # The extrinsic rotation is not quite orthonormal, so the product is decomposed afresh.
         if entry.get("cameraMatrix"):
             projection = numbers(entry, "cameraMatrix", 12)
         else:
             pose = numbers(entry, "extrinsicMatrix", 12).reshape(3, 4)
             projection = numbers(entry, "intrinsicMatrix", 9).reshape(3, 3) @ pose
-        return decompose(sensor.id, projection, (size.frameWidth, size.frameHeight))
+        camera = decompose(sensor.id, projection, (size.frameWidth, size.frameHeight))
+        return with_distortion(camera, Record(entry), "pinhole")
 
 
-def read_deepstream(paths: list[Path], units: str | None, resolution: Resolution) -> list[Camera]:
+def _without(entry: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    return {key: value for key, value in entry.items() if key not in model.model_fields}
+
+
+def _add_zones(rig: Rig, entry: dict[str, Any], owner: str) -> None:
+    zones = _Zones.model_validate(entry)
+    for key, model in (("rois", _Roi), ("tripwires", _Wire)):
+        entry[key] = [_without(zone, model) for zone in entry.get(key) or []]
+    for roi in zones.rois:
+        if points := tuple((p.x, p.y) for p in roi.roiCoordinates):
+            _add(rig.regions, Region(uid_from(roi.id), roi.id, points), owner)
+    for line in zones.tripwires:
+        a, b = line.wire.p1, line.wire.p2
+        if arrow := line.direction:  # which is to cross from left to right, our direction 1
+            across, along = arrow.p2.x - arrow.p1.x, arrow.p2.y - arrow.p1.y
+            a, b = (b, a) if (b.x - a.x) * along > (b.y - a.y) * across else (a, b)
+        _add(rig.tripwires, Tripwire(uid_from(line.id), line.id, ((a.x, a.y), (b.x, b.y))), owner)
+
+
+def _add(zones: list[Any], zone: Region | Tripwire, owner: str) -> None:
+    """Sensors repeat the zones that they share, and number their own from 1."""
+    if not any(zone.name == other.name and zone.points == other.points for other in zones):
+        taken = any(zone.uid == other.uid for other in zones)
+        zones.append(replace(zone, uid=f"{owner}-{zone.uid}") if taken else zone)
+
+
+def read_deepstream(documents: list[Document], options: Options) -> Rig:
     """One camInfo file per camera, which is named after it."""
     cameras, implied = [], set()
-    for path in paths:
-        data = read_document(path)
-        with about(path.name):
-            cameras.append(decompose(path.stem, _cam_info(data, resolution), resolution))
-        implied.add(_implied_units(data.get("modelInfo")))
-    if units is None and len(implied) == 1 and (units := implied.pop()):
+    for document in documents:
+        with about(document.path.name):
+            projection = _cam_info(document.data, options.resolution)
+            camera = decompose(document.stem, projection, options.resolution)
+            cameras.append(with_distortion(camera, Record(document.data), options.model))
+        implied.add(_implied_units(document.data.get("modelInfo")))
+    units = implied.pop() if len(implied) == 1 else None
+    if units and not options.units:
         log.warning("Lengths are read as %s, going by the person's height in modelInfo.", units)
-    return to_floor_frame(cameras, units)
+    return Rig(cameras, units, z_vertical=True)
 
 
 def _cam_info(data: dict[str, Any], resolution: Resolution) -> np.ndarray:

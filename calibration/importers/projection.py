@@ -2,15 +2,16 @@
 
 import logging
 import re
-from pathlib import Path
 
 import numpy as np
 from scipy.linalg import rq
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.importers.frame import numbers, to_floor_frame
+from floortrack.calibration.importers.documents import Document, flat_numbers, numbers
+from floortrack.calibration.importers.frame import to_floor_frame
+from floortrack.calibration.importers.rig import Options, Rig
 from floortrack.common.arrays import Floats
-from floortrack.common.documents import about, read_document, read_small
+from floortrack.common.documents import about
 from floortrack.common.errors import InputError
 from floortrack.common.tables import read_table
 
@@ -47,42 +48,49 @@ def image_size(matrix: Floats, resolution: Resolution) -> tuple[int, int]:
 def camera_from_projection(
     uid: str, projection: Floats, resolution: Resolution = None, units: str = "m"
 ) -> Camera:
-    return to_floor_frame([decompose(uid, projection, resolution)], units)[0]
+    rig = Rig([decompose(uid, projection, resolution)], units, z_vertical=True)
+    return to_floor_frame(rig, Options()).cameras[0]
 
 
-def read_matrices(paths: list[Path], units: str | None, resolution: Resolution) -> list[Camera]:
+def looks_like_matrices(document: Document) -> bool:
+    """Even a faulty one, which must be refused and not passed over."""
+    if document.data is None:
+        return 8 <= len(re.findall(r"\d+\.?\d*", document.text[:5000])) <= 40
+    values = document.data.values() if isinstance(document.data, dict) else [document.data]
+    return any(len(flat_numbers(value)) == 12 for value in values)
+
+
+def read_matrices(documents: list[Document], options: Options) -> Rig:
     """Text files of one matrix each, or JSON and YAML of one matrix or of names to matrices."""
     cameras = []
-    for path in paths:
-        for uid, projection in _matrices(path).items():
+    for document in documents:
+        for uid, projection in _matrices(document).items():
             with about(f"camera {uid!r}"):
-                cameras.append(decompose(uid, projection, resolution))
-    return to_floor_frame(cameras, units)
+                cameras.append(decompose(uid, projection, options.resolution))
+    return Rig(cameras)
 
 
-def _matrices(path: Path) -> dict[str, Floats]:
-    if path.suffix.lower() not in (".json", ".yaml", ".yml"):
-        return {path.stem: _text_matrix(path)}
-    data = read_document(path)
-    named = data if isinstance(data, dict) and data else {path.stem: data}
-    with about(f"{path.name} is in no known format; read as projection matrices"):
-        matrices = {str(uid): numbers(named, uid, 12) for uid in named}
-    return {path.stem: matrices["P"]} if list(matrices) == ["P"] else matrices
+def _matrices(document: Document) -> dict[str, Floats]:
+    if document.data is None:
+        return {document.stem: _text_matrix(document)}
+    if not isinstance(document.data, dict):
+        document.data = {document.stem: document.data}
+    with about(f"{document.path.name} is in no known format; read as projection matrices"):
+        matrices = {uid: numbers(document.data, uid, 12) for uid in list(document.data)}
+    return {document.stem: matrices["P"]} if list(matrices) == ["P"] else matrices
 
 
-def _text_matrix(path: Path) -> Floats:
-    text = read_small(path).decode("utf-8-sig", errors="replace")
-    words = re.findall(r"[^\s,;\[\]]+", text)
-    if len(words) == 12:  # on one line, or printed by NumPy or MATLAB
-        return numbers({path.name: words}, path.name, 12)
+def _text_matrix(document: Document) -> Floats:
+    if len(values := flat_numbers(document.text)) == 12:  # in any layout, as NumPy or MATLAB print
+        return values
     columns: dict[str, list[str]] = {f"column {n}": [] for n in range(1, 5)}
     try:
-        rows = list(read_table(path, columns, headerless=True))
+        rows = list(read_table(document.path, columns, headerless=True))
     except InputError:
         rows = []
     if len(rows) != 3 or any("".join(row.cells[4:]).strip() for row in rows):
         raise InputError(
-            f"{path.name} is in no known format, nor three rows of four numbers: "
+            f"{document.path.name} is in no known format, nor three rows of four numbers: "
             "`floortrack calibrate import --help` lists the formats"
         )
     return np.array([[row.number(name) for name in columns] for row in rows])

@@ -7,9 +7,15 @@ from typing import Any
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene import camera_entry
+from floortrack.calibration.scene.children import children, parse_family, placement
 from floortrack.calibration.scene.entries import label
 from floortrack.calibration.scene.model import Scene
-from floortrack.calibration.scene.scene_entry import is_legacy, parse_scene, scene_document
+from floortrack.calibration.scene.scene_entry import (
+    is_legacy,
+    parse_scene,
+    scene_document,
+    uid_from,
+)
 from floortrack.common.documents import about, read_document, refuse_repeats, write_document
 from floortrack.common.errors import InputError
 from floortrack.common.units import metres_per
@@ -17,7 +23,7 @@ from floortrack.common.units import metres_per
 
 def load_scenes(path: Path | str) -> list[Scene]:
     """Every scene in a JSON or YAML scene file."""
-    return parse_scenes(read_document(path), str(path), Path(path).parent)
+    return parse_site(read_document(path), str(path), Path(path).parent)
 
 
 def load_scene(path: Path | str, uid: str | None = None) -> Scene:
@@ -31,6 +37,25 @@ def choose_scene(scenes: list[Scene], uid: str | None, path: Path | str) -> Scen
         problem = "holds several scenes" if chosen else f"has no scene {uid!r}"
         raise InputError(f"{path} {problem}: choose one of {[scene.uid for scene in scenes]}")
     return chosen[0]
+
+
+def parse_site(data: Any, source: str, folder: Path | None = None) -> list[Scene]:
+    """Like `parse_scenes`, with the child scenes that are not listed in their own right."""
+    scenes: list[Scene] = []
+    with about(source):
+        listed = _listed(data)
+        for index, entry in enumerate(scene_entries(data)):
+            with about(label("scene", entry, index)):
+                scene, apart = parse_family(entry, folder, listed)
+            scenes += [scene, *apart] if scene else apart
+        if not scenes:
+            raise InputError("none of its scenes has a camera: add at least one")
+        refuse_repeats("scene", [scene.uid for scene in scenes])
+    return scenes
+
+
+def _listed(data: Any) -> set[str]:
+    return {_uid(entry) for entry in scene_entries(data) if isinstance(entry, dict)}
 
 
 def parse_scenes(data: Any, source: str, folder: Path | None = None) -> list[Scene]:
@@ -66,25 +91,49 @@ def save_cameras(cameras: Iterable[Camera], scene_uid: str, source: Path, output
     size, unknown keys, other scenes, the file's form and its units.
     """
     data = read_document(source)
-    scenes = parse_scenes(data, str(source), source.parent)
-    index = [scene.uid for scene in scenes].index(scene_uid)
-    scene, known = scene_entries(data)[index], {c.uid: c for c in scenes[index].cameras}
+    scenes = {scene.uid: scene for scene in parse_site(data, str(source), source.parent)}
+    known, listed = {camera.uid: camera for camera in scenes[scene_uid].cameras}, _listed(data)
+    entries = [one for entry in scene_entries(data) for one in _with_descendants(entry, listed)]
+    top = next(entry for entry in entries if _uid(entry) == scene_uid)
     for camera in cameras:
-        entry = _entry_for(camera, scene)
-        _set_pose(entry, camera, metres_per(scene.get("units") or "m"))
+        scene, local = _owner(top, camera, listed) or (top, camera)
+        entry = _entry_for(local, scene)
+        _set_pose(entry, local, metres_per(scene.get("units") or "m"))
         lens = camera_entry.lens_document(camera)
         if lens != camera_entry.lens_document(known.get(camera.uid, camera)):
             entry.pop("distortion", None)
             entry.update(lens)
-    for entry in scene_entries(data):
+    for entry in entries:
         _point_to_map(entry, source.parent, output)
     write_document(data, output)
+
+
+def _uid(entry: dict[str, Any]) -> str:
+    return str(entry.get("uid") or entry.get("uuid") or uid_from(str(entry.get("name") or "scene")))
+
+
+def _with_descendants(entry: dict[str, Any], listed: set[str]) -> list[dict[str, Any]]:
+    return [entry, *(one for c in children(entry, listed) for one in _with_descendants(c, listed))]
+
+
+def _owner(
+    scene: dict[str, Any], camera: Camera, listed: set[str]
+) -> tuple[dict[str, Any], Camera] | None:
+    """The entry that lists a camera, which may be a child's, and the camera in that one's frame."""
+    if any(str(entry["uid"]) == camera.uid for entry in scene.get("cameras") or ()):
+        return scene, camera
+    for child in children(scene, listed):
+        place = placement(child)
+        if found := place and _owner(child, place.inverse().camera(camera), listed):
+            return found
+    return None
 
 
 def _entry_for(camera: Camera, scene: dict[str, Any]) -> dict[str, Any]:
     if is_legacy(scene):
         key = next((key for key in scene["sensors"] if str(key) == camera.uid), camera.uid)
         return scene["sensors"].setdefault(key, camera_entry.camera_document(camera))
+    scene["cameras"] = scene.get("cameras") or []
     for entry in scene["cameras"]:
         if str(entry["uid"]) == camera.uid:
             return entry

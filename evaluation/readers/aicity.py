@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from floortrack.calibration.importers import nvidia
+from floortrack.calibration.importers.rig import Options
+from floortrack.calibration.importers.sources import read_cameras
 from floortrack.calibration.scene.model import Scene
 from floortrack.evaluation.number_tables import read_numbers
 from floortrack.evaluation.readers import annotations
@@ -27,7 +28,9 @@ def read_aicity(folder: Path) -> Recording:
             uids[int(digits)] = path.name
     uids = dict(sorted(uids.items()))
     require_files(folder, [f"{uid}/calibration.json" for uid in uids.values()], LAYOUT)
-    cameras = [nvidia.read_aicity(folder / uid / "calibration.json", uid) for uid in uids.values()]
+    cameras = [
+        read_cameras(folder / uid / "calibration.json", Options())[0] for uid in uids.values()
+    ]
 
     def frames() -> Iterator[Frame]:
         for number, group in enumerate(groups):

@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from floortrack.calibration.importers import nvidia
+from floortrack.calibration.importers.rig import Options
+from floortrack.calibration.importers.sources import read_cameras
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
@@ -46,7 +47,7 @@ def to_nvidia(positions: Floats, sizes: Floats, headings: Floats) -> Floats:
 
 def read_smartspaces(folder: Path) -> Recording:
     require_files(folder, ["calibration.json", "ground_truth.json"], "a SmartSpaces 2025 scene")
-    cameras = nvidia.read_smartspaces(folder / "calibration.json")
+    cameras = read_cameras(folder / "calibration.json", Options())
     uids, path = [camera.uid for camera in cameras], folder / "ground_truth.json"
 
     def frames() -> Iterator[Frame]:

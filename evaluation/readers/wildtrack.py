@@ -7,7 +7,8 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from floortrack.calibration.importers.opencv import read_opencv
+from floortrack.calibration.importers.rig import Options
+from floortrack.calibration.importers.sources import read_cameras
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
 from floortrack.evaluation.readers import annotations
@@ -39,7 +40,7 @@ def read_wildtrack(folder: Path) -> Recording:
     needed = [pattern.format(uid) for uid in CAMERAS for pattern in CALIBRATIONS]
     require_files(folder, ["annotations_positions", "calibrations"], "Wildtrack")
     require_files(folder, needed, "Wildtrack")
-    cameras = read_opencv(folder / "calibrations", units="cm", resolution=(1920, 1080))
+    cameras = read_cameras(folder / "calibrations", Options("cm", (1920, 1080), model="pinhole"))
     files = sorted((folder / "annotations_positions").glob("[0-9]" * 8 + ".json"))
     if not files:
         raise InputError(f"{folder / 'annotations_positions'} has no file like 00000000.json")

@@ -106,7 +106,7 @@ def test_bad_lines_are_reported_without_flooding_and_the_rest_is_tracked():
 
 
 def test_an_overlong_line_costs_only_itself(monkeypatch):
-    for module in ("files.messages", "wire.limits"):
+    for module in ("files.splitting", "wire.limits"):
         monkeypatch.setattr(f"floortrack.tracker.io.{module}.MAX_PAYLOAD_BYTES", 1000)
     Path("long.jsonl").write_bytes(b"x" * 3500 + b"\n{\n" + Path("all.jsonl").read_bytes())
     report = track("scene.json long.jsonl").stderr

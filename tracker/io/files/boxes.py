@@ -1,224 +1,218 @@
-"""Tables of boxes: MOTChallenge files, and CSV files with a header.
+"""Tables of boxes, in any of their formats, to frames.
 
-Their rows come in any order, so a table is read whole, at 72 bytes a row.
+Their rows come in any order, so a table is read whole, at 88 bytes a row.
 """
 
 import math
-from array import array
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from floortrack.common.arrays import Floats
+from floortrack.calibration.camera import Size
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Bools, Floats
+from floortrack.common.documents import about
 from floortrack.common.errors import InputError
-from floortrack.common.tables import Row, read_table
-from floortrack.common.timestamps import EARLIEST, LATEST, has_zone, parse_time
-from floortrack.tracker.classes import BUILT_IN
-from floortrack.tracker.faults import Fault, Faults, Refused, quote
+from floortrack.common.inputs import CutShort, open_text, plain_name
+from floortrack.tracker.faults import Fault, Faults, Refused
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.merge import merge_frames
-from floortrack.tracker.io.files.summer_time import HOUR_S, unfold
-from floortrack.tracker.io.wire.detections import pixel_detection, source_id
+from floortrack.tracker.io.files.tables import geometry, times, ultralytics
+from floortrack.tracker.io.files.tables.delimited import read_delimited
+from floortrack.tracker.io.files.tables.labels import categories
+from floortrack.tracker.io.files.tables.rows import (
+    BOX,
+    CAMERA,
+    FRAME,
+    LABEL,
+    PLACE,
+    SCORE,
+    TIME,
+    TRACK,
+    Rows,
+    TableOptions,
+)
+from floortrack.tracker.io.files.tables.summer_time import HOUR_S, unfold
+from floortrack.tracker.io.files.tables.yolo import read_folder
+from floortrack.tracker.io.wire.detections import pixel_detection
 from floortrack.tracker.io.wire.limits import MAX_BOXES, MAX_COORDINATE, MIN_EXTENT
-from floortrack.tracker.io.wire.names import DEFAULT_CATEGORY, Categories
+from floortrack.tracker.io.wire.names import Categories
 
-_MOT_COLUMNS = {
-    "frame": ["frame_id", "frame_index", "frame_idx", "frame_number", "frame_no"],
-    "id": [],
-    "left": ["x", "x1", "x_min", "bb_left", "bbox_left", "bbox_x"],
-    "top": ["y", "y1", "y_min", "bb_top", "bbox_top", "bbox_y"],
-    "width": ["w", "bb_width", "bbox_width", "bbox_w"],
-    "height": ["h", "bb_height", "bbox_height", "bbox_h"],
-    "confidence": ["conf", "score"],
-}
-_COLUMNS = _MOT_COLUMNS | {
-    "left": _MOT_COLUMNS["left"][1:],
-    "top": _MOT_COLUMNS["top"][1:],
-    "x": [],  # MOTChallenge's own header has these beside bb_left and bb_top
-    "y": [],
-    "right": ["x2", "x_max"],
-    "bottom": ["y2", "y_max"],
-    "time": ["timestamp", "seconds"],
-    "category": ["label", "name", "class_name"],
-    "class": [],
-    "track_id": ["tracker_id"],
-    "camera": ["camera_id", "cam"],
-}
-_PER_SECOND = {"ms": 1e3, "msec": 1e3, "milliseconds": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
 _LONGEST_FILL_S = 60.0  # of empty frames between two that have boxes
-_STAMP, _CAMERA, _LABEL, _SCORE, _BOX, _TRACK = 0, 1, 2, 3, slice(4, 8), 8  # of a loaded table
+_NO_SCENE = Scene("", "", ())
 
 
-@dataclass(frozen=True)
-class _Table:
-    values: Floats  # (n, 9), sorted by camera, then stamp
-    cameras: list[str]
-    labels: list[str]
-    numbered: bool  # the stamps are frame numbers, not times
-    set_back: float  # from this stamp on they are an hour later than written, to stay in order
+def holds_table(path: Path) -> bool:
+    """As opposed to messages, which are often captured to a .txt too."""
+    if path.is_dir():
+        return True
+    start = _start(path)
+    named = plain_name(path).suffix.lower() in (".csv", ".tsv", ".txt")
+    messages = any(f'"{key}"' in start for key in ("objects", "timestamp", "@timestamp"))
+    opens = start.lstrip().startswith(("{", "<"))
+    return ultralytics.recognises(start) or (
+        named and not opens and not (messages and "{" in start)
+    )
+
+
+def _start(path: Path) -> str:
+    with suppress(CutShort), open_text(path) as file:
+        return file.read(2**16)
+    return ""
 
 
 def read_boxes(
     path: Path | str,
     camera: str | None,
     fps: float | None = None,
-    start: float = 0.0,
-    category: str = DEFAULT_CATEGORY,
     faults: Faults | None = None,
-    known: Collection[str] | None = None,
+    scene: Scene = _NO_SCENE,
     advance: Callable[[float], None] | None = None,
+    **unsaid: Any,
 ) -> Iterator[Frame]:
     """Frames in time order. A frame number with no rows gives an empty frame.
 
     Args:
         camera: Whose boxes these are, unless the rows say so themselves.
         fps: Needed where the rows have frame numbers and no times.
-        start: The time of frame 1, and of 0 in a column of seconds.
-        category: For rows that name none.
-        known: The cameras that rows may name.
+        scene: Has the cameras that rows may name, and the sizes of their images.
         advance: Is told how many more of the file's bytes have been tracked.
+        unsaid: The other fields of TableOptions.
     """
-    path, faults = Path(path), faults or Faults()
-    table = _load(path, camera, start, category, faults, known)
-    if table.numbered and not fps:
-        raise InputError(f"{path} has frame numbers and no times: give its frame rate with --fps")
-    _check_units(table.values, path, faults)
-    parts = _split(table.values, _CAMERA)
-    size = path.stat().st_size
-    for frame in merge_frames([_frames(rows, table, fps or 1, start, faults) for rows in parts]):
+    path, faults, options = Path(path), faults or Faults(), TableOptions(fps, **unsaid)
+    images = {one.uid: options.resolution or one.resolution for one in scene.cameras}
+    if path.is_dir():
+        rows = read_folder(path, camera, images, faults)
+    elif ultralytics.recognises(_start(path)):
+        rows = ultralytics.read_file(path, camera, images)
+    else:
+        rows = read_delimited(path, camera, images, options, faults)
+    with about(str(path)):
+        _to_pixels(rows, faults, images)
+        _name(rows, faults, options, scene)
+        if not len(rows.values):
+            return
+        _check_scores(rows.values[:, SCORE], path, faults)
+        numbered = bool(np.isnan(rows.values[0, TIME]))
+        set_back = _time(rows, faults, options, numbered)
+    size, count = path.stat().st_size, len(rows.values)
+    parts = np.split(rows.values, _changes(rows.values[:, CAMERA])[1:-1]) if count else []
+    for frame in merge_frames([_frames(part, rows, options, numbered, faults) for part in parts]):
         if advance:
-            advance(size * len(frame.boxes) / len(table.values))
-        yield frame if frame.time < table.set_back else replace(frame, time=frame.time - HOUR_S)
+            advance(size * len(frame.boxes) / count)
+        yield frame if frame.time < set_back else replace(frame, time=frame.time - HOUR_S)
 
 
-def _rows(path: Path) -> Iterator[Row]:
-    if path.stat().st_size == 0:
-        return iter(())
-    layouts = [(_COLUMNS, ["left", "top"]), (_COLUMNS, ["x", "y"])]
-    for columns, required in [*layouts, (_MOT_COLUMNS, list(_MOT_COLUMNS)[:6])]:
-        rows = read_table(path, columns, required, headerless=columns is _MOT_COLUMNS)
-        try:
-            return chain(list(islice(rows, 1)), rows)
-        except InputError as error:
-            if "no table found" not in str(error):
-                raise
-    raise InputError(
-        f"{path}: no table of boxes found: save it as CSV UTF-8 with the columns frame (or time), "
-        "left, top, width, height, or in MOTChallenge's layout"
-    )
+def _keep(rows: Rows, sound: Bools, faults: Faults, explain: Callable[[Floats], Refused]) -> None:
+    if not sound.all():
+        for row in rows.values[~sound]:
+            refused = explain(row)
+            faults.add(refused.fault, "", f"{rows.where(int(row[PLACE]))}: {refused.detail}")
+        rows.values = rows.values[sound]
 
 
-def _load(
-    path: Path,
-    camera: str | None,
-    start: float,
-    category: str,
-    faults: Faults,
-    known: Collection[str] | None,
-) -> _Table:
-    values, categories, numbered = array("d"), Categories(), None
-    cameras: dict[str, int] = {}
-    labels: dict[str, int] = {}
-    local = False  # the times may be, since they name no zone
-    for row in _rows(path):
-        try:
-            uid = _camera(row, camera, known)
-            by_number = "time" not in row if numbered is None else numbered
-            stamp = row.integer("frame") if by_number else _time(row, start)
-            label = categories[_label(row) or category]
-            score = row.number("confidence") if "confidence" in row else -1
-            box = _box(row)
-        except Refused as refused:
-            faults.add(refused.fault, "", f"{row.where}: {refused.detail}")
-        except InputError as error:
-            faults.add(Fault.BAD_BOX, "", str(error))
-        else:
-            if numbered is None:
-                local = not by_number and ":" in row.text("time") and not has_zone(row.text("time"))
-            numbered = by_number
-            codes = cameras.setdefault(uid, len(cameras)), labels.setdefault(label, len(labels))
-            track = source_id(row.text("track_id")) if "track_id" in row else -1
-            values.extend((stamp, *codes, math.nan if score == -1 else score, *box, track))
-    table = np.frombuffer(values).reshape(-1, 9)
-    set_back = unfold(table[:, _STAMP], table[:, _CAMERA], path) if local else math.inf
-    order = np.lexsort((table[:, _STAMP], table[:, _CAMERA]))
-    return _Table(table[order], list(cameras), list(labels), bool(numbered), set_back)
+@np.errstate(all="ignore")  # what overflows is left out
+def _to_pixels(rows: Rows, faults: Faults, images: dict[str, Size]) -> None:
+    boxes = rows.values[:, BOX]
+    for code, uid in enumerate(rows.cameras):
+        own = rows.values[:, CAMERA] == code
+        if own.any() and geometry.are_fractions(boxes[own]):
+            if uid not in images:
+                raise InputError("the boxes are fractions of the image: write them in pixels")
+            boxes[own] *= np.tile(images[uid], 2)
+        if not rows.stated:
+            geometry.check_form(boxes[own], rows.form, images.get(uid))
+    boxes[:] = geometry.to_corners(boxes, rows.form)
+    extents = boxes[:, 2:] - boxes[:, :2]
+    sound = (extents >= MIN_EXTENT) & (np.maximum(extents, np.abs(boxes[:, :2])) <= MAX_COORDINATE)
+    _keep(rows, sound[:, 0] & sound[:, 1], faults, _box_fault)
 
 
-def _camera(row: Row, camera: str | None, known: Collection[str] | None) -> str:
-    uid = row.text("camera") if "camera" in row else camera
-    if uid is None:
-        detail = "it names no camera: add a camera column, or give the file as CAMERA=FILE"
-        raise Refused(Fault.UNKNOWN_CAMERA, detail)
-    if known is not None and uid not in known:
-        raise Refused(Fault.UNKNOWN_CAMERA, f"no camera {quote(uid)} in the scene")
-    return uid
-
-
-def _label(row: Row) -> str:
-    label = next((row.text(name) for name in ("category", "class") if name in row), "")
-    return label.lower() if label.lower() in BUILT_IN else label
-
-
-def _time(row: Row, start: float) -> float:
-    text = row.text("time")
-    per_second = _PER_SECOND.get((row.unit("time") or "").lower(), 1)
+def _box_fault(row: Floats) -> Refused:
+    left, top, right, bottom = row[BOX].tolist()
     try:
-        time = parse_time(text) if ":" in text else start + row.number("time") / per_second
-    except ValueError:
-        time = math.nan
-    if not EARLIEST <= time <= LATEST:
-        detail = f"time is {quote(text)}: write seconds, or a time like 2026-04-07T08:15:30.250Z"
-        raise Refused(Fault.BAD_TIMESTAMP, detail)
-    return time
+        pixel_detection(left, top, right - left, bottom - top, None)
+    except Refused as refused:
+        return refused
+    return Refused(Fault.BAD_BOX, "the box is out of range")
 
 
-def _box(row: Row) -> tuple[float, float, float, float]:
-    left = row.number("left" if "left" in row or "x" not in row else "x")
-    top = row.number("top" if "top" in row or "y" not in row else "y")
-    width = row.number("right") - left if "right" in row else row.number("width")
-    height = row.number("bottom") - top if "bottom" in row else row.number("height")
-    if min(width, height) < MIN_EXTENT or max(abs(left), abs(top), width, height) > MAX_COORDINATE:
-        pixel_detection(left, top, width, height, None)  # raises, with the reason
-    return left, top, left + width, top + height
+def _name(rows: Rows, faults: Faults, options: TableOptions, scene: Scene) -> None:
+    codes = rows.values[:, LABEL].astype(int)
+    counted = np.unique(codes[rows.values[:, SCORE] != 0])  # ground truth marks others with 0
+    seen = [rows.labels[code] for code in counted]
+    safe, refusals = Categories(), {}
+    for code, name in enumerate(categories(rows.labels, seen, rows.names, options, scene.classes)):
+        try:
+            rows.labels[code] = safe[name]
+        except Refused as refused:
+            refusals[code] = refused
+    _keep(rows, ~np.isin(codes, list(refusals)), faults, lambda row: refusals[int(row[LABEL])])
 
 
-def _check_units(values: Floats, path: Path, faults: Faults) -> None:
-    if len(values) and np.abs(values[:, _BOX]).max() <= 2:
-        raise InputError(f"{path}: the boxes are fractions of the image: write them in pixels")
-    scores = values[:, _SCORE]
+def _check_scores(scores: Floats, path: Path, faults: Faults) -> None:
     if ((scores < 0) | (scores > 1)).any():
         span = f"{np.nanmin(scores):g} to {np.nanmax(scores):g}"
         faults.add(Fault.UNSCALED_CONFIDENCE, "", f"{path}: confidences of {span} are not used")
         scores[:] = math.nan
 
 
-def _split(values: Floats, column: int) -> list[Floats]:
-    return np.split(values, np.flatnonzero(np.diff(values[:, column])) + 1) if len(values) else []
+@np.errstate(all="ignore")
+def _time(rows: Rows, faults: Faults, options: TableOptions, numbered: bool) -> float:
+    """Give each row its time, and sort by camera and time.
+
+    Returns the time from which they are an hour later than written, to stay in order.
+    """
+    if not numbered:
+        times.to_seconds(rows, options)
+    elif options.fps:
+        rows.values[:, TIME] = options.start + (rows.values[:, FRAME] - 1) / options.fps
+    else:
+        raise InputError("it has frame numbers and no times: give its frame rate with --fps")
+    refusal = Refused(Fault.BAD_TIMESTAMP, "its time is not between the years 1900 and 2199")
+    _keep(rows, times.in_range(rows.values[:, TIME]), faults, lambda _: refusal)
+    values = rows.values
+    set_back = unfold(values[:, TIME], values[:, CAMERA]) if rows.clock == "local" else math.inf
+    rows.values = values[np.lexsort((values[:, FRAME], values[:, TIME], values[:, CAMERA]))]
+    if not numbered and len(values):
+        for part in np.split(rows.values, _changes(rows.values[:, CAMERA])[1:-1]):
+            part[:, TIME] = times.by_frames(part, options.fps)
+    return set_back
+
+
+def _changes(column: Floats) -> list[int]:
+    """Where each run of equal values begins, and where the last ends."""
+    return [0, *(np.flatnonzero(np.diff(column)) + 1).tolist(), len(column)]
 
 
 def _frames(
-    values: Floats, table: _Table, fps: float, start: float, faults: Faults
+    values: Floats, rows: Rows, options: TableOptions, numbered: bool, faults: Faults
 ) -> Iterator[Frame]:
-    camera = table.cameras[int(values[0, _CAMERA])]
-    groups = {rows[0, _STAMP].item(): rows for rows in _split(values, _STAMP)}
-    for stamp in _filled(list(map(int, groups)), fps) if table.numbered else groups:
-        rows = groups.get(stamp, values[:0])
-        if len(rows) > MAX_BOXES:
-            faults.add(Fault.TOO_MANY_BOXES, camera, f"{len(rows)} boxes; the limit is {MAX_BOXES}")
+    camera, fps = rows.cameras[int(values[0, CAMERA])], options.fps or 1.0
+    stamps = values[:, FRAME if numbered else TIME]
+    spans = {stamps[begin].item(): slice(begin, end) for begin, end in pairwise(_changes(stamps))}
+    boxes, scores = values[:, BOX].copy(), values[:, SCORE].copy()
+    tracked = (values[:, TRACK] >= 0) & (values[:, TRACK] < 2**63)
+    tracks = np.where(tracked, values[:, TRACK], -1).astype(int) if tracked.any() else None
+    codes = values[:, LABEL].astype(int)
+    labels = np.array(rows.labels, object)[codes] if np.ptp(codes) else rows.labels[codes[0]]
+    for stamp in _filled(list(map(int, spans)), fps) if numbered else spans:
+        span = spans.get(stamp, slice(0, 0))
+        if (count := span.stop - span.start) > MAX_BOXES:
+            faults.add(Fault.TOO_MANY_BOXES, camera, f"{count} boxes; the limit is {MAX_BOXES}")
             continue
-        labels = [table.labels[code] for code in rows[:, _LABEL].astype(int).tolist()]
         yield Frame(
             camera,
-            start + (stamp - 1) / fps if table.numbered else stamp,
-            rows[:, _BOX].copy(),
-            rows[:, _SCORE].copy(),
-            labels if len(table.labels) > 1 else table.labels[0],
-            track_ids=rows[:, _TRACK].astype(int) if (rows[:, _TRACK] >= 0).any() else None,
+            options.start + (stamp - 1) / fps if numbered else stamp,
+            boxes[span],
+            scores[span],
+            labels if isinstance(labels, str) else labels[span].tolist(),
+            track_ids=None if tracks is None else tracks[span],
         )
 
 

@@ -1,4 +1,4 @@
-"""Sorts the lines of a file by capture time, on disk."""
+"""Sorts the messages of a file by capture time, on disk."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -6,26 +6,28 @@ from contextlib import closing
 
 from floortrack.tracker.io.files.merge import merge_streams
 from floortrack.tracker.io.files.order import Order
+from floortrack.tracker.io.files.splitting import Numbered
 from floortrack.tracker.io.files.stamps import Stamp
 
-Place = tuple[int, int, int]  # a line's number, first byte and size
-
-_PLACES = "SELECT number, start, size FROM lines"
+_MESSAGES = "SELECT number, payload FROM messages"
 
 
-def in_capture_order(lines: Iterable[tuple[Place, Stamp | None]], order: Order) -> Iterator[Place]:
-    """Lines without a stamp come first, to be reported."""
+def in_capture_order(
+    messages: Iterable[tuple[Numbered, Stamp | None]], order: Order
+) -> Iterator[Numbered]:
+    """Those without a stamp come first, to be reported."""
     with closing(sqlite3.connect("")) as index:  # with no name, it lives in a temporary file
-        index.execute("CREATE TABLE lines (number, start, size, camera, time)")
-        rows = ((*place, *(stamp or (None, None))) for place, stamp in lines)
-        index.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?)", rows)
-        yield from index.execute(f"{_PLACES} WHERE time IS NULL")
+        index.execute("CREATE TABLE messages (camera, time, number, payload)")
+        rows = ((*(stamp or (None, None)), *message) for message, stamp in messages)
+        index.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", rows)
+        yield from index.execute(f"{_MESSAGES} WHERE time IS NULL")
         if order is Order.UNSORTED:
-            yield from index.execute(f"{_PLACES} WHERE time NOTNULL ORDER BY time, camera")
+            index.execute("CREATE INDEX by_time ON messages (time, camera)")
+            yield from index.execute(f"{_MESSAGES} WHERE time NOTNULL ORDER BY time, camera")
             return
-        # Each camera's lines keep their order, which shows where its clock was set.
-        index.execute("CREATE INDEX by_camera ON lines (camera, number)")
-        uids = index.execute("SELECT DISTINCT camera FROM lines WHERE time NOTNULL").fetchall()
-        query = "SELECT time, number, start, size FROM lines WHERE camera = ? ORDER BY number"
+        # Each camera's messages keep their order, which shows where its clock was set.
+        index.execute("CREATE INDEX by_camera ON messages (camera)")
+        uids = index.execute("SELECT DISTINCT camera FROM messages WHERE camera NOTNULL").fetchall()
+        query = "SELECT time, number, payload FROM messages WHERE camera = ? ORDER BY rowid"
         cursors = [index.execute(query, uid) for uid in uids]
         yield from merge_streams([((row[0], row[1:]) for row in cursor) for cursor in cursors])

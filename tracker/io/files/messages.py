@@ -1,23 +1,27 @@
-"""JSON Lines of camera messages."""
+"""Files of camera messages."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
+from floortrack.common.inputs import CutShort, open_bytes, unpacked
 from floortrack.tracker.faults import Fault, Faults
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.index import in_capture_order
 from floortrack.tracker.io.files.order import Order, OrderSurvey
+from floortrack.tracker.io.files.splitting import Numbered, split_messages
 from floortrack.tracker.io.files.stamps import Stamp, read_stamp
 from floortrack.tracker.io.wire.decoder import Decoder
-from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
+
+log = logging.getLogger(__name__)
 
 STDIN = Path("-")
-_BUFFER_BYTES = 2**20
 
 
 def read_messages(
@@ -30,7 +34,7 @@ def read_messages(
     """Frames in order of capture or of arrival, in bounded memory. `-` is standard input.
 
     Args:
-        faults: Is told of each bad line or box, with its line number.
+        faults: Is told of each bad message or box, with its line number.
         camera: Replaces the camera that the messages name.
         advance: Is told how many more bytes have been read.
     """
@@ -48,10 +52,10 @@ def read_messages(
     offsets = {one.uid: one.clock_offset for one in scene.cameras}
     decoder, survey = Decoder(scene, Faults(locate)), OrderSurvey()
     piped = path == STDIN or not path.is_file()
-    for number, line in _piped_lines(path) if piped else ordered_lines(path, scene_stamp):  # noqa: B007
+    for number, line in _messages(path) if piped else ordered_lines(path, scene_stamp):  # noqa: B007
         if advance:
             advance(len(line))
-        if not line.isspace() and (frame := decoder.decode(line, camera)) is not None:
+        if (frame := decoder.decode(line, camera)) is not None:
             if piped:
                 survey.add(frame.camera, frame.time - offsets[frame.camera])
             yield frame
@@ -64,32 +68,27 @@ def read_messages(
 
 def ordered_lines(
     path: Path, stamp_of: Callable[[bytes], Stamp | None] = read_stamp
-) -> Iterator[tuple[int, bytes]]:
-    """Each line with its number: as they stand if that is how they arrived, or else by capture."""
-    with path.open("rb", _BUFFER_BYTES) as file:
-        survey = OrderSurvey()
-        for stamp in filter(None, map(stamp_of, read_lines(file))):
+) -> Iterator[Numbered]:
+    """The messages as they stand if that is how they arrived, or else in order of capture."""
+    survey = OrderSurvey()
+    for _, message in _messages(path, warn=False):
+        if stamp := stamp_of(message):
             survey.add(*stamp)
-        file.seek(0)
-        lines = enumerate(read_lines(file), 1)
-        if (order := survey.order()) is Order.ARRIVAL:
-            yield from lines
-            return
-        places = (((n, file.tell() - len(line), len(line)), stamp_of(line)) for n, line in lines)
-        with path.open("rb", 0) as unbuffered:
-            for number, start, size in in_capture_order(places, order):
-                unbuffered.seek(start)
-                yield number, unbuffered.read(size)
+    if (order := survey.order()) is Order.ARRIVAL:
+        yield from _messages(path)
+    else:
+        yield from in_capture_order(((m, stamp_of(m[1])) for m in _messages(path)), order)
 
 
-def read_lines(file: BinaryIO) -> Iterator[bytes]:
-    """A line over the size limit is cut just past it, for the decoder to refuse."""
-    while line := file.readline(MAX_PAYLOAD_BYTES + 1):
-        yield line
-        while len(line) > MAX_PAYLOAD_BYTES and not line.endswith(b"\n"):
-            line = file.readline(MAX_PAYLOAD_BYTES + 1)
+def _messages(path: Path, warn: bool = True) -> Iterator[Numbered]:
+    with nullcontext(_standard_input()) if path == STDIN else open_bytes(path) as file:
+        try:
+            yield from split_messages(file)
+        except CutShort as error:  # as when the recorder was killed
+            if warn:
+                log.warning("warning: %s", error)
 
 
-def _piped_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-        yield from enumerate(read_lines(file), 1)
+def _standard_input() -> BufferedReader:
+    stream: Any = sys.stdin.buffer
+    return unpacked(stream if hasattr(stream, "peek") else BufferedReader(stream), "standard input")

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
+from floortrack.common.inputs import plain_name
 from floortrack.tracker.faults import Faults, quote
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.io.files.boxes import read_boxes
+from floortrack.tracker.io.files.boxes import holds_table, read_boxes
+from floortrack.tracker.io.files.image_sizes import rescaled, within_images
 from floortrack.tracker.io.files.merge import merge_frames
 from floortrack.tracker.io.files.messages import STDIN, read_messages
+from floortrack.tracker.io.files.tables.rows import TableOptions
 
 
 @dataclass(frozen=True)
@@ -21,27 +24,16 @@ class Source:
     @property
     def size(self) -> int | None:
         """In bytes; None for a pipe."""
-        return self.path.stat().st_size if self.path != STDIN and self.path.is_file() else None
+        stored = self.path != STDIN and (self.path.is_file() or self.path.is_dir())
+        return self.path.stat().st_size if stored else None
 
     @property
     def is_table(self) -> bool:
-        if self.path.suffix.lower() not in (".csv", ".tsv", ".txt") or self.size is None:
-            return False
-        with self.path.open("rb") as file:
-            return b'{"' not in file.read(64)  # messages are often captured to a .txt
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """What a table may leave unsaid."""
-
-    fps: float | None
-    start: float
-    category: str
+        return self.size is not None and holds_table(self.path)
 
 
 def parse_source(argument: str, scene: Scene) -> Source:
-    """From FILE or CAMERA=FILE."""
+    """From FILE or CAMERA=FILE, where a file may be a folder of labels."""
     camera, equals, name = argument.partition("=")
     if not equals or Path(argument).exists():
         source = Source(Path(argument), None)
@@ -49,7 +41,7 @@ def parse_source(argument: str, scene: Scene) -> Source:
         source = Source(Path(name).expanduser(), camera)
     else:
         raise InputError(f"{argument}: no camera {camera!r} in the scene, which has {quote(uids)}")
-    if source.path != STDIN and (not source.path.exists() or source.path.is_dir()):
+    if source.path != STDIN and not source.path.exists():
         raise InputError(f"{source.path}: no such file of detections")
     return source
 
@@ -60,16 +52,27 @@ def read_sources(
     options: TableOptions,
     faults: Faults,
     advance: Callable[[float], None] | None = None,
+    strict: bool = False,
 ) -> Iterator[Frame]:
-    """The frames of all the sources, merged by capture time."""
+    """The frames of all the sources, merged by capture time.
+
+    `strict` refuses a source whose boxes lie outside their images, which is otherwise passed on
+    for the caller to diagnose.
+    """
     known = {camera.uid for camera in scene.cameras}
 
     def read(source: Source) -> Iterator[Frame]:
-        if not source.is_table:
-            return read_messages(source.path, scene, faults, source.camera, advance)
-        camera = source.camera or _named_by(source.path, known)
-        fps, start, category = options.fps, options.start, options.category
-        return read_boxes(source.path, camera, fps, start, category, faults, known, advance)
+        path, camera = source.path, source.camera
+        if source.is_table:
+            camera = camera or _named_by(path, known)
+            frames = read_boxes(
+                path, camera, faults=faults, scene=scene, advance=advance, **vars(options)
+            )
+        else:
+            frames = read_messages(path, scene, faults, camera, advance)
+        if options.resolution:
+            frames = rescaled(frames, scene, options.resolution)
+        return within_images(frames, scene, str(path)) if strict else frames
 
     if len(sources) == 1 and sources[0].size is None:
         return read(sources[0])  # a pipe may be live, so none of its frames is held back
@@ -78,5 +81,5 @@ def read_sources(
 
 def _named_by(path: Path, known: set[str]) -> str | None:
     """The camera of CAMERA.txt, CAMERA/det.txt or CAMERA/det/det.txt, or the scene's only one."""
-    names = [path.stem, *(folder.name for folder in path.absolute().parents[:2])]
+    names = [plain_name(path).stem, *(folder.name for folder in path.absolute().parents[:2])]
     return next((name for name in names if name in known), min(known) if len(known) == 1 else None)

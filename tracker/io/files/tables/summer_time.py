@@ -6,7 +6,6 @@ Times here are as written, in seconds as if they were UTC.
 import math
 from datetime import datetime, timedelta
 from functools import cache
-from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -21,7 +20,7 @@ _DOUBLED = 1.6  # times the usual rate of rows
 _NIGHT = (22, 23, 0, 1, 2, 3)  # the hours that some zone repeats
 
 
-def unfold(times: Floats, cameras: Floats, path: Path) -> float:
+def unfold(times: Floats, cameras: Floats) -> float:
     """Add an hour, in place, to the times after the clocks went back. Returns the first such time.
 
     Infinity if they did not. `times` and `cameras` are (n,), in the order of the file's rows.
@@ -44,7 +43,7 @@ def unfold(times: Floats, cameras: Floats, path: Path) -> float:
             unclear = unclear or _is_doubled(times[own], inside[own])
         if unclear:
             raise InputError(
-                f"{path}: its times name no zone, and the end of summer time repeats the hour "
+                "its times name no zone, and the end of summer time repeats the hour "
                 f"from {format_time(hour)[:16]}. Its rows do not show which is which: write the "
                 "times with their offset, like +02:00, or with Z if they are UTC"
             )
