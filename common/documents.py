@@ -81,12 +81,13 @@ def parse_yaml(text: str) -> Iterator[Any]:
 
 
 @contextmanager
-def parsing(language: str, *errors: type[Exception]) -> Iterator[None]:
+def parsing(language: str, *more: type[Exception]) -> Iterator[None]:
+    errors = (ValueError, RecursionError, *more)
     try:
         yield
     except InputError:
         raise
-    except (ValueError, RecursionError, *errors) as error:
+    except errors as error:
         raise InputError(f"not valid {language}: {error}") from None
 
 

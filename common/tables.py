@@ -15,6 +15,7 @@ from floortrack.common.units import metres_per
 
 LONGEST_LINE = 100_000
 SAMPLE = 1000  # lines from which the layout is learnt
+_COMMENT = re.compile(r"#(?!N/[AV]|[A-Z/0]+[!?])")  # but not a spreadsheet's #N/A or #REF!
 _UNIT = re.compile(r"[(\[]([^(\[]*)[)\]]\s*$")
 
 
@@ -85,7 +86,7 @@ class Table:
         """Drop all above the first row of `count` cells or more, of which `least` are numbers."""
         for index, row in enumerate(self.sample):
             numeric = len(row.cells) >= count and sum(map(is_number, row.cells)) >= least
-            if numeric and not row.cells[0].startswith("#"):
+            if numeric and not _COMMENT.match(row.cells[0]):
                 above = self.sample[index - 1].cells if index else ["#"]
                 headed = sum(map(bool, above)) == len(row.cells) and not above[0].startswith("#")
                 self.header, self.sample = above if headed else [], self.sample[index:]
@@ -100,7 +101,7 @@ class Table:
     def rows(self) -> Iterator[Row]:
         width = len(self.header) or LONGEST_LINE
         for row in chain(self.sample, (Row(*record, self) for record in self._rest)):
-            if row.cells != self.header and not row.cells[0].startswith("#"):
+            if row.cells != self.header and not _COMMENT.match(row.cells[0]):
                 if "".join(row.cells[width:]).strip():
                     raise InputError(
                         f"{row.where} has more cells than the header: quote any that hold "
@@ -146,10 +147,9 @@ def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
 
     lines = _lines(path)
     sample = list(islice(lines, SAMPLE))
-    last = [
-        re.sub(" +", " ", line.strip(" ")[:500]) for line in sample if line.strip()[:1] not in "#"
-    ]
-    dialect = Detector().detect("".join(last[-30:]), delimiters=list("\t;|, ")) if last else None
+    filled = [line for line in sample if line.strip() and not _COMMENT.match(line)]
+    last = [re.sub("[ \0]+", " ", line.strip(" ")[-500:]) for line in filled[-30:]]
+    dialect = Detector().detect("".join(last), delimiters=list("\t;|, ")) if last else None
     separator = (dialect and dialect.delimiter) or ","
     lines = chain(sample, lines)
     if separator == " ":

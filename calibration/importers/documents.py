@@ -66,7 +66,7 @@ def load(path: Path) -> Document:
 def _yaml(text: str) -> Any:
     """An echo of a topic repeats one message until it is interrupted, so its first is enough."""
     documents = parse_yaml(text)
-    first = next(documents, {})
+    first: Any = next(documents, {})
     if isinstance(first, dict) and "distortion_model" in first and first.keys() & {"K", "k"}:
         return first
     return [first, *others] if (others := list(islice(documents, 10_000))) else first

@@ -20,7 +20,7 @@ _TELLING = 0.02  # the stretch that an error of half in the focal length must ca
 def inverted(homography: Floats) -> Floats:
     try:
         if np.all(np.abs(inverse := np.linalg.inv(homography)) < 1e15):
-            return inverse
+            return inverse.astype(float)
     except np.linalg.LinAlgError:
         pass
     raise InputError("the homography is singular: give its 9 numbers row by row")
@@ -34,7 +34,7 @@ def near_floor(homography: Floats, lens: Camera) -> Floats:
 def least_stretch(homography: Floats, lens: Camera) -> tuple[float, float]:
     """The focal length that brings the floor nearest to its true shape, and the stretch left."""
     focals = _FOCALS * lens.resolution[0]
-    best = np.argmin([_stretch(focal, homography, lens) for focal in focals])
+    best = int(np.argmin([_stretch(focal, homography, lens) for focal in focals]))
     bounds = focals[max(best - 1, 0)], focals[min(best + 1, len(focals) - 1)]
     fit = minimize_scalar(_stretch, None, bounds, (homography, lens), options={"xatol": 1e-7})
     return fit.x, fit.fun

@@ -40,7 +40,7 @@ def check_cameras(cameras: Sequence[Camera], up_is_known: bool) -> None:
     askew = []
     for camera in cameras:
         check_lens(camera)
-        if not LOWEST_CAMERA <= (height := camera.position[2]) <= HIGHEST_CAMERA:
+        if not LOWEST_CAMERA <= (height := float(camera.position[2])) <= HIGHEST_CAMERA:
             remedy = "check --units" + f", or {FRAME_REMEDIES}" * (height < LOWEST_CAMERA)
             raise _refusal(camera, f"would be {height:.3g} m above the floor: {remedy}")
         if np.isnan(camera.floor_points(_GRID * camera.resolution)).all():

@@ -35,6 +35,8 @@ def test_every_way_of_saving_gives_the_same_numbers(tmp_path, text):
         ("u;x;y\n1,200;3;4\n", "line 2: u is '1,200'.*thousands or decimals"),
         ("u,x,y\n1,2,3\n\n1,two,3\n", "line 4: x is 'two'"),
         ("u,x,y\n1,nan,3\n", "finite"),
+        ("u,x,y\n#N/A,2,3\n", "u is '#N/A'"),
+        ("u,x,y\n1,2\0,3\n", "x is"),
         ("u,x,y\n1,,3\n", "x is empty"),
         ("u,x,y\n1,2,5,3\n", "more cells than the header"),
         ("east,north,px\n1,2,3\n", "columns u, x, y"),

@@ -110,6 +110,7 @@ def test_compressed_files_that_are_cut_short_or_bombs(read, caplog, monkeypatch)
         ("frame,time", lambda n: (n, "07.04.2026 08:15"), {"fps": 10}, EPOCH - 30),
         ("timestamp", lambda n: [EPOCH * 10**3 + n * 100], {}, EPOCH),
         ("timestamp", lambda n: [EPOCH * 10**9 + n * 10**8], {}, EPOCH),
+        ("time", lambda n: [25569 + (EPOCH + n / 10) / 86400], {}, EPOCH),
         ("time_ms", lambda n: [n * 100], {}, 0),
         ("time", lambda n: [n * 100], {"fps": 10}, 0),
         ("time", lambda n: [n * 10**5], {"time_unit": "us"}, 0),
@@ -155,7 +156,7 @@ def test_flags_settle_a_table(read):
 
 def labels(tail):
     return {
-        f"a_{n + 1}.txt": f"0 {(x + 50) / 1280:g} {270 / 720:g} {100 / 1280:g} {260 / 720:g}{tail}\n"
+        f"a_{n + 1}.txt": f"0 {(x + 50) / 1280:g} 0.375 0.078125 0.361111{tail}\n"
         for n, (x, *_) in enumerate(BOXES)
     }
 

@@ -153,6 +153,9 @@ def _name(rows: Rows, faults: Faults, options: TableOptions, scene: Scene) -> No
         except Refused as refused:
             refusals[code] = refused
     _keep(rows, ~np.isin(codes, list(refusals)), faults, lambda row: refusals[int(row[LABEL])])
+    first = {name: code for code, name in reversed(list(enumerate(rows.labels)))}
+    merged = np.array([first[name] for name in rows.labels])  # `Person` and `person` are one
+    rows.values[:, LABEL] = merged[rows.values[:, LABEL].astype(int)]
 
 
 def _check_scores(scores: Floats, path: Path, faults: Faults) -> None:

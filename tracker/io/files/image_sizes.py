@@ -43,12 +43,12 @@ def within_images(frames: Iterable[Frame], scene: Scene, name: str) -> Iterator[
         if weight and len(frame.boxes):
             outside = frame.boxes[:, :2] > np.multiply(sizes[frame.camera], _PADDING)
             boxes[frame.camera] += weight * len(outside)
-            strays[frame.camera] += weight * np.count_nonzero(outside.any(axis=1))
+            strays[frame.camera] += weight * int(outside.any(axis=1).sum())
         yield frame
     if boxes and all(strays[uid] >= max(_STRAYS * boxes[uid], _FEWEST_STRAYS) for uid in boxes):
         uid = min(boxes)
         raise InputError(
-            f"{name}: {strays[uid] / boxes[uid]:.0%} of camera {uid!r}'s boxes lie outside its "
+            f"{name}: {strays[uid] / boxes[uid]:.0%} of the boxes of {uid!r} lie outside its "
             f"{_text(sizes[uid])} image. Give the size of the pictures that they were found in, "
             "with --resolution WxH or as the camera's stream_resolution in the scene"
         )

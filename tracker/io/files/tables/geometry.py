@@ -3,7 +3,7 @@
 import numpy as np
 
 from floortrack.calibration.camera import Size
-from floortrack.common.arrays import Floats
+from floortrack.common.arrays import Bools, Floats
 from floortrack.common.errors import InputError
 from floortrack.tracker.io.files.tables.rows import Form
 
@@ -51,8 +51,9 @@ def _edges(boxes: Floats) -> tuple[Floats, Floats, Floats]:
     return boxes[:, :2], boxes[:, 2:], boxes[:, 2:] - boxes[:, :2]
 
 
-def _beyond(corners: Floats, image: Size | None) -> np.ndarray:
-    return (corners[:, 2:] > np.add(image or (np.inf, np.inf), _BORDER_PX)).any(axis=1)
+def _beyond(corners: Floats, image: Size | None) -> Bools:
+    right, bottom = np.add(image or (np.inf, np.inf), _BORDER_PX)
+    return (corners[:, 2] > right) | (corners[:, 3] > bottom)
 
 
 def _mistaken(problem: str, columns: str) -> InputError:

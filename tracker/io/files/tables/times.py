@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from floortrack.common.arrays import Floats, Ints
+from floortrack.common.arrays import Bools, Floats, Ints
 from floortrack.common.errors import InputError
 from floortrack.common.timestamps import EARLIEST, LATEST
 from floortrack.tracker.io.files.tables.rows import BOX, CAMERA, FRAME, TIME, Rows, TableOptions
@@ -25,6 +25,7 @@ SECONDS = {
 }
 _USUAL = (1.0, 1e-3, 1e-6, 1e-9)
 _UNIX = 9e8  # seconds: a number from 1998 on is a date, not a time elapsed
+_UNIX_DAY = 25569  # 1970-01-01, as spreadsheets count
 _STEPS = 1e-3, 10.0  # seconds between frames, outside which the unit is in doubt
 _AGREEING = 1.25  # the ratio within which two frame rates are the same
 _GIVE_UNIT = "give its unit with --time-unit s, ms, us or ns"
@@ -33,7 +34,9 @@ _GIVE_UNIT = "give its unit with --time-unit s, ms, us or ns"
 def to_seconds(rows: Rows, options: TableOptions) -> None:
     """Turn TIME into Unix seconds, in place."""
     times = rows.values[:, TIME]
-    if rows.clock == "number":
+    if rows.clock == "number" and _are_serial_days(times, options.time_unit or rows.time_unit):
+        times[:] = np.round((times - _UNIX_DAY) * 86400, 3)
+    elif rows.clock == "number":
         times *= _unit(rows, options)
     if rows.clock == "elapsed" and np.ptp(times) > 23 * 3600 and times.max() < 86400:
         ordered = np.unique(times)
@@ -41,6 +44,14 @@ def to_seconds(rows: Rows, options: TableOptions) -> None:
             times[times <= ordered[gaps.argmax()]] += 86400
     if rows.clock in ("number", "elapsed") and np.median(times) < _UNIX:
         times += options.start
+
+
+def _are_serial_days(times: Floats, unit: str | None) -> bool:
+    """A spreadsheet's dates, whose frames are far too close together to be in seconds."""
+    if unit not in (None, "days") or not 36_000 < np.median(times) < 100_000:
+        return False
+    steps = np.diff(np.unique(times))
+    return bool(len(steps) and np.median(steps) < _STEPS[0])
 
 
 def _unit(rows: Rows, options: TableOptions) -> float:
@@ -137,5 +148,5 @@ def _refuse_coarse(values: Floats) -> None:
         )
 
 
-def in_range(times: Floats) -> np.ndarray:
+def in_range(times: Floats) -> Bools:
     return (times >= EARLIEST) & (times <= LATEST)

@@ -46,7 +46,7 @@ def _labels(paths: list[Path], faults: Faults) -> Rows:
     values, labels = array("d"), dict[str, int]()
     for index, path in enumerate(paths):
         for line, words in _lines(path):
-            if len(words) >= 5 + _KEYPOINTS and len(words) <= 7 + _KEYPOINTS:
+            if 5 <= len(words) - _KEYPOINTS <= 7:
                 del words[5 : 5 + _KEYPOINTS]
             if len(words) > 7:
                 raise InputError(
@@ -58,7 +58,7 @@ def _labels(paths: list[Path], faults: Faults) -> Rows:
             except ValueError:
                 faults.add(Fault.BAD_BOX, "", f"{path}, line {line}: write class x y width height")
                 continue
-            score, track = [*rest, *(math.nan, -1)[len(rest) :]]
+            score, track = rest + [math.nan, -1][len(rest) :]
             label = labels.setdefault(words[0], len(labels))
             values.extend((index, 0, 0, math.nan, label, score, track, x, y, width, height))
     table = np.frombuffer(values).reshape(-1, WIDTH)
