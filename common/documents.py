@@ -81,13 +81,12 @@ def parse_yaml(text: str) -> Iterator[Any]:
 
 
 @contextmanager
-def parsing(language: str, *more: type[Exception]) -> Iterator[None]:
-    errors = (ValueError, RecursionError, *more)
+def parsing(language: str, error_type: type[Exception] = ValueError) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
-    except errors as error:
+    except (ValueError, RecursionError, error_type) as error:
         raise InputError(f"not valid {language}: {error}") from None
 
 

@@ -54,7 +54,7 @@ def load(path: Path) -> Document:
             with parsing("TOML"):
                 data = tomllib.loads(text)
         elif suffix == ".xml":
-            with parsing("XML", ElementTree.ParseError, LookupError):
+            with parsing("XML", ElementTree.ParseError):
                 data = _element(ElementTree.fromstring(text.lstrip()))
         elif suffix in STRUCTURED or _ECHOED.search(text):
             data = _yaml(text)

@@ -118,19 +118,20 @@ def _keep(rows: Rows, sound: Bools, faults: Faults, explain: Callable[[Floats], 
 
 @np.errstate(all="ignore")  # what overflows is left out
 def _to_pixels(rows: Rows, faults: Faults, images: dict[str, Size]) -> None:
-    boxes = rows.values[:, BOX]
+    boxes = rows.values[:, BOX].copy()
     for code, uid in enumerate(rows.cameras):
-        own = rows.values[:, CAMERA] == code
-        if own.any() and geometry.are_fractions(boxes[own]):
+        own = rows.values[:, CAMERA] == code if len(rows.cameras) > 1 else slice(None)
+        if len(boxes[own]) and geometry.are_fractions(boxes[own]):
             if uid not in images:
                 raise InputError("the boxes are fractions of the image: write them in pixels")
             boxes[own] *= np.tile(images[uid], 2)
         if not rows.stated:
             geometry.check_form(boxes[own], rows.form, images.get(uid))
-    boxes[:] = geometry.to_corners(boxes, rows.form)
-    extents = boxes[:, 2:] - boxes[:, :2]
-    sound = (extents >= MIN_EXTENT) & (np.maximum(extents, np.abs(boxes[:, :2])) <= MAX_COORDINATE)
-    _keep(rows, sound[:, 0] & sound[:, 1], faults, _box_fault)
+    rows.values[:, BOX] = corners = geometry.to_corners(boxes, rows.form)
+    left, top, right, bottom = corners.T
+    sizes = np.array([right - left, bottom - top, np.abs(left), np.abs(top)])
+    sound = (sizes[:2].min(axis=0) >= MIN_EXTENT) & (sizes.max(axis=0) <= MAX_COORDINATE)
+    _keep(rows, sound, faults, _box_fault)
 
 
 def _box_fault(row: Floats) -> Refused:
@@ -144,7 +145,7 @@ def _box_fault(row: Floats) -> Refused:
 
 def _name(rows: Rows, faults: Faults, options: TableOptions, scene: Scene) -> None:
     codes = rows.values[:, LABEL].astype(int)
-    counted = np.unique(codes[rows.values[:, SCORE] != 0])  # ground truth marks others with 0
+    counted = np.flatnonzero(np.bincount(codes[rows.values[:, SCORE] != 0]))  # truth has 0s too
     seen = [rows.labels[code] for code in counted]
     safe, refusals = Categories(), {}
     for code, name in enumerate(categories(rows.labels, seen, rows.names, options, scene.classes)):

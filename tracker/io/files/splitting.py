@@ -6,7 +6,9 @@ What a tool prints before a message, such as its topic or a time, is passed over
 
 import io
 import re
+from codecs import iterdecode
 from collections.abc import Iterator
+from itertools import chain
 
 from floortrack.common.inputs import encoding
 from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
@@ -15,7 +17,8 @@ Numbered = tuple[int, bytes]  # a message, after the number of the line on which
 
 _TO_BRACE = re.compile(rb'(?:[^{}"]++|"(?:[^"\\\n]++|\\.)*+")*+([{}])?')
 _FILLER = b" \t\r\n,[]-\0\x1e\xef\xbb\xbf"  # also RFC 7464's separator, and a byte-order mark
-_PIECE_BYTES = 2**20
+_OPENING, _ENDS = re.compile(rb"([ \t]{0,40})\{\r?\n"), (b"}\n", b"}\r\n")
+_PIECE_BYTES = 2**22  # a longer message is scanned piece by piece
 
 
 def split_messages(file: io.BufferedReader) -> Iterator[Numbered]:
@@ -23,23 +26,39 @@ def split_messages(file: io.BufferedReader) -> Iterator[Numbered]:
 
     A damaged message ends where the next begins, and one over the size limit is cut just past it.
     """
-    scanner, number = _Scanner(), 1
-    for piece in _pieces(file):
-        if scanner.one_a_line and piece[0] == ord("{") and piece.endswith((b"}\n", b"}\r\n")):
-            yield number, piece
-        else:
-            yield from scanner.feed(piece, number)
-        number += piece[-1] == ord("\n")
-    yield from scanner.feed(b"\n", number)
+    scanner, number, block = _Scanner(), 1, b""
+    for chunk in chain(_chunks(file), [b""]):
+        block, at = block + (chunk or b"\n"), 0
+        while at < len(block):
+            end = block.find(b"\n", at) + 1
+            if scanner.one_a_line and block[at] == ord("{") and block.endswith(_ENDS, at, end):
+                yield number, block[at:end]
+                at, number = end, number + 1
+                continue
+            if scanner.idle and (opening := _OPENING.match(block, at)):
+                # An indented message ends at the next brace that is indented like its first.
+                brace = re.compile(rb"\n%b[{}]" % opening[1]).search(block, at)
+                if brace and brace[0].endswith(b"}"):
+                    yield number, block[at : brace.end()]
+                    at, number = brace.end(), number + block.count(b"\n", at, brace.end())
+                    continue
+                end = end if brace or not chunk else 0
+            if not end and len(block) - at < _PIECE_BYTES:
+                break  # for the rest of it
+            end = block.find(b"\n", at) + 1 or len(block)
+            yield from scanner.feed(block[at:end], number)
+            at, number = end, number + (block[end - 1] == ord("\n"))
+        block = block[at:]
     yield from scanner.abandon()
 
 
-def _pieces(file: io.BufferedReader) -> Iterator[bytes]:
-    """Lines in UTF-8, of which long ones come in pieces."""
-    if (codec := encoding(file.peek(4))).startswith("utf-8"):
-        return iter(lambda: file.readline(_PIECE_BYTES), b"")
-    text = io.TextIOWrapper(file, codec, "replace")
-    return iter(lambda: text.readline(_PIECE_BYTES).encode(), b"")
+def _chunks(file: io.BufferedReader) -> Iterator[bytes]:
+    """In UTF-8, and without waiting for more than has come."""
+    codec = encoding(file.peek(4))
+    chunks = iter(lambda: file.read1(_PIECE_BYTES), b"")
+    if codec.startswith("utf-8"):
+        return chunks
+    return (text.encode() for text in iterdecode(chunks, codec, "replace"))
 
 
 class _Scanner:
@@ -51,6 +70,10 @@ class _Scanner:
         self._scanned = self._depth = self._first_line = 0
         self._indent = self._first_indent = self._found_in_line = 0
         self._fresh_line, self._skipping = True, False
+
+    @property
+    def idle(self) -> bool:
+        return self._fresh_line and not self._depth
 
     def feed(self, piece: bytes, number: int) -> Iterator[Numbered]:
         if self._fresh_line:
@@ -68,9 +91,9 @@ class _Scanner:
                 yield self._first_line, bytes(self._held[: MAX_PAYLOAD_BYTES + 1])
                 self._held.clear()
                 self._skipping = True
-        if self._fresh_line and not self._depth:
+        if self.idle:
             yield from self.abandon()
-        self.one_a_line = self._fresh_line and not self._depth and self._found_in_line == 1
+        self.one_a_line = self.idle and self._found_in_line == 1
 
     def abandon(self) -> Iterator[Numbered]:
         if self._held.strip(_FILLER):

@@ -47,7 +47,8 @@ def read_delimited(
             label = labels.setdefault(
                 row.text("category") if "category" in row else "", len(labels)
             )
-            track = source_id(row.get("track_id").removesuffix(".0"))  # as pandas writes them
+            given = row.get("track_id").removesuffix(".0")  # as pandas writes them
+            track = source_id(given) if given else -1
             values.extend(
                 [row.line, code, number, time, label, _score(row), track, *map(row.number, box)]
             )

@@ -13,7 +13,8 @@ _BORDER_PX = 1.5
 
 def are_fractions(boxes: Floats) -> bool:
     """Of the image's width and height."""
-    return bool(np.mean(np.abs(boxes).max(axis=1) <= 2) > 0.9)
+    sample = boxes[:: len(boxes) // 1000 + 1]
+    return bool(np.mean(np.abs(sample).max(axis=1) <= 2) > 0.9)
 
 
 def to_corners(boxes: Floats, form: Form) -> Floats:

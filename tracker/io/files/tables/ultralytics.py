@@ -88,12 +88,16 @@ def read_each(paths: list[Path]) -> Rows:
 def _content(path: Path) -> bytes:
     with open_bytes(path) as file:
         content = file.read(LARGEST_FILE + 1)
-    if len(content) > LARGEST_FILE or content.count(b"[") > MOST_PICTURES:
+    if len(content) > LARGEST_FILE or _has_too_many_lists(content):
         raise InputError(
             f"it is over the limit of {LARGEST_FILE // 10**6} MB or {MOST_PICTURES} lists: split it"
         )
     codec = encoding(content)
     return content if codec == "utf-8" else content.decode(codec, "replace").encode()
+
+
+def _has_too_many_lists(content: bytes) -> bool:
+    return len(content) > 2 * MOST_PICTURES and content.count(b"[") > MOST_PICTURES
 
 
 def _lists(content: bytes, item: Any) -> list[list[Any]]:
