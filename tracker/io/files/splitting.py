@@ -55,7 +55,7 @@ def split_messages(file: io.BufferedReader) -> Iterator[Numbered]:
 def _chunks(file: io.BufferedReader) -> Iterator[bytes]:
     """In UTF-8, and without waiting for more than has come."""
     codec = encoding(file.peek(4))
-    chunks = iter(lambda: file.read1(_PIECE_BYTES), b"")
+    chunks = iter(lambda: file.read1(_PIECE_BYTES // 16), b"")
     if codec.startswith("utf-8"):
         return chunks
     return (text.encode() for text in iterdecode(chunks, codec, "replace"))

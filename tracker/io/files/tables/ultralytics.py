@@ -14,14 +14,24 @@ from floortrack.common.documents import about, parsing
 from floortrack.common.errors import InputError
 from floortrack.common.inputs import encoding, open_bytes
 from floortrack.tracker.io.files.tables.pictures import number_pictures
-from floortrack.tracker.io.files.tables.rows import FRAME, PLACE, WIDTH, Rows
+from floortrack.tracker.io.files.tables.rows import (
+    BOX,
+    FRAME,
+    LABEL,
+    PLACE,
+    SCORE,
+    TIME,
+    TRACK,
+    WIDTH,
+    Rows,
+)
 
 LARGEST_FILE = 500_000_000  # bytes, or three million boxes
 MOST_PICTURES = 5_000_000
 
 _START = re.compile(r'[\[\],\s]*\[\s*\{[^{]*("box"\s*:\s*\{\s*"x1"|"(bbox|image_id)"\s*:)')
 _NESTED = re.compile(rb"\s*\[\s*\[")
-_pack_row = Struct(f"{WIDTH}d").pack
+_pack_row, _pack = Struct(f"{WIDTH}d").pack, Struct("7d").pack
 
 
 class _Box(msgspec.Struct, gc=False):
@@ -39,9 +49,9 @@ class _Found(msgspec.Struct, gc=False):
     box: _Box
     name: str = ""
     number: int = msgspec.field(default=-1, name="class")
-    confidence: float | None = None
+    confidence: float = math.nan
     track_id: float | None = None
-    frame: float | None = None  # which scripts add
+    frame: float = math.nan  # which scripts add
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -108,24 +118,30 @@ def _lists(content: bytes, item: Any) -> list[list[Any]]:
 
 
 def _rows(pictures: list[list[_Found]], where: Any) -> Rows:
-    labels, packed, nan = dict[str, int](), bytearray(), math.nan
-    for index, found in enumerate(pictures):
-        for one in found:
-            box = one.box if one.box.x3 is None else _upright(one.box)
-            packed += _pack_row(
-                index,
-                0,
-                nan if one.frame is None else one.frame,
-                nan,
-                labels.setdefault(one.name or str(one.number), len(labels)),
-                nan if one.confidence is None else one.confidence,
+    found = [one for picture in pictures for one in picture]
+    boxes = [one.box if one.box.x3 is None else _upright(one.box) for one in found]
+    packed = b"".join(
+        [
+            _pack(
+                one.frame,
+                one.confidence,
                 -1 if one.track_id is None else one.track_id,
                 box.x1,
                 box.y1,
                 box.x2,
                 box.y2,
             )
-    return Rows(np.frombuffer(packed).reshape(-1, WIDTH), [], list(labels), "corners", where)
+            for one, box in zip(found, boxes, strict=True)
+        ]
+    )
+    numbers, values = np.frombuffer(packed).reshape(-1, 7), np.zeros((len(found), WIDTH))
+    values[:, PLACE] = np.repeat(np.arange(len(pictures)), list(map(len, pictures)))
+    values[:, FRAME], values[:, SCORE], values[:, TRACK] = numbers[:, :3].T
+    values[:, TIME], values[:, BOX] = math.nan, numbers[:, 3:]
+    names = [one.name or str(one.number) for one in found]
+    codes = {name: code for code, name in enumerate(dict.fromkeys(names))}
+    values[:, LABEL] = list(map(codes.__getitem__, names)) if len(codes) > 1 else 0
+    return Rows(values, [], list(codes), "corners", where)
 
 
 def _upright(box: _Box) -> _Box:
