@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from floortrack.cli import common
 from floortrack.cli.calibrate import image_size
-from floortrack.common.drafts import STDOUT, line_writers
+from floortrack.common.drafts import STDOUT
 from floortrack.common.errors import InputError
 
 app = typer.Typer()
@@ -24,12 +24,19 @@ def track(
     detections: Annotated[
         list[str],
         Argument(
-            help="Camera messages (- for standard input), or as CAMERA=FILE: CSV, MOTChallenge, "
-            "Ultralytics' JSON or a folder of YOLO labels. Several files merge by time."
+            help="Camera messages (- for standard input), or as CAMERA=FILE: ONVIF, Axis, CSV, "
+            "MOTChallenge, Ultralytics' JSON or a folder of YOLO labels. Several files merge "
+            "by time."
         ),
     ],
     output: Annotated[
-        Path, Option("--output", "-o", help="JSON Lines of scene messages; - for standard output.")
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="A .csv, .parquet or .geojson file, or else JSON Lines of scene messages; "
+            "- for standard output.",
+        ),
     ] = STDOUT,
     events: Annotated[Path | None, Option(help="Also write region and tripwire events.")] = None,
     smooth: Annotated[bool, Option("--smooth", help="Refine paths with hindsight.")] = False,
@@ -61,7 +68,8 @@ def track(
     from floortrack.tracker.engine.settings import Settings
     from floortrack.tracker.io.files.report import Report
     from floortrack.tracker.io.files.sources import TableOptions, parse_source, read_sources
-    from floortrack.tracker.offline.run import track_scenes, write_messages
+    from floortrack.tracker.offline.outputs import write_run
+    from floortrack.tracker.offline.run import track_scenes
     from floortrack.tracker.offline.summary import Summary
 
     with about("settings"):
@@ -95,11 +103,9 @@ def track(
         frames = report.count(frames)
         steps = track_scenes(scenes, frames, settings, report.faults, smooth, summary.add)
         live = any(source.size is None for source in sources)
-        writers = stack.enter_context(line_writers([output, events] if events else [output], live))
-        write, write_event = writers[0], writers[1] if events else None
         gc.freeze()  # or each full collection walks through everything that Numba has loaded
         stack.callback(gc.unfreeze)
-        write_messages(scenes, summary.count(steps), write, write_event, settings)
+        write_run(scenes, summary.count(steps), output, events, settings, live)
     totals = summary.totals(report.frames, report.boxes)
     print(totals, *report.summary(), *summary.remarks(), sep="\n", file=sys.stderr)
 

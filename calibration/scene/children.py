@@ -120,6 +120,7 @@ def _joined(parent: Scene, child: Scene, place: Placement) -> Scene:
         parent,
         cameras=cameras,
         classes=child.classes | parent.classes,
+        feeds=child.feeds | parent.feeds,
         regions=zones(parent.regions, child.regions),
         tripwires=zones(parent.tripwires, child.tripwires),
         ignore=(*parent.ignore, *map(place.outline, child.ignore)),

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,7 +45,7 @@ class RegionEntry(TripwireEntry):
 class SceneEntry(Entry):
     uid: Uid
     name: str = ""
-    units: str | None = Field(default=None, validation_alias=AliasChoices("units", "unit"))
+    units: str | None = None
     cameras: Entries
     area: Outline = Field(default_factory=list)
     ignore: Masks = Field(default_factory=list)
@@ -80,9 +81,13 @@ def uid_from(name: str) -> str:
 
 
 def parse_scene(entry: Any, folder: Path | None) -> Scene:
+    if isinstance(entry, dict) and "units" not in entry:
+        with suppress(InputError):
+            metres_per(str(entry.get("unit")))
+            entry["units"] = entry.pop("unit")  # in place, for whoever writes the entry back
     legacy = isinstance(entry, dict) and is_legacy(entry)
     parsed = SceneEntry.model_validate(_from_legacy(entry) if legacy else entry)
-    warn_of_misspellings(entry, SceneEntry, f"scene {parsed.uid!r}", "unit")
+    warn_of_misspellings(entry, SceneEntry, f"scene {parsed.uid!r}")
     if not parsed.cameras:
         raise InputError("cameras is empty: add at least one camera")
     map_image = _map_image(parsed, folder)

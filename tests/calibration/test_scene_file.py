@@ -311,3 +311,13 @@ def test_a_cameras_feed_is_read_and_saved(tmp_path):
     for topic in ("a/#/b", "a+", "", "a\0"):
         with pytest.raises(InputError, match=r"camera 'east': topic .* give an MQTT topic"):
             parse_scenes(scene({"topic": topic}), "site.json")
+
+
+def test_unit_stands_for_units_and_a_child_scenes_camera_keeps_its_topic(tmp_path):
+    [feet] = parse_scenes(scene({}, unit="ft"), "site.json")
+    [metres] = parse_scenes(scene({}, unit="Logistics"), "site.json")
+    assert feet.cameras[0].position == pytest.approx(0.3048 * metres.cameras[0].position)
+    level = {"translation": [5, 0, 0], "rotation": [0, 0, 0]}
+    parent = {"uid": "site", "children": [scene({"topic": "cam1"}, transform=level)]}
+    (tmp_path / "site.json").write_text(json.dumps(parent))
+    assert load_scene(tmp_path / "site.json").feeds["east"].topic == "cam1"

@@ -1,4 +1,4 @@
-"""Recorded frames to scene messages and zone events, for every scene of a scene file."""
+"""Recorded frames to tracks, for every scene of a scene file."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -6,14 +6,11 @@ from itertools import groupby, tee
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.engine.settings import Settings
-from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
 from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.tracks import Tracks
 
-Write = Callable[[bytes], None]  # takes one message
 Observe = Callable[[Pipeline, Step], None]
 
 
@@ -31,37 +28,6 @@ def track_scenes(
         return _smoothed(scenes, _steps(scenes, frames, raw, faults, observe))
     steps = _steps(scenes, frames, settings, faults, observe)
     return ((scene, step.tracks) for scene, step in steps)
-
-
-def write_messages(
-    scenes: Sequence[Scene],
-    steps: Iterable[tuple[Scene, Tracks]],
-    write: Write,
-    write_event: Write | None = None,
-    settings: Settings = DEFAULT_SETTINGS,
-) -> None:
-    """`settings` are those that the steps were tracked with."""
-    encoders = {scene: SceneEncoder(scene) for scene in scenes}
-    monitors = {}
-    if write_event:
-        from floortrack.tracker.zones.monitor import ZoneMonitor
-
-        monitors = {scene: ZoneMonitor(scene, settings) for scene in scenes}
-    for scene, tracks in steps:
-        objects = track_objects(tracks)
-        for _, payload in encoders[scene].encode(tracks, objects):
-            write(payload)
-        if write_event:
-            _write_events(monitors[scene].update(tracks, objects), write_event)
-    if write_event:
-        for monitor in monitors.values():
-            _write_events(monitor.finish(), write_event)
-
-
-def _write_events(events: Iterable[tuple[str, bytes]], write: Write) -> None:
-    for topic, payload in events:
-        if topic.endswith("/objects"):  # the topic /count repeats the same payload
-            write(payload)
 
 
 def _steps(

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
-from floortrack.common.inputs import plain_name
 from floortrack.tracker.faults import Faults, quote
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.boxes import holds_table, read_boxes
 from floortrack.tracker.io.files.image_sizes import rescaled, within_images
 from floortrack.tracker.io.files.merge import merge_frames
-from floortrack.tracker.io.files.messages import STDIN, read_messages
+from floortrack.tracker.io.files.messages import STDIN, camera_named_by, read_messages
 from floortrack.tracker.io.files.tables.rows import TableOptions
 
 
@@ -64,12 +63,12 @@ def read_sources(
     def read(source: Source) -> Iterator[Frame]:
         path, camera = source.path, source.camera
         if source.is_table:
-            camera = camera or _named_by(path, known)
+            camera = camera or camera_named_by(path, known)
             frames = read_boxes(
                 path, camera, faults=faults, scene=scene, advance=advance, **vars(options)
             )
         else:
-            frames = read_messages(path, scene, faults, camera, advance)
+            frames = read_messages(path, scene, faults, camera, advance, options.resolution)
         if options.resolution:
             frames = rescaled(frames, scene, options.resolution)
         return within_images(frames, scene, str(path)) if strict else frames
@@ -77,9 +76,3 @@ def read_sources(
     if len(sources) == 1 and sources[0].size is None:
         return read(sources[0])  # a pipe may be live, so none of its frames is held back
     return merge_frames([read(source) for source in sources], scene)
-
-
-def _named_by(path: Path, known: set[str]) -> str | None:
-    """The camera of CAMERA.txt, CAMERA/det.txt or CAMERA/det/det.txt, or the scene's only one."""
-    names = [plain_name(path).stem, *(folder.name for folder in path.absolute().parents[:2])]
-    return next((name for name in names if name in known), min(known) if len(known) == 1 else None)

@@ -27,7 +27,7 @@ def split_messages(file: io.BufferedReader) -> Iterator[Numbered]:
     A damaged message ends where the next begins, and one over the size limit is cut just past it.
     """
     scanner, number, block = _Scanner(), 1, b""
-    for chunk in chain(_chunks(file), [b""]):
+    for chunk in chain(chunks(file), [b""]):
         block, at = block + (chunk or b"\n"), 0
         while at < len(block):
             end = block.find(b"\n", at) + 1
@@ -52,13 +52,13 @@ def split_messages(file: io.BufferedReader) -> Iterator[Numbered]:
     yield from scanner.abandon()
 
 
-def _chunks(file: io.BufferedReader) -> Iterator[bytes]:
+def chunks(file: io.BufferedReader) -> Iterator[bytes]:
     """In UTF-8, and without waiting for more than has come."""
     codec = encoding(file.peek(4))
-    chunks = iter(lambda: file.read1(_PIECE_BYTES // 16), b"")
+    raw = iter(lambda: file.read1(_PIECE_BYTES // 16), b"")
     if codec.startswith("utf-8"):
-        return chunks
-    return (text.encode() for text in iterdecode(chunks, codec, "replace"))
+        return raw
+    return (text.encode() for text in iterdecode(raw, codec, "replace"))
 
 
 class _Scanner:

@@ -3,19 +3,18 @@
 It may be one document, or the many that a metadata stream sends one after another.
 """
 
-import codecs
 import io
 import re
 from collections.abc import Iterator
 
 from floortrack.common.inputs import encoding
+from floortrack.tracker.io.files.splitting import Numbered, chunks
 from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
 
 _PREFIX = r"(?:[\w.-]{1,64}:)?"
 _BEGINS = re.compile(rf"[^{{]*?<(\?xml|{_PREFIX}(MetadataStream|VideoAnalytics|Frame)[\s>])")
 _TAG = re.compile(rf"<!--|-->|<(/?){_PREFIX}Frame(?:\s[^<>]{{0,4000}}?)?(/?)>".encode())
 _LONGEST_TAG = 4096
-_PIECE_BYTES = 2**20
 
 
 def holds_xml(file: io.BufferedReader) -> bool:
@@ -23,7 +22,7 @@ def holds_xml(file: io.BufferedReader) -> bool:
     return bool(_BEGINS.match(start.decode(encoding(start), "replace")))
 
 
-def split_frames(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
+def split_frames(file: io.BufferedReader) -> Iterator[Numbered]:
     """Each after the number of its line, as soon as it is whole.
 
     A damaged one ends where the next begins, and one over the size limit is cut just past it.
@@ -31,14 +30,14 @@ def split_frames(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
     held, scanned, line = bytearray(), 0, 1  # `held` starts at that line
     inside = commented = False
 
-    def take(end: int) -> tuple[int, bytes]:
+    def take(end: int) -> Numbered:
         nonlocal line, scanned
         taken = line, bytes(held[:end])
         line, scanned = line + held.count(b"\n", 0, end), max(scanned - end, 0)
         del held[:end]
         return taken
 
-    for piece in _pieces(file):
+    for piece in chunks(file):
         held += piece
         while tag := _TAG.search(held, scanned):
             start, scanned, closes, empty = *tag.span(), tag[1], tag[2]
@@ -60,11 +59,3 @@ def split_frames(file: io.BufferedReader) -> Iterator[tuple[int, bytes]]:
             take(scanned)
     if inside:
         yield take(len(held))
-
-
-def _pieces(file: io.BufferedReader) -> Iterator[bytes]:
-    """In UTF-8, as they come: a camera's stream may have no line ends."""
-    pieces = codecs.iterdecode(
-        iter(lambda: file.read1(_PIECE_BYTES), b""), encoding(file.peek(4)), "replace"
-    )
-    return (piece.encode() for piece in pieces)

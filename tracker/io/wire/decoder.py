@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from floortrack.calibration.camera import Camera
+from floortrack.calibration.camera import Camera, Size
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.timestamps import parse_time
 from floortrack.tracker.classes import BUILT_IN
@@ -21,11 +21,18 @@ class Decoder:
 
     Args:
         unnamed: The camera of a message that names none, as those of ONVIF and Axis do not.
+        size: Of the pictures, for boxes that are fractions of them. By default the camera's.
     """
 
-    def __init__(self, scene: Scene, faults: Faults | None = None, unnamed: str = "") -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        faults: Faults | None = None,
+        unnamed: str = "",
+        size: Size | None = None,
+    ) -> None:
         self.faults = faults or Faults()
-        self._unnamed = unnamed
+        self._unnamed, self._size = unnamed, size
         self._categories = Categories(BUILT_IN)
         self._joiner = Joiner()
         self._framers: dict[str, Framer] = {}
@@ -78,7 +85,7 @@ class Decoder:
                 )
             ]
         else:
-            found = message.describe(camera.resolution, self._leave_out)
+            found = message.describe(self._size or camera.resolution, self._leave_out)
             times = [_time(description.timestamp) for description in found]
             if found and found[0].partial:
                 return self._finish(self._joiner.add(uid, times[0], found[0]))
