@@ -24,16 +24,14 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing file
 
 @app.command()
 def replay(
-    sources: Annotated[
-        list[str],
-        Argument(
-            help="Files of messages, each as FILE or CAMERA=FILE, or a dataset as for evaluate."
-        ),
+    source: Annotated[
+        str, Argument(help="Messages, as FILE or CAMERA=FILE, or a dataset as for evaluate.")
     ],
     broker: BrokerUrl = None,
     speed: Annotated[float, Option(min=0, help="Times real time; 0 does not wait.")] = 1.0,
     loop: Annotated[bool, Option("--loop", help="Start again at the end.")] = False,
     prefix: Prefix = None,
+    more: Annotated[list[str] | None, Argument(help="Further files, merged by time.")] = None,
 ) -> None:
     """Publish recorded detections as if their cameras were live."""
     from itertools import chain
@@ -46,6 +44,7 @@ def replay(
     start_logging("warning")
     settings = load_settings(broker=broker, prefix=prefix)
     endpoint = settings.endpoint()
+    sources = [source, *(more or ())]
     messages = _messages(sources)
     if not (first := next(messages, None)):
         raise InputError(f"there is no camera message in {', '.join(sources)}")

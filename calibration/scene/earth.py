@@ -43,8 +43,10 @@ def georeference(corners: Corners, extent: tuple[float, float] | None) -> Georef
 
     Without those, the world keeps its metres, and x points to the next corner anticlockwise.
     """
-    places = np.array(corners)
-    ring = np.column_stack(_earth().transform(*places.T, direction="INVERSE"))
+    latitudes, longitudes, altitudes = np.transpose(corners)
+    ring = np.column_stack(
+        _earth().transform(latitudes, longitudes, altitudes, direction="INVERSE")
+    )
     diagonals = np.linalg.norm(ring[2:] - ring[:2], axis=1)
     askew = max(np.ptp(diagonals), np.linalg.norm(ring[0] + ring[2] - ring[1] - ring[3]) / 2)
     up = np.cross(ring[2] - ring[0], ring[3] - ring[1])

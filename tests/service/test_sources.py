@@ -66,7 +66,7 @@ def test_serve_record_replay_and_track_take_the_same_four_formats(mosquitto, cli
         until(lambda: service.metric("camera_messages_total") == 2 * 4 * 30)
         assert service.metric("dropped_total") == 0
     done = floortrack("track", scene, recording)
-    assert "Used 120 of 120 frames" in done.stderr
+    assert ("Made 3 tracks in 30 steps" in done.stderr, "skipped" in done.stderr) == (True, False)
     assert len(live["objects"]) == 3
     assert json.loads(done.stdout.splitlines()[20]) == live
 

@@ -83,11 +83,14 @@ class Framer:
     def frame(self, time: float, description: Description) -> Frame:
         rows, embeddings = description.rows, description.embeddings
         corners = self._sound_corners(rows)
-        labels = list(map(self._names.get, [row[0] for row in rows]))
-        if len(corners) < len(rows) or None in labels:
+        labels = [row[0] for row in rows]
+        kinds = set(labels)
+        if len(corners) < len(rows) or not kinds <= self._names.keys():
             mended = self._mend(rows)
             rows, embeddings = list(mended.values()), embeddings and [embeddings[k] for k in mended]
-            corners, labels = self._sound_corners(rows), [self._names[row[0]] for row in rows]
+            corners, labels = self._sound_corners(rows), [row[0] for row in rows]
+            kinds = set(labels)
+        name, ids = self._names.__getitem__, [row[2] for row in rows]
         self._last = rows
         self._moving_only |= description.moving_only
         return Frame(
@@ -95,9 +98,9 @@ class Framer:
             time,
             np.frombuffer(bytearray().join(corners)).reshape(-1, 4),
             np.array([row[1] for row in rows], float),
-            fewest(labels),  # type: ignore[arg-type]
+            name(*kinds) if len(kinds) == 1 else fewest(list(map(name, labels))),
             stack_embeddings(embeddings, self._report) if embeddings else None,
-            track_ids=np.array([_number(row[2]) for row in rows], np.int64),
+            track_ids=None if ids.count(None) == len(ids) else np.array(list(map(_number, ids))),
             moving_only=self._moving_only,
             skips_empty=description.skips_empty,
         )
@@ -119,8 +122,10 @@ class Framer:
         motion, such as a shadow, unless this source never classifies anything.
         """
         self._classifies = self._classifies or any(row[0] for row in rows)
-        earlier = {row[2]: row[0] for row in self._last if row[2] is not None}
-        mended = {}
+        earlier: dict[TrackId, str | None] = {
+            row[2]: row[0] for row in self._last if row[2] is not None
+        }
+        mended: dict[int, Row] = {}
         for index, row in enumerate(rows):
             label = row[0] or earlier.get(row[2], None if self._classifies else DEFAULT_CATEGORY)
             if label is None or is_part(label):

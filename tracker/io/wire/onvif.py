@@ -124,7 +124,7 @@ class _Frame(_Node):
         rows: list[Row] = []
         idle = False
         for one in self.objects:
-            if type(one.behaviour) is _Behaviour:
+            if one.behaviour and isinstance(one.behaviour, _Behaviour):
                 idle = idle or one.behaviour.idle is True  # it will not be listed until it moves
                 if one.behaviour.removed is True:  # the place that something was taken from
                     continue

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
@@ -50,7 +51,7 @@ class _Unchecked(msgspec.Struct, gc=False):
 
 Message = CameraMessage | MinimalMessage | FullMessage | OnvifMessage | AxisMessage
 
-_DECODERS = {
+_DECODERS: dict[type[Message], Callable[[bytes], Any]] = {
     kind: msgspec.json.Decoder(kind, strict=kind is not OnvifMessage).decode
     for kind in (CameraMessage, MinimalMessage, FullMessage, OnvifMessage, AxisMessage)
 }
