@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from floortrack.calibration.scene.model import Feed
 from floortrack.tracker.pipeline import Pipeline
+from tests.stream import room
 from tests.stream.hall import CAMERAS, HALL, START, view
 
 STOPS, GOES = 4, 24
@@ -101,3 +102,17 @@ def test_a_live_caller_takes_the_steps_of_a_lull_as_it_goes(paused):
     assert sum(step.tracks.clock_step < 0 for step in steps) == paused
     if not paused:
         assert_stays(steps)
+
+
+@pytest.mark.parametrize("heartbeat", [20, 9999])
+def test_cameras_that_wake_while_a_slow_one_sets_the_pace_keep_their_clocks(heartbeat):
+    frames, quiet_for = [], dict.fromkeys("0123", -1)
+    for frame in room.film([10] * 4, seconds=30, arrival=lambda n, t: t + (n == 3)):
+        quiet = (frame.time - START + 3 * int(frame.camera)) % 17 > 9
+        count = quiet_for[frame.camera] = quiet_for[frame.camera] + 1 if quiet else -1
+        if not quiet:
+            frames.append(replace(frame, skips_empty=True))
+        elif count % heartbeat == 0:
+            frames.append(replace(frame, skips_empty=True, boxes=np.zeros((0, 4)), scores=None))
+    pipeline, steps = room.follow([10] * 4, frames)
+    assert (set(pipeline.faults.counts), len(room.identities(steps))) == ({"late"}, room.PEOPLE)

@@ -141,7 +141,10 @@ class Screen:
         """Stamps may skip what the scene has been through: those frames were lost on the way."""
         if clock.last == -math.inf:
             return time <= self._now + MAX_WAIT_S
-        reach = max(clock.last, self._now - min(clock.lag, 0)) + clock.max_lead
+        # While it had nothing to send, the scene may have fallen back to a slower camera's pace.
+        wakes = clock.resting or (clock.sparse and self._now > clock.last + clock.max_lead)
+        lead = clock.max_delay if wakes else clock.max_lead
+        reach = max(clock.last, self._now - min(clock.lag, 0)) + lead
         return clock.last + SAME_TIME_S < time <= reach
 
     def _accept(self, clock: Clock, time: float, frame: Frame) -> list[Frame]:
