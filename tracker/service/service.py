@@ -130,9 +130,9 @@ class Service:
         if unheard := [uid for uid, worker in self.workers.items() if not worker.received]:
             log.warning(
                 "no camera of %s has been heard: if they are sending, check that the broker's "
-                "access rules let us read %s",
+                "access rules let us read %s# and any topics of their own",
                 ", ".join(unheard),
-                " and ".join(self._cameras.filters()[:5]),
+                self._cameras.usual,
             )
 
     def _first_scenes(self) -> list[Scene]:

@@ -116,10 +116,10 @@ def load_json(payload: bytes) -> Any:
 
 def _limit_size(payload: bytes) -> None:
     """Before parsing, since parsed JSON can take thirty times the room of its text."""
-    if len(payload) <= limits.MAX_CONTAINERS:
-        return
     if len(payload) > limits.MAX_PAYLOAD_BYTES:
         raise Refused(Fault.TOO_LARGE, f"the message is over {limits.MAX_PAYLOAD_BYTES >> 20} MiB")
+    if len(payload) <= limits.MAX_CONTAINERS:
+        return
     if sum(map(payload.count, b"{[")) > limits.MAX_CONTAINERS:
         detail = f"the message has over {limits.MAX_CONTAINERS} objects and arrays"
         raise Refused(Fault.TOO_LARGE, detail)
