@@ -24,11 +24,14 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace an existing file
 
 @app.command()
 def replay(
-    source: Annotated[str, Argument(help="A detections file, or a dataset as for evaluate.")],
+    source: Annotated[
+        str, Argument(help="Messages, as FILE or CAMERA=FILE, or a dataset as for evaluate.")
+    ],
     broker: BrokerUrl = None,
     speed: Annotated[float, Option(min=0, help="Times real time; 0 does not wait.")] = 1.0,
     loop: Annotated[bool, Option("--loop", help="Start again at the end.")] = False,
     prefix: Prefix = None,
+    more: Annotated[list[str] | None, Argument(help="Further files, merged by time.")] = None,
 ) -> None:
     """Publish recorded detections as if their cameras were live."""
     from itertools import chain
@@ -41,9 +44,10 @@ def replay(
     start_logging("warning")
     settings = load_settings(broker=broker, prefix=prefix)
     endpoint = settings.endpoint()
-    messages = _messages(source)
+    sources = [source, *(more or ())]
+    messages = _messages(sources)
     if not (first := next(messages, None)):
-        raise InputError(f"{source} holds no camera messages")
+        raise InputError(f"there is no camera message in {', '.join(sources)}")
     messages, count = chain([first], messages), 0
     with Connection(endpoint, qos=settings.qos) as connection:
         while True:
@@ -52,17 +56,29 @@ def replay(
                 count += 1
             if not loop:
                 break
-            messages = _messages(source)
+            messages = _messages(sources)
     typer.echo(f"published {count} messages to {endpoint}")
 
 
-def _messages(source: str) -> "Iterator[Message]":
+def _messages(sources: list[str]) -> "Iterator[Message]":
+    from floortrack.tracker.service.mqtt.replay import merged
+
+    return merged(list(map(_read, sources))) if len(sources) > 1 else _read(sources[0])
+
+
+def _read(source: str) -> "Iterator[Message]":
     from floortrack.tracker.service.mqtt.replay import from_file, from_frames
 
-    path = Path(source)
+    camera, _, name = source.partition("=")
+    named = bool(name) and not Path(source).exists()
+    path = Path(name).expanduser() if named else Path(source)
     for file in (path / "detections.jsonl", path):
         if file.is_file() and file.suffix.lower() not in (".yaml", ".yml"):
-            return from_file(file, lambda problem: typer.echo(f"skipped {problem}", err=True))
+            return from_file(
+                file,
+                lambda problem: typer.echo(f"skipped {problem}", err=True),
+                camera if named else None,
+            )
     from floortrack.evaluation.readers import open_dataset
 
     return from_frames(open_dataset(source).frames())
@@ -73,6 +89,12 @@ def record(
     output: Annotated[Path, Option("--output", "-o", help="A new detections file.")],
     broker: BrokerUrl = None,
     seconds: Annotated[float | None, Option(min=0, help="[default: until Ctrl-C]")] = None,
+    scene: Annotated[Path | None, Option(help="Also hear its cameras' own topics.")] = None,
+    topic: Annotated[
+        list[str] | None, Option(metavar="CAMERA=TOPIC", help="A camera's own topic. Repeatable.")
+    ] = None,
+    deepstream_topic: Annotated[str | None, Option(help="As for serve.")] = None,
+    config: Annotated[Path | None, Option("--config", "-c", help="Settings, as for serve.")] = None,
     embeddings: Annotated[
         bool, Option("--embeddings", help="Keep appearance embeddings, which are personal data.")
     ] = False,
@@ -83,26 +105,36 @@ def record(
     import signal
     from time import monotonic
 
+    from floortrack.common.outputs import check_output
     from floortrack.tracker.service.logs import start_logging
     from floortrack.tracker.service.mqtt.connection import Connection
     from floortrack.tracker.service.mqtt.record import Recorder
     from floortrack.tracker.service.settings import load_settings
+    from floortrack.tracker.service.sources import camera_topics
 
     start_logging("warning")
-    settings = load_settings(broker=broker, prefix=prefix)
+    settings = load_settings(
+        broker=broker,
+        prefix=prefix,
+        scene_file=scene,
+        deepstream_topic=deepstream_topic,
+        config=config,
+    )
     if output.is_file() and not overwrite:
         raise InputError(f"{output} exists: choose another name, or pass --overwrite")
-    recorder, topic = Recorder(embeddings), f"{settings.prefix}/data/camera/+"
+    check_output(output, None, filter(None, [settings.scene_file, settings.config]), overwrite)
+    topics = camera_topics(settings, topic or [])
+    recorder, named = Recorder(embeddings, topics), ", ".join(topics.filters())
     with (
-        Connection(settings.endpoint(), [topic], recorder.receive, settings.qos),
+        Connection(settings.endpoint(), topics.filters(), recorder.receive, settings.qos),
         output.open("wb") as file,
     ):
         signals: list[int] = []
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda number, _: signals.append(number))
         end = monotonic() + (float("inf") if seconds is None else seconds)
-        typer.echo(f"recording {topic}", err=True)
+        typer.echo(f"recording {named}", err=True)
         recorder.write_until(file, lambda: bool(signals) or monotonic() > end)
     typer.echo(", ".join(f"{count} {what}" for what, count in recorder.counts.items()), err=True)
     if not recorder.counts["written"]:
-        raise InputError(f"no camera message came on {topic}")
+        raise InputError(f"no camera message came on {named}")

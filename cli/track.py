@@ -11,7 +11,8 @@ import typer
 from typer import Argument, Option
 
 from floortrack.cli import common
-from floortrack.common.drafts import STDOUT, line_writers
+from floortrack.cli.calibrate import image_size
+from floortrack.common.drafts import STDOUT
 from floortrack.common.errors import InputError
 
 app = typer.Typer()
@@ -23,12 +24,19 @@ def track(
     detections: Annotated[
         list[str],
         Argument(
-            help="JSON Lines of camera messages (- for standard input), or MOTChallenge and CSV "
-            "files as CAMERA=FILE. Several files merge by time."
+            help="Camera messages (- for standard input), or as CAMERA=FILE: ONVIF, Axis, CSV, "
+            "MOTChallenge, Ultralytics' JSON or a folder of YOLO labels. Several files merge "
+            "by time."
         ),
     ],
     output: Annotated[
-        Path, Option("--output", "-o", help="JSON Lines of scene messages; - for standard output.")
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="A .csv, .parquet or .geojson file, or else JSON Lines of scene messages; "
+            "- for standard output.",
+        ),
     ] = STDOUT,
     events: Annotated[Path | None, Option(help="Also write region and tripwire events.")] = None,
     smooth: Annotated[bool, Option("--smooth", help="Refine paths with hindsight.")] = False,
@@ -36,6 +44,16 @@ def track(
     fps: Annotated[float | None, Option(help="Frame rate of tables with frame numbers.")] = None,
     start: Annotated[str, Option(help="Time of a table's frame 1.")] = "1970-01-01T00:00:00Z",
     category: Annotated[str, Option(help="Category of table rows that name none.")] = "person",
+    classes: Annotated[
+        str | None, Option(help="Names of class numbers: coco; 0=person,2=car; or a file.")
+    ] = None,
+    columns: Annotated[
+        str | None, Option(help="A table's columns in order: frame,-,left,top,right,bottom.")
+    ] = None,
+    time_unit: Annotated[str | None, Option(help="Of a table's times: s, ms, us or ns.")] = None,
+    resolution: Annotated[
+        str | None, Option(metavar="WxH", help="Size of the pictures that the boxes are from.")
+    ] = None,
     confirm_s: common.ConfirmS = None,
     coast_s: common.CoastS = None,
     memory_s: common.MemoryS = None,
@@ -50,7 +68,8 @@ def track(
     from floortrack.tracker.engine.settings import Settings
     from floortrack.tracker.io.files.report import Report
     from floortrack.tracker.io.files.sources import TableOptions, parse_source, read_sources
-    from floortrack.tracker.offline.run import track_scenes, write_messages
+    from floortrack.tracker.offline.outputs import write_run
+    from floortrack.tracker.offline.run import track_scenes
     from floortrack.tracker.offline.summary import Summary
 
     with about("settings"):
@@ -72,20 +91,21 @@ def track(
         raise InputError(f"{scene} has no regions or tripwires, so --events has nothing to write")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps is {fps}: give a frame rate from 0.01 to 1000")
-    options, report = TableOptions(fps, common.start_time(start), category), Report()
-    summary = Summary(scenes)
+    options = TableOptions(
+        fps, common.start_time(start), category, classes, columns, time_unit, image_size(resolution)
+    )
+    report, summary = Report(), Summary(scenes)
 
     common.announce_compiling()
     with ExitStack() as stack:
         advance = stack.enter_context(_progress([source.size for source in sources], output))
-        frames = report.count(read_sources(sources, site, options, report.faults, advance))
+        frames = read_sources(sources, site, options, report.faults, advance, strict=True)
+        frames = report.count(frames)
         steps = track_scenes(scenes, frames, settings, report.faults, smooth, summary.add)
         live = any(source.size is None for source in sources)
-        writers = stack.enter_context(line_writers([output, events] if events else [output], live))
-        write, write_event = writers[0], writers[1] if events else None
         gc.freeze()  # or each full collection walks through everything that Numba has loaded
         stack.callback(gc.unfreeze)
-        write_messages(scenes, summary.count(steps), write, write_event, settings)
+        write_run(scenes, summary.count(steps), output, events, settings, live)
     totals = summary.totals(report.frames, report.boxes)
     print(totals, *report.summary(), *summary.remarks(), sep="\n", file=sys.stderr)
 

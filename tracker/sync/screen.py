@@ -31,6 +31,7 @@ from floortrack.tracker.sync.held import (
     PROOF_S,
     agreed_time,
     can_begin,
+    ends_a_lull,
     is_straggler,
     nobody_carries_on,
     take,
@@ -140,11 +141,15 @@ class Screen:
         """Stamps may skip what the scene has been through: those frames were lost on the way."""
         if clock.last == -math.inf:
             return time <= self._now + MAX_WAIT_S
-        reach = max(clock.last, self._now - min(clock.lag, 0)) + clock.max_lead
+        # While it had nothing to send, the scene may have fallen back to a slower camera's pace.
+        wakes = clock.resting or (clock.sparse and self._now > clock.last + clock.max_lead)
+        lead = clock.max_delay if wakes else clock.max_lead
+        reach = max(clock.last, self._now - min(clock.lag, 0)) + lead
         return clock.last + SAME_TIME_S < time <= reach
 
     def _accept(self, clock: Clock, time: float, frame: Frame) -> list[Frame]:
-        if clock.period and 2 * clock.max_delay < (absence := time - clock.last) < math.inf:
+        absence = 0.0 if clock.sparse else time - clock.last
+        if clock.period and 2 * clock.max_delay < absence < math.inf:
             self._faults.add(Fault.CAMERA_RETURNED, frame.camera, f"back after {absence:.1f} s")
         clock.advance(time, self._now, frame)
         timed = frame if time == frame.time else replace(frame, time=time)
@@ -174,6 +179,8 @@ class Screen:
         if self._now == -math.inf:
             if can_begin(clock, self._holding(), len(self.clocks)):
                 self._begin()
+        elif ends_a_lull(clock, self.pace):
+            yield from self._cross_gap([c for c in self._holding() if c.held[0].time > c.last])
         elif nobody_carries_on(clock, self.pace):
             forwards = clock.held[0].time > clock.last
             jumped = [c for c in self._holding() if (c.held[0].time > c.last) == forwards]

@@ -14,7 +14,7 @@ LONGEST_PERIOD_S = 1.0  # also stands for a period that is not known yet
 _WIDEST_GAP = 0.6  # between two frames of a step: so steps line up with near-synchronous shutters
 _LONGEST_STEP = 1.1
 _SLOWER = 1.5  # a camera with a longer period than this misses some steps
-_PATIENCE = 2.5  # how long an overdue camera is still waited for
+PATIENCE = 2.5  # how long an overdue camera is still waited for
 
 
 class Stepper:
@@ -40,7 +40,7 @@ class Stepper:
         return bool(self._open)
 
     def push(self, frame: Frame, period: float) -> list[list[Frame]]:
-        """The batches that `frame` completes. `period` is its camera's, or 0 if not yet known."""
+        """The batches that `frame` completes. `period` is its camera's, or 0 if none is known."""
         camera, time = frame.camera, frame.time
         batches = [self._take_late()] if camera in self._late else []
         if self._open and (camera in self._open or self._is_past_the_step(time)):
@@ -60,10 +60,11 @@ class Stepper:
         if not self._open:
             return []
         first = self._closed == -math.inf
-        overdue = self._newest - _PATIENCE * self.period
+        overdue = self._newest - PATIENCE * self.period
         self._awaited = {c: due for c, due in self._awaited.items() if overdue < due < math.inf}
         if not self._awaited:  # otherwise the fastest camera may be among those missing
-            self.period = min([LONGEST_PERIOD_S, *filter(None, self._periods.values())])
+            fastest = min(filter(None, self._periods.values()), default=self.period)
+            self.period = min(fastest, LONGEST_PERIOD_S)
         for camera, frame in self._open.items():
             if camera in self._periods and (self._periods[camera] or first):
                 self._expect(frame, self._periods[camera])
