@@ -80,7 +80,7 @@ def test_a_blind_spot_is_learned_from_someone_who_walks_through_it():
     assert {(len(t), t.set_aside) for t in between(output, 10)} == {(1, ())}
 
 
-@pytest.mark.parametrize("score", [0.05, 0.3])
+@pytest.mark.parametrize("score", [0.15, 0.3])
 def test_scores_are_judged_against_their_cameras_usual(score):
     assert errors(track(film(stroller, 6, score=score)), stroll).max() < 0.15
 

@@ -38,7 +38,7 @@ class Parameters:
     least_score: float = 0.15  # a camera's usual best is taken to be no lower
     start_score: float = 0.45  # a weaker detection only continues a track
     score_slope: float = 5.7  # log odds per unit
-    clutter: float = -2.8  # log density, in box sizes
+    clutter: float = -2.7  # log density, in box sizes
     twin: float = 0.6  # the IoU of two boxes on one object
     twinned: float = 0.75  # the share of such boxes that shows a detector not to suppress them
 
@@ -96,10 +96,10 @@ class Parameters:
     drop_log_odds: float = -4.0
     lifetime: float = 12.0  # seconds in which belief fades without news
     standstill_s: float = 1800.0  # at most, unreported by a source that sees only motion
-    restless: float = 0.25  # the share of those who stand that it still reports, as they fidget
+    restless: float = 0.1  # the share of those who stand that it still reports, as they fidget
     coast_sigma: float = 0.39  # metres of uncertainty at which an unseen track is hidden
-    merge_distance: float = 0.85  # in body sizes, for a new track
-    merge_old: float = 0.55  # the share of that for one whose identity is settled
+    merge_distance: float = 0.71  # in body sizes, for a new track
+    merge_old: float = 0.47  # the share of that for one whose identity is settled
     nested: float = 0.75  # the share of a box inside another, for both to be of one object
 
     # Identity.

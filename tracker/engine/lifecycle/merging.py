@@ -28,13 +28,17 @@ def _are_nested(work: Workspace, i: int, j: int) -> bool:
 
 @routine
 def _seen_apart(work: Workspace, a: int, b: int) -> bool:
-    """Whether some frame has a detection for each. One view alone cannot call them nested."""
-    v, alone = work.claims[a].views, work.claims[a].hits + work.claims[b].hits < 3
+    """Whether some frame has a detection for each.
+
+    People also hide one another, so nested boxes are excused only if b is new, and in two views.
+    """
+    v, hits = work.claims[a].views, work.claims[a].hits + work.claims[b].hits
+    suspect = work.tracks[b].novelty > 0 and hits > 2
     while v >= 0:
         view, v = work.views[v], work.views[v].next
         other = find_view(work, b, view.frame) if view.detection >= 0 else -1
         j = work.views[other].detection if other >= 0 else -1
-        if j >= 0 and (alone or not _are_nested(work, view.detection, j)):
+        if j >= 0 and not (suspect and _are_nested(work, view.detection, j)):
             return True
     return False
 
