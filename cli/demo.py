@@ -33,7 +33,9 @@ def demo(
     announce_compiling()
     try:
         with Demo.start(dataset, http_port, mqtt_port) as running:
-            typer.echo(f"Live view: http://{running.http}\nBroker:    {running.broker}")
+            typer.echo(f"Live view: http://{running.http}")
+            typer.echo(f"History:   http://{running.http}/?view=history (after a simulated week)")
+            typer.echo(f"Broker:    {running.broker}")
             typer.echo(f"Playing {running.recording.name!r}; scores follow its end. Ctrl-C stops.")
             first = running.play(speed)
             typer.echo("\nScores of the first pass:")

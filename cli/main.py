@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from floortrack.cli import calibrate_site, demo, detect, evaluate, replay, serve, simulate, track
+from floortrack.cli import (
+    calibrate_site,
+    demo,
+    detect,
+    evaluate,
+    history,
+    replay,
+    serve,
+    simulate,
+    track,
+)
 from floortrack.common.errors import InputError
 
 app = typer.Typer(
@@ -17,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, track, serve, calibrate_site, detect, replay, evaluate, simulate):
+for module in (demo, track, serve, history, calibrate_site, detect, replay, evaluate, simulate):
     app.add_typer(module.app)  # in the order of --help
 
 

@@ -74,7 +74,10 @@ def track_via_mqtt(
 def running_service(
     scene_file: Path, broker: Broker, settings: dict[str, object]
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """`floortrack serve` with these settings and no others, once it says that it is online."""
+    """`floortrack serve` with these settings and no others, once it says that it is online.
+
+    Unless they name a store, it has one of its own, which goes with it.
+    """
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -85,7 +88,12 @@ def running_service(
     warm_up()  # here, where the user can be told why it takes long
     statuses: list[bytes] = []
     command = [sys.executable, "-P", "-c", TETHERED, "serve", str(scene_file)]
-    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE) as process:
+    with (
+        TemporaryDirectory() as data,
+        subprocess.Popen(
+            command, env={"FLOORTRACK_DATA": data} | environment, stdin=subprocess.PIPE
+        ) as process,
+    ):
         try:
             topic = "scenescape/status/tracker/0"
             with Connection(broker, [topic], lambda _, status, __: statuses.append(status)):

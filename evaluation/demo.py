@@ -10,6 +10,7 @@ from typing import Self
 from floortrack.calibration.scene.files import save_scenes
 from floortrack.common.errors import InputError
 from floortrack.evaluation.blackbox import BlackboxRun, exercise, running_service
+from floortrack.evaluation.past import fill_past
 from floortrack.evaluation.readers import open_dataset
 from floortrack.evaluation.recording import Recording, read_recording
 from floortrack.evaluation.simulator.scenario import shipped
@@ -37,7 +38,9 @@ class Demo:
                 save_scenes([recording.scene], folder / "scene.json")
             broker = stack.enter_context(EmbeddedBroker(free_address(mqtt_port))).broker
             http = free_address(http_port)
-            stack.enter_context(running_service(folder / "scene.json", broker, {"http": http}))
+            fill_past(folder / "data", recording)
+            settings = {"http": http, "data": folder / "data", "keep_paths": 1}
+            stack.enter_context(running_service(folder / "scene.json", broker, settings))
             yield cls(recording, broker, http)
 
     def play(self, speed: float) -> BlackboxRun:

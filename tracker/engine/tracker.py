@@ -32,10 +32,13 @@ from floortrack.tracker.engine.output.smoothing import smooth
 from floortrack.tracker.engine.output.table import publish
 from floortrack.tracker.engine.parameters import Parameters, as_record
 from floortrack.tracker.engine.records import FREE, OBJECT_CLASS, SIDE
+from floortrack.tracker.engine.resuming import resume
+from floortrack.tracker.engine.saving import SavedTracker, capture, reinstate
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.state import SLOTS_USED, Learned, State
 from floortrack.tracker.engine.workspace import SWAPS_MADE, Scratch, Workspace
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.packing import pack, unpack
 from floortrack.tracker.tracks import Tracks
 
 DEFAULT_SETTINGS, DEFAULT_PARAMETERS = Settings(), Parameters()
@@ -55,13 +58,11 @@ class Tracker:
         parameters: Parameters = DEFAULT_PARAMETERS,
     ) -> None:
         self._parameters = as_record(parameters, settings)
-        self._rig, self._lag_s = Rig(scene.cameras), parameters.lag_s
-        self._state = State(Learned(self._rig.table(), np.zeros(0, OBJECT_CLASS)))
+        self._scene, self._rig, self._lag_s = scene, Rig(scene.cameras), parameters.lag_s
         self._scratch = Scratch()
-        shares = parameters.posture_shares
-        self._labels = Labels(scene.classes, self._state.learned, np.r_[1 - sum(shares), shares])
+        self._shares = np.r_[1 - sum(parameters.posture_shares), parameters.posture_shares]
         self._floor = union([scene.area]), union(scene.ignore)
-        self._reporter = Reporter(scene.uid, list(self._rig.numbers))
+        self._begin(scene.uid)
 
     def update(self, frames: Sequence[Frame]) -> Tracks:
         """Take the frames of one instant, at most one a camera, and return the tracks.
@@ -73,6 +74,8 @@ class Tracker:
         if not frames:
             raise InputError("no frames given: a camera that saw nothing sends one without boxes")
         state, batch = self._state, gather(frames, self._rig, self._labels)
+        if self._restored:
+            self._resume(batch, float(max(frame.time for frame in frames)))
         now = float(max(state.now, *(frame.time for frame in frames)))
         state.started = min(state.started, now)
         dt, state.now = now - max(state.now, state.started), now
@@ -101,23 +104,60 @@ class Tracker:
 
     def set_scene(self, scene: Scene) -> None:
         """Go on with changed cameras, area or classes, keeping the tracks."""
-        learned, tracks = self._state.learned, self._state.tracks
-        self._rig = Rig(scene.cameras)
-        learned.cameras = self._rig.table(learned.cameras)
+        self._scene, self._rig = scene, Rig(scene.cameras)
+        self._state.learned.cameras = self._rig.table(self._state.learned.cameras)
         self._reporter.cameras = CameraSets(list(self._rig.numbers))
         self._floor = union([scene.area]), union(scene.ignore)
-        before = learned.classes["family"].copy()
-        self._labels.define(scene.classes)
-        tracks["sighting_cameras"] = tracks["anchor"]["camera"] = -1
-        # A class that changes its shape or family gives its states another meaning.
-        changed = np.flatnonzero(before != learned.classes["family"])
-        tracks["status"][np.isin(tracks["class_id"], changed)] = FREE
+        self._forget_sightings()
+        self._define_classes()
+
+    def save(self) -> bytes:
+        """The tracks and what has been learned, without anything that is made of embeddings."""
+        state = capture(self._state, self._rig, self._labels, self._scene.classes, self._id_seed)
+        return pack(state)
+
+    def restore(self, saved: bytes) -> None:
+        """Take the place of the tracker that saved this, in this or any earlier release.
+
+        Its tracks are used only if the next frames carry on from them. What it had learned of a
+        camera or a class holds unless this scene defines that differently.
+        """
+        state = unpack(saved, SavedTracker)
+        self._begin(state.id_seed)
+        reinstate(state, self._state, self._rig, self._labels)
+        if state.camera_uids != list(self._rig.numbers):
+            self._forget_sightings()
+        self._define_classes()
+        self._restored = True
 
     def camera_noise(self) -> dict[str, float]:
         """How far each camera's box sides stray on an adult, as learned so far, in metres."""
         variances = self._state.learned.cameras["noise"][:, SIDE]
         noise = self._parameters["side_noise"] * np.sqrt(variances)
         return dict(zip(self._rig.numbers, noise.tolist(), strict=True))
+
+    def _begin(self, id_seed: str) -> None:
+        self._state = State(Learned(self._rig.table(), np.zeros(0, OBJECT_CLASS)))
+        self._labels = Labels(self._scene.classes, self._state.learned, self._shares)
+        self._reporter = Reporter(id_seed, list(self._rig.numbers))
+        self._id_seed, self._restored = id_seed, False
+
+    def _resume(self, batch: Batch, now: float) -> None:
+        fixed, self._restored = (self._parameters, self._rig.lenses), False
+        resume(self._state, self._scratch.lay_out(self._state, fixed, batch.frames, 0, False), now)
+
+    def _forget_sightings(self) -> None:
+        """They name cameras by number."""
+        tracks = self._state.tracks
+        tracks["sighting_cameras"] = tracks["anchor"]["camera"] = -1
+
+    def _define_classes(self) -> None:
+        learned, tracks = self._state.learned, self._state.tracks
+        before = learned.classes["family"].copy()
+        self._labels.define(self._scene.classes)
+        # A class that changes its shape or family gives its states another meaning.
+        changed = np.flatnonzero(before != learned.classes["family"])
+        tracks["status"][np.isin(tracks["class_id"], changed)] = FREE
 
     def _prepare(self, batch: Batch, now: float) -> Workspace:
         fixed, count = (self._parameters, self._rig.lenses), len(batch.boxes)

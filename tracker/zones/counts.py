@@ -4,12 +4,23 @@ from collections import defaultdict
 from operator import add
 from typing import Any
 
-from floortrack.calibration.scene.model import Scene
+from msgspec import Struct
+
+from floortrack.calibration.scene.model import Region, Scene, Tripwire
+from floortrack.common.timestamps import format_time
 
 ZoneCounts = dict[str, list[dict[str, Any]]]
 RegionTotal = tuple[int, int, int, float]  # entries, occupancy, exits, dwell
 
 MAX_CATEGORIES = 64  # for one zone; any more are pooled, so that metric labels stay bounded
+
+
+class SavedTotals(Struct):
+    """By uid, and then by category."""
+
+    regions: dict[str, dict[str, tuple[int, int, float]]]  # entries, exits, dwell
+    wires: dict[str, dict[str, tuple[int, int]]]  # forward, backward
+    since: dict[str, dict[str, float]]  # by kind of zone, and then by uid
 
 
 class Totals:
@@ -20,8 +31,46 @@ class Totals:
         # uid -> category -> totals. The tuples are replaced whole, so readers see them consistent.
         self._regions: dict[str, dict[str, RegionTotal]] = defaultdict(dict)
         self._wires: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)
+        self._since: dict[str, dict[str, float]] = {"regions": {}, "tripwires": {}}
+
+    def begin(self, scene: Scene, time: float) -> None:
+        """Zones that have not counted before do so from this time."""
+        self._since = {
+            kind: {zone.uid: known.get(zone.uid, time) for zone in getattr(scene, kind)}
+            for kind, known in self._since.items()
+        }
+
+    def save(self) -> SavedTotals:
+        regions = {
+            uid: {name: (entries, exits, dwell) for name, (entries, _, exits, dwell) in it.items()}
+            for uid, it in self._regions.items()
+        }
+        return SavedTotals(regions, dict(self._wires), self._since)
+
+    def restore(self, saved: SavedTotals) -> None:
+        """Add earlier totals to these."""
+        for uid, regions in saved.regions.items():
+            for category, (entries, exits, dwell) in regions.items():
+                _add(self._regions[uid], category, (entries, 0, exits, dwell))
+        for uid, wires in saved.wires.items():
+            for category, crossings in wires.items():
+                _add(self._wires[uid], category, crossings)
+        self._since = {kind: it | saved.since.get(kind, {}) for kind, it in self._since.items()}
+
+    def occupancy(self) -> dict[tuple[str, str], int]:
+        """By region and category, where it is not zero."""
+        return {
+            (uid, category): total[1]
+            for uid, totals in self._regions.items()
+            for category, total in totals.items()
+            if total[1]
+        }
 
     def keep_only(self, scene: Scene) -> None:
+        self._since = {
+            kind: {zone.uid: known[zone.uid] for zone in getattr(scene, kind) if zone.uid in known}
+            for kind, known in self._since.items()
+        }
         for uid in self._regions.keys() - {region.uid for region in scene.regions}:
             del self._regions[uid]
         for uid in self._wires.keys() - {wire.uid for wire in scene.tripwires}:
@@ -47,14 +96,18 @@ class Totals:
         self._wires[wire] = {name: (b, f) for name, (f, b) in self._wires[wire].items()}
 
     def report(self, scene: Scene) -> ZoneCounts:
+        def head(kind: str, zone: Region | Tripwire) -> dict[str, Any]:
+            since = self._since[kind].get(zone.uid)
+            stamp = None if since is None else format_time(since)
+            return {"id": zone.uid, "name": zone.name, "since": stamp}
+
         return {
             "regions": [
-                {"id": r.uid, "name": r.name}
-                | _region(self._regions.get(r.uid, {}).copy(), self.paused)
+                head("regions", r) | _region(self._regions.get(r.uid, {}).copy(), self.paused)
                 for r in scene.regions
             ],
             "tripwires": [
-                {"id": w.uid, "name": w.name} | _wire(self._wires.get(w.uid, {}).copy())
+                head("tripwires", w) | _wire(self._wires.get(w.uid, {}).copy())
                 for w in scene.tripwires
             ],
         }

@@ -2,32 +2,60 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from floortrack.calibration.scene.model import Region, Scene
+from floortrack.calibration.scene.model import Region, Scene, Tripwire
+from floortrack.tracker.engine.resuming import longest_downtime
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS
 from floortrack.tracker.io.wire.names import DEFAULT_CATEGORY
 from floortrack.tracker.io.wire.scene_messages import TrackObject
+from floortrack.tracker.packing import pack, unpack
 from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones import payloads
 from floortrack.tracker.zones.counts import Totals, ZoneCounts
 from floortrack.tracker.zones.payloads import Message
-from floortrack.tracker.zones.roster import Roster, nobody_at
+from floortrack.tracker.zones.roster import Roster, nobody_at, remembered
 from floortrack.tracker.zones.rules import Key, WireRule
-from floortrack.tracker.zones.visits import STALL_PERIODS, Changes, Exit, Reason, Visits
+from floortrack.tracker.zones.saving import (
+    Count,
+    Crossed,
+    Entered,
+    Exited,
+    SavedZones,
+    bare,
+    catch_up,
+)
+from floortrack.tracker.zones.visits import (
+    STALL_PERIODS,
+    Changes,
+    Exit,
+    Reason,
+    Visits,
+    saved_visit,
+)
+
+SURE_IDS_S = 2.0  # after a longer downtime a walker may have another's ID, so has crossed nothing
 
 
 class ZoneMonitor:
     """Watches the regions and tripwires of one scene, whose tracker has these `settings`.
 
     Messages are pairs of an MQTT topic, without its prefix, and a JSON payload. `counts` may be
-    called from any thread, and the rest from one.
+    called from any thread, and the rest from one. `listener` is told of each entry, exit and
+    crossing as it is counted.
     """
 
-    def __init__(self, scene: Scene, settings: Settings = DEFAULT_SETTINGS) -> None:
-        self._scene = scene
+    def __init__(
+        self,
+        scene: Scene,
+        settings: Settings = DEFAULT_SETTINGS,
+        listener: Callable[[Count], object] | None = None,
+    ) -> None:
+        self._scene, self._memory_s, self._listener = scene, settings.memory_s, listener
+        self._restored = False  # and no step has followed
+        self._begun: Scene | None = None  # whose zones have all got their `since`
         self._visits, self._wires = Visits(scene, settings), WireRule(scene.tripwires)
         self._totals = Totals()
         self._last: Roster | None = None  # the latest step
@@ -40,7 +68,8 @@ class ZoneMonitor:
     @property
     def hold_s(self) -> float:
         """How long a visit stays open without its track."""
-        return self._visits.hold_s(self._period)
+        hold_s = self._visits.hold_s(self._period)
+        return max(hold_s, longest_downtime(self._memory_s)) if self._restored else hold_s
 
     def update(self, tracks: Tracks, objects: Sequence[TrackObject] | None = None) -> list[Message]:
         """The events of this step.
@@ -54,8 +83,15 @@ class ZoneMonitor:
         elapsed = tracks.time - self._last.tracks.time if self._last else 0.0
         if elapsed < 0:
             events = self.finish(Reason.RESTART)
-        elif self._period and elapsed > self.hold_s:
+        elif (self._period or self._restored) and elapsed > self.hold_s:
             events = self.finish(Reason.LOST)
+        elif self._restored:
+            self._visits.resume(tracks.time - elapsed, tracks.time)
+            self._wires.forget_before(tracks.time - SURE_IDS_S)
+        self._restored = False
+        if self._begun is not self._scene:
+            self._begun = self._scene
+            self._totals.begin(self._scene, tracks.time)
         now = Roster(tracks, self._visits.shown, objects)
         before, resumed = self._last or now, self._shown is not self._last
         changes = self._visits.update(before, now, self._period)
@@ -135,8 +171,55 @@ class ZoneMonitor:
         return messages
 
     def counts(self) -> ZoneCounts:
-        """Occupancy, entries, exits, dwell time and crossings since the start, ready for JSON."""
+        """Occupancy, and the totals of entries, exits, dwell and crossings, ready for JSON."""
         return self._totals.report(self._scene)
+
+    def occupancy(self) -> dict[tuple[str, str], int]:
+        """By region and category, where it is not zero."""
+        return self._totals.occupancy()
+
+    def save(self) -> bytes:
+        """The totals, the open visits, and where everybody was."""
+        last, wires = self._last or nobody_at(0.0), self._wires.save()
+        saved = SavedZones(
+            time=self._last and self._last.tracks.time,
+            period=self._period,
+            regions={zone.uid: (zone.name, zone.points) for zone in self._scene.regions},
+            tripwires={zone.uid: (zone.name, zone.points) for zone in self._scene.tripwires},
+            totals=self._totals.save(),
+            visits=self._visits.save(last),
+            arriving=self._visits.save_arriving(),
+            wires=wires,
+            crossers=[bare(last.object(track)) for _, track, _ in wires.waiting],
+        )
+        return pack(saved)
+
+    def restore(self, saved: bytes, later: Iterable[Count] = ()) -> list[Message]:
+        """Add the totals and visits of a monitor that was saved, and what it counted `later`.
+
+        Returns the exits from regions that are gone, and the crossings that were waiting. Visits
+        go on if the next step carries on from the saved one.
+        """
+        zones, scene = unpack(saved, SavedZones), self._scene
+        catch_up(zones, later)
+        if zones.time is None:
+            return []
+        if self._last is None:
+            self._last = self._shown = nobody_at(zones.time)
+            self._period, self._restored = zones.period, True
+            self._visits.restore_arriving(zones.arriving, zones.time)
+            self._wires.restore(zones.wires)
+        # For a moment the zones are as they then were, so that changes count as in any reload.
+        regions = {uid: Region(uid, *zone) for uid, zone in zones.regions.items()}
+        wires = {uid: Tripwire(uid, *zone) for uid, zone in zones.tripwires.items()}
+        regions |= {zone.uid: zone for zone in scene.regions}
+        wires = {zone.uid: zone for zone in scene.tripwires} | wires
+        self.set_scene(replace(scene, regions=(*regions.values(),), tripwires=(*wires.values(),)))
+        self._totals.restore(zones.totals)
+        self._visits.restore(zones.visits)
+        waiting = {(wire, track): 1 if net > 0 else -1 for wire, track, net in zones.wires.waiting}
+        crossers = remembered(zones.time, zones.crossers)
+        return self._wire_events(waiting, crossers, nobody_at(zones.time)) + self.set_scene(scene)
 
     def _show_nobody(self, time: float) -> Roster:
         self._regulated_due = -math.inf
@@ -170,11 +253,17 @@ class ZoneMonitor:
         for region, track in changes.entered:
             self._totals.enter(region, now.category(track))
             arrivals[region].append(track)
+            if self._listener:
+                visit = saved_visit((region, track), self._visits.shown[region, track], now)
+                self._listener(Entered(now.tracks.time, region, visit.category, visit))
         for (region, category), change in changes.occupancy.items():
             self._totals.occupy(region, category, change)
         for (region, _), leaver in changes.exited.items():
-            self._totals.leave(region, leaver.visit.category, leaver.dwell)
-            leavers[region].append(leaver)
+            (entered, category, track), dwell = leaver.visit, leaver.dwell
+            self._totals.leave(region, category, dwell)
+            leavers[region].append(leaver.under_entry_id())
+            if self._listener:
+                self._listener(Exited(now.tracks.time, region, category, track, entered, dwell))
         changed = {*also, *leavers, *(region for region, _ in changes.occupancy)}
         return [
             message
@@ -207,6 +296,9 @@ class ZoneMonitor:
             category = last.category(track)
             self._totals.cross(wire, category, direction)
             crossers[wire].append((last.plain(track, direction=direction), category))
+            if self._listener:
+                x, y, _ = last.object(track).translation
+                self._listener(Crossed(now.tracks.time, wire, category, track, direction, (x, y)))
         return [
             payloads.tripwire_event(self._scene, wire, now, crossers[wire.uid])
             for wire in self._scene.tripwires

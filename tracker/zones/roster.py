@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -46,7 +47,7 @@ class Roster:
     @cached_property
     def _regions(self) -> dict[str, dict[str, Any]]:
         regions: dict[str, dict[str, Any]] = defaultdict(dict)
-        for (region, track), (entered, _) in self._visits.items():
+        for (region, track), (entered, _, _) in self._visits.items():
             dwell = round(1000 * (self.tracks.time - entered)) / 1000
             regions[track][region] = {"entered": format_time(entered), "dwell": dwell}
         return regions
@@ -90,3 +91,9 @@ def nobody_at(time: float) -> Roster:
         matches=np.empty(0, np.int64),
     )
     return Roster(tracks, {})
+
+
+def remembered(time: float, objects: list[TrackObject]) -> Roster:
+    """Tracks of which only the message objects are left."""
+    ids, categories = [track.id for track in objects], [track.category for track in objects]
+    return Roster(replace(nobody_at(time).tracks, ids=ids, categories=categories), {}, objects)

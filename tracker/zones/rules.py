@@ -7,7 +7,7 @@ either side, or vanishes. So jitter cancels out, and no net movement is ever los
 
 import math
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import repeat, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from floortrack.calibration.scene.model import Region, Tripwire
 from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones.geometry import RegionShapes, WireShapes, runs_against
+from floortrack.tracker.zones.saving import SavedWires
 
 Key = tuple[str, str]  # a zone's uid and a track's ID
 
@@ -28,9 +29,10 @@ MAX_UNEXPLAINED_M = 3.0
 class Visit(NamedTuple):
     entered: float  # capture time
     category: str  # on entry, so that the exit is counted where the entry was
+    entered_as: str  # likewise the ID, which a restart may change
 
     def shifted(self, seconds: float) -> "Visit":
-        return Visit(self.entered + seconds, self.category)
+        return self._replace(entered=self.entered + seconds)
 
 
 class RegionRule:
@@ -48,22 +50,19 @@ class RegionRule:
         self._unsettled.discard(key)
         return self.visits.pop(key)
 
-    def update(self, tracks: Tracks) -> tuple[list[Key], dict[Key, Visit], set[Key]]:
-        """Who is newly inside, who is no longer, and who is near a boundary."""
-        inside: dict[Key, int] = {}
-        near: set[Key] = set()
-        if self._uids:
-            rows, zones, is_inside, is_near = self._shapes.locate(tracks)
-            within = rows[is_inside]
-            keys = _keys(self._uids, zones[is_inside], tracks, within)
-            inside = dict(zip(keys, within.tolist(), strict=True))
-            near = set(_keys(self._uids, zones[is_near], tracks, rows[is_near]))
-        changed = _settle(inside.keys() ^ self.visits.keys(), self._unsettled, near)
-        entered = [key for key in changed if key in inside]
-        ended = {key: self.visits.pop(key) for key in changed if key not in inside}
-        for key in entered:
-            self.visits[key] = Visit(tracks.time, tracks.categories[inside[key]])
-        return entered, ended, near
+    def locate(self, tracks: Tracks) -> tuple[set[Key], set[Key]]:
+        """Who is inside, and who is near a boundary."""
+        if not self._uids:
+            return set(), set()
+        rows, zones, inside, near = self._shapes.locate(tracks)
+        return (
+            set(_keys(self._uids, zones[inside], tracks, rows[inside])),
+            set(_keys(self._uids, zones[near], tracks, rows[near])),
+        )
+
+    def settle(self, passed: set[Key], near: set[Key]) -> list[Key]:
+        """Of those who have passed a boundary, the ones for whom that counts now."""
+        return _settle(passed, self._unsettled, near)
 
 
 class WireRule:
@@ -89,6 +88,24 @@ class WireRule:
         if not wires:
             self.forget_positions()
         return turned
+
+    def save(self) -> SavedWires:
+        places = {track: (time, x, y) for track, (time, (x, y)) in self._hidden.items()}
+        x, y = self._xy.T.tolist()
+        places.update(zip(self._ids, zip(repeat(self._time), x, y), strict=True))
+        waiting = [(*key, net) for key, net in self._waiting.items()]
+        return SavedWires(places, waiting, self._unsettled)
+
+    def restore(self, saved: SavedWires) -> None:
+        """Everybody is hidden until shown again."""
+        oldest_first = sorted(saved.places.items(), key=lambda item: item[1])
+        self._hidden = {track: (time, [x, y]) for track, (time, x, y) in oldest_first}
+        self._unsettled |= saved.unsettled
+
+    def forget_before(self, time: float) -> None:
+        """Nothing is known of the way of those who were last shown earlier."""
+        for track in list(takewhile(lambda track: self._hidden[track][0] < time, self._hidden)):
+            del self._hidden[track]
 
     def forget_positions(self) -> None:
         self._ids: list[str] = []
@@ -120,9 +137,7 @@ class WireRule:
         """(n, 2) where these tracks were last shown; a new one starts where it is."""
         if tracks.ids == self._ids:
             return self._xy
-        expired = takewhile(lambda i: self._hidden[i][0] < tracks.time - MAX_HIDDEN_S, self._hidden)
-        for track in list(expired):
-            del self._hidden[track]
+        self.forget_before(tracks.time - MAX_HIDDEN_S)
         old_rows = {track: row for row, track in enumerate(self._ids)}
         rows = np.array([old_rows.pop(track, -1) for track in tracks.ids], np.int64)
         before = xy.copy()

@@ -2,8 +2,8 @@
 
 import { TRACK_COLOURS } from "./theme.js";
 
-const TRAIL_S = 8;
-const TRAIL_STEP_S = 0.25;
+export const TRAIL_S = 8;
+export const TRAIL_STEP_S = 0.25;
 
 export class Crowd {
   tracks = []; // in the order of the update's rows
@@ -45,7 +45,7 @@ export class Crowd {
   }
 }
 
-function newTrack(id) {
+export function newTrack(id) {
   const hash = [...id].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) >>> 0, 0);
   return { id, label: id.slice(0, 4), colour: hash % TRACK_COLOURS, trail: [] };
 }

@@ -8,25 +8,29 @@ import { boundsOf } from "./viewport.js";
 
 const MAX_NAMED_CAMERAS = 24; // on the screen at once
 
-export function drawLabels(context, view, { layout, floor, camera }) {
+export function drawZoneLabels(context, view, layout, valueOf) {
   const taken = [];
-  const counts = (kind, id) => floor.zones[kind].find((zone) => zone.id === id);
-  for (const { id, name, points } of layout.tripwires) {
-    const { x, y, angle } = wireAnchor(points.map(view.toScreen));
-    const value = crossings({ points }, counts("tripwires", id));
+  for (const wire of layout.tripwires) {
+    const { x, y, angle } = wireAnchor(wire.points.map(view.toScreen));
     const behind = (width) => [x - Math.cos(angle) * (width / 2 + 8), y - Math.sin(angle) * 19];
-    drawBadge(context, view, taken, shorten(name), value, colours.wire, behind);
+    const value = valueOf("tripwires", wire);
+    drawBadge(context, view, taken, shorten(wire.name), value, colours.wire, behind);
   }
-  for (const { id, name, points } of layout.regions) {
-    const outline = points.map(view.toScreen);
+  for (const region of layout.regions) {
+    const outline = region.points.map(view.toScreen);
     const [left, top, right, bottom] = boundsOf(outline);
-    const room = right - left;
+    const [room, value] = [right - left, valueOf("regions", region)];
     if (Math.max(room, bottom - top) < 24) continue;
-    const value = `${counts("regions", id)?.occupancy ?? 0}`;
-    drawBadge(context, view, taken, room < 60 ? "" : shorten(name), value, colours.region, () =>
-      topEdge(outline),
-    );
+    const name = room < 60 && value ? "" : shorten(region.name);
+    drawBadge(context, view, taken, name, value, colours.region, () => topEdge(outline));
   }
+}
+
+export function drawLabels(context, view, { layout, floor, camera }) {
+  drawZoneLabels(context, view, layout, (kind, zone) => {
+    const counts = floor.zones[kind].find(({ id }) => id === zone.id);
+    return kind === "regions" ? `${counts?.occupancy ?? 0}` : crossings(zone, counts);
+  });
   const health = new Map(floor.cameras);
   const shown = layout.cameras.filter(({ position }) => onScreen(view, ...view.toScreen(position)));
   for (const each of shown) {

@@ -1,7 +1,7 @@
-// Seconds spent in each cell of the floor since the page was opened.
+// Seconds spent in each cell of the floor.
 
 const MAX_CELLS = 400; // along the longer side
-const MIN_CELL_M = 0.2;
+const CONTRAST = 0.6; // the power of the time that the colours follow
 const REPAINT_MS = 500;
 const RAMP = [
   [0, "#3b82f600"],
@@ -11,16 +11,21 @@ const RAMP = [
   [1, "#ef4444dd"],
 ];
 
+const stops = RAMP.map(([share, colour]) => `${colour} ${100 * share}%`);
+export const GRADIENT = `linear-gradient(to right, ${stops})`;
+
 export class HeatMap {
   image = document.createElement("canvas");
   painted = -Infinity;
+  changed = true;
 
   // It covers the bounds, and as much again around them for tracks that stray outside.
-  constructor([x0, y0, x1, y1]) {
+  // Its cells are whole multiples of those that it is filled from.
+  constructor([x0, y0, x1, y1], finest = 0.25) {
     const margin = Math.max(x1 - x0, y1 - y0, 10) / 2;
-    this.left = x0 - margin;
-    this.top = y1 + margin;
-    this.cell = Math.max(MIN_CELL_M, (4 * margin) / MAX_CELLS);
+    this.cell = finest * Math.ceil((4 * margin) / MAX_CELLS / finest);
+    this.left = this.cell * Math.floor((x0 - margin) / this.cell);
+    this.top = this.cell * Math.ceil((y1 + margin) / this.cell);
     this.image.width = Math.ceil((x1 - x0 + 2 * margin) / this.cell);
     this.image.height = Math.ceil((y1 - y0 + 2 * margin) / this.cell);
     this.seconds = new Float64Array(this.image.width * this.image.height);
@@ -28,6 +33,7 @@ export class HeatMap {
 
   add(tracks, seconds) {
     const { width, height } = this.image;
+    this.changed = true;
     for (const { x, y } of tracks) {
       const column = Math.floor((x - this.left) / this.cell);
       const row = Math.floor((this.top - y) / this.cell);
@@ -37,7 +43,7 @@ export class HeatMap {
   }
 
   draw(context, view, now) {
-    if (now - this.painted > REPAINT_MS) {
+    if (this.changed && now - this.painted > REPAINT_MS) {
       this.paint();
       this.painted = now;
     }
@@ -51,16 +57,22 @@ export class HeatMap {
     );
   }
 
+  // Seconds a square metre, at this share of the way along the colours.
+  densityAt(share) {
+    return (this.hottest * share ** (1 / CONTRAST)) / this.cell ** 2;
+  }
+
   paint() {
     const { width, height } = this.image;
     const smooth = [1, width, 1, width].reduce(blur, this.seconds);
     // Scaled to a high quantile, so that one person who sits all day does not fade the rest.
     const used = smooth.filter((value) => value > 0).sort();
     const hottest = used[Math.floor(0.99 * used.length)] ?? 1;
+    Object.assign(this, { hottest, changed: false });
     const pixels = new ImageData(width, height);
     const words = new Uint32Array(pixels.data.buffer);
     smooth.forEach(
-      (value, i) => (words[i] = ramp[Math.round(255 * Math.min(value / hottest, 1) ** 0.6)]),
+      (value, i) => (words[i] = ramp[Math.round(255 * Math.min(value / hottest, 1) ** CONTRAST)]),
     );
     this.image.getContext("2d").putImageData(pixels, 0, 0);
   }

@@ -5,12 +5,13 @@ import { follow, get } from "./connection.js";
 import { Crowd } from "./crowd.js";
 import { drawCameraView } from "./draw-camera.js";
 import { drawLabels } from "./draw-labels.js";
-import { drawPlan, floorOutline } from "./draw-plan.js";
+import { drawPlan } from "./draw-plan.js";
 import { drawTracks } from "./draw-tracks.js";
 import { HeatMap } from "./heat.js";
-import { $, showPanel, showScenes, showState } from "./panel.js";
+import { loadPlan } from "./layout.js";
+import { $, showBanner, showPanel, showScenes, showState } from "./panel.js";
 import { watchTheme } from "./theme.js";
-import { Viewport, boundsOf } from "./viewport.js";
+import { Viewport } from "./viewport.js";
 
 const PICK_PIXELS = 18;
 const MAX_HEAT_STEP_S = 2; // a longer gap is a pause, not time that people spent where they now are
@@ -76,7 +77,8 @@ async function receive({ floor, camera }) {
   state.track = crowd.byId.get(state.track?.id) ?? null;
   if (rearranged) selectCamera(state.camera);
   const heard = floor.cameras.some(([, { status }]) => status !== "waiting");
-  showState(floor.tracks ? "live" : heard ? "silent" : "waiting");
+  showState(floor.standby ? "standby" : floor.tracks ? "live" : heard ? "silent" : "waiting");
+  showBanner("#problem", floor.problem);
   showScenes(floor.scenes, state.scene);
   showPanel(state);
   redraw("camera");
@@ -84,11 +86,7 @@ async function receive({ floor, camera }) {
 
 async function loadLayout({ scene, layout_version }) {
   const asked = state.scene;
-  const layout = await get("layout", { scene });
-  const map = layout.map_scale
-    ? await loadImage(`view/map?${new URLSearchParams({ scene, layout_version })}`)
-    : null;
-  const bounds = extent(layout, floorOutline(layout, map));
+  const { layout, map, bounds } = await loadPlan(scene, layout_version);
   if (scene !== state.layout?.id) view.atHome = true;
   if (scene !== state.layout?.id || `${bounds}` !== `${view.home}`) {
     Object.assign(state, { crowd: new Crowd(), heat: new HeatMap(bounds) });
@@ -96,30 +94,8 @@ async function loadLayout({ scene, layout_version }) {
   if (state.scene === asked) state.scene = scene;
   Object.assign(state, { layout, map });
   document.title = `${layout.name} · floortrack`;
+  $("#other-view").href = `?${new URLSearchParams({ view: "history", scene })}`;
   view.setHome(bounds);
-}
-
-function loadImage(src) {
-  const image = Object.assign(new Image(), { src });
-  return image.decode().then(
-    () => image,
-    () => null,
-  );
-}
-
-// The part of the floor that the whole view shows.
-function extent({ cameras, regions, tripwires }, known) {
-  const watched = ({ position: [x, y], aim, coverage }) => {
-    const range = 1.3 * Math.hypot(aim[0] - x, aim[1] - y);
-    return range < 2
-      ? coverage
-      : [aim, ...coverage.filter(([u, v]) => Math.hypot(u - x, v - y) < Math.min(range, 15))];
-  };
-  return boundsOf([
-    ...(known.length ? known : cameras.flatMap(watched)),
-    ...cameras.map(({ position }) => position),
-    ...[...regions, ...tripwires].flatMap(({ points }) => points),
-  ]);
 }
 
 // The camera or track nearest to a point on the screen, if any is near.
@@ -153,7 +129,7 @@ async function selectCamera(wanted) {
   redraw("plan", "camera");
   if (!camera) return;
   $("#camera").scrollIntoView({ block: "nearest" });
-  const backdrop = await get("backdrop", { scene, camera }).catch(() => null);
+  const backdrop = await get("view/backdrop", { scene, camera }).catch(() => null);
   if (state.camera === camera && state.layout === layout) state.backdrop = backdrop;
 }
 

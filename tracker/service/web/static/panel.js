@@ -12,6 +12,11 @@ const STATES = {
     "The service is running and waits for its cameras' first detections.",
   ],
   silent: ["No data", "The cameras have fallen silent", "Tracks return as soon as detections do."],
+  standby: [
+    "Standby",
+    "Standing by",
+    "Another instance is tracking this scene. This one takes over when that goes.",
+  ],
   disconnected: [
     "Disconnected",
     "Disconnected",
@@ -34,6 +39,15 @@ export function showState(state) {
   const [status, title, text] = STATES[state];
   document.body.dataset.state = state;
   setText($("#status"), status);
+  showNotice(title, text);
+}
+
+export function showBanner(selector, text) {
+  $(selector).hidden = !text;
+  if (text) setText($(selector), text[0].toUpperCase() + text.slice(1));
+}
+
+export function showNotice(title, text) {
   $("#notice").hidden = !title;
   setText($("#notice h2"), title ?? "");
   setText($("#notice p"), text ?? "");
@@ -159,7 +173,7 @@ function showTrack(track) {
 }
 
 // Rows are kept and rewritten in place, so that focus and clicks survive updates.
-function showRows(section, template, items, describe) {
+export function showRows(section, template, items, describe) {
   const list = $(`${section} > div`);
   $(section).hidden = !items.length;
   while (list.children.length > items.length) list.lastChild.remove();
@@ -170,13 +184,13 @@ function showRows(section, template, items, describe) {
   });
 }
 
-function setText(element, text) {
+export function setText(element, text) {
   if (element.textContent !== `${text}`) element.textContent = text;
 }
 
-function duration(seconds) {
-  if (Math.abs(seconds) < 100) return `${seconds.toFixed(Math.abs(seconds) < 10 ? 1 : 0)} s`;
-  return Math.abs(seconds) < 6000
-    ? `${Math.round(seconds / 60)} min`
-    : `${(seconds / 3600).toFixed(1)} h`;
+export function duration(seconds) {
+  const size = Math.abs(seconds);
+  const [value, unit] =
+    size < 100 ? [seconds, "s"] : size < 6000 ? [seconds / 60, "min"] : [seconds / 3600, "h"];
+  return `${+value.toFixed(Math.abs(value) < 10 ? 1 : 0)} ${unit}`;
 }
