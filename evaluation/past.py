@@ -64,7 +64,7 @@ def fill_past(folder: Path, recording: Recording, days: int = 7) -> None:
 
 
 def made_up(recording: Recording, minutes: range, hours: tuple[float, ...]) -> Iterator[Slice]:
-    """A slice for each minute. Zones are as full as in the recording, times how busy the hour is."""
+    """A slice for each minute. Zones are as full as in the recording, times the hour's figure."""
     scene, rng = recording.scene, np.random.default_rng(0)
     truth = list(islice(recording.truth(), SNAPSHOTS))
     xy = np.concatenate([np.empty((0, 2)), *(snapshot.positions[:, :2] for snapshot in truth)])

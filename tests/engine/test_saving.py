@@ -96,13 +96,13 @@ def test_whoever_left_meanwhile_is_never_shown_again(standing):
         assert sorted(resumed.update(frames).ids) == sorted(in_the_queue(before)[:2])
 
 
-@pytest.mark.parametrize("seconds", [0, -3600, 4 + 200, 86_400])
+@pytest.mark.parametrize("seconds", [0, 3, -3600, 4 + 200, 86_400])
 def test_frames_that_do_not_carry_on_keep_only_what_was_learned(standing, seconds):
     tracker, before = after(standing)
     resumed = restored(tracker.save())
     assert resumed.camera_noise() == tracker.camera_noise() != Tracker(scene()).camera_noise()
     _, tracks = after(later(standing, seconds)[:10], resumed)
-    assert tracks.time == standing[9][0].time + seconds
+    assert not resumed.carried_on and tracks.time == standing[9][0].time + seconds
     assert len(tracks) == len(QUEUE) and not set(tracks.ids) & set(before.ids)
 
 

@@ -11,7 +11,7 @@ from floortrack.tracker.engine.vector import VX, VY
 from floortrack.tracker.engine.workspace import Workspace
 
 MAX_DOWNTIME_S = 180.0  # after longer, whoever stands in a place is likelier to be someone else
-MAX_OVERLAP_S = 1.0  # by which a late camera's first frames may be older than the saved state
+MAX_LATE_S = 10.0  # by which a late camera's first frames may be older than the saved state
 MAX_COURSE_S = 3.0  # for which a walker's course still says where to look
 SHUFFLE_S = 0.5  # those who stood still are taken to have had this long to move
 
@@ -20,23 +20,23 @@ def longest_downtime(memory_s: float) -> float:
     return max(memory_s, MAX_DOWNTIME_S)
 
 
-def carries_on(saved_at: float, now: float, memory_s: float) -> bool:
-    return -MAX_OVERLAP_S <= now - saved_at <= longest_downtime(memory_s)
+def resume(state: State, work: Workspace) -> bool:
+    """Returns whether the frames carry on from the state: none is old, and they are not long after.
 
-
-def resume(state: State, work: Workspace, now: float) -> None:
-    """The engine takes whoever goes undetected for long to have left, but here nobody was looking.
-
-    So those who stood still are expected where they were, and walkers along their course.
+    The engine takes whoever goes undetected for long to have left, but here nobody was looking. So
+    those who stood still are expected where they were, and walkers along their course.
     """
-    params, tracks, downtime = work.parameters[0], work.tracks, now - state.now
-    if not carries_on(state.now, now, params["memory_s"]):
+    params, tracks, now = work.parameters[0], work.tracks, float(work.frames["time"].max())
+    downtime, known_until = now - state.now, work.cameras["last_time"][work.frames["camera"]]
+    new = (work.frames["time"] > known_until).all()
+    if not (new and -MAX_LATE_S <= downtime <= longest_downtime(params["memory_s"])):
         tracks["status"], tracks["confirmed"] = FREE, False
         work.cameras["last_time"] = -math.inf
         if math.isfinite(downtime):
             work.arrivals[:, 2] += downtime
         state.started, state.now = math.inf, -math.inf
-    elif downtime > params["lag_s"] + work.cameras["period"].max():
+        return False
+    if downtime > params["lag_s"] + work.cameras["period"].max():
         active, named = tracks["status"] == ACTIVE, tracks["serial"] > 0
         stood = active & named & (tracks["still"] > 0.5)
         tracks["state"]["x"][stood, VX] = tracks["state"]["x"][stood, VY] = 0
@@ -50,3 +50,4 @@ def resume(state: State, work: Workspace, now: float) -> None:
             walkers["confirmed"] = False
         tracks[active & ~stood] = walkers
         state.started = state.now = now - SHUFFLE_S
+    return True

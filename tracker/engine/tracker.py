@@ -75,7 +75,7 @@ class Tracker:
             raise InputError("no frames given: a camera that saw nothing sends one without boxes")
         state, batch = self._state, gather(frames, self._rig, self._labels)
         if self._restored:
-            self._resume(batch, float(max(frame.time for frame in frames)))
+            self._resume(batch)
         now = float(max(state.now, *(frame.time for frame in frames)))
         state.started = min(state.started, now)
         dt, state.now = now - max(state.now, state.started), now
@@ -141,10 +141,12 @@ class Tracker:
         self._labels = Labels(self._scene.classes, self._state.learned, self._shares)
         self._reporter = Reporter(id_seed, list(self._rig.numbers))
         self._id_seed, self._restored = id_seed, False
+        self.carried_on = False  # from what was restored, once frames have come
 
-    def _resume(self, batch: Batch, now: float) -> None:
+    def _resume(self, batch: Batch) -> None:
         fixed, self._restored = (self._parameters, self._rig.lenses), False
-        resume(self._state, self._scratch.lay_out(self._state, fixed, batch.frames, 0, False), now)
+        work = self._scratch.lay_out(self._state, fixed, batch.frames, 0, False)
+        self.carried_on = resume(self._state, work)
 
     def _forget_sightings(self) -> None:
         """They name cameras by number."""

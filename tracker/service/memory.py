@@ -4,40 +4,88 @@ import logging
 from collections.abc import Callable
 from time import monotonic
 
+from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
-from floortrack.tracker.packing import unpack
 from floortrack.tracker.pipeline import Pipeline, Step
+from floortrack.tracker.store.keeper import Keeper
 from floortrack.tracker.store.recorder import Recorder
-from floortrack.tracker.store.seat import Seat
+from floortrack.tracker.store.seat import Role
 from floortrack.tracker.store.slices import read_journal
 from floortrack.tracker.store.states import JOURNAL, TRACKER, ZONES
 from floortrack.tracker.zones.monitor import ZoneMonitor
 from floortrack.tracker.zones.payloads import Message
-from floortrack.tracker.zones.saving import SavedZones
+from floortrack.tracker.zones.saving import Count
 
 log = logging.getLogger(__name__)
 
 SAVE_S = 1.0  # by the wall clock; `Recorder.due` goes by capture time
+LONGEST_LULL_S = 10.0  # a live lull has steps, once it is known to be one
 
 
 class Memory:
-    """The whole state is saved once a second, and what is counted in between at once.
+    """As it is with no store. The scene's thread calls all but `role`."""
 
-    `zones` must have `recorder.count` as its listener.
-    """
+    @property
+    def role(self) -> Role:
+        return Role.ACTIVE
 
-    def __init__(
-        self, seat: Seat, recorder: Recorder, pipeline: Pipeline, zones: ZoneMonitor
-    ) -> None:
-        self._seat, self._recorder, self._pipeline, self._zones = seat, recorder, pipeline, zones
-        self._saved_at, self._noted = monotonic(), recorder.counted
+    def await_role(self) -> None:
+        """Until it is known whether this process is the scene's writer, or that nobody can say."""
+
+    def count(self, count: Count) -> None:
+        """The zone monitor's listener."""
+
+    def watch(self, pipeline: Pipeline, zones: ZoneMonitor) -> None:
+        """Remember these from now on. Neither has had a step."""
 
     def restore(self) -> list[Message] | None:
-        """If the store has a state for us, take it up. Returns the events that this causes.
+        """If the store has a state for us, take it up. Returns the events that this causes."""
+        return None
 
-        If the store was away at the start, the tracks are those made since, and the totals add up.
-        """
-        if (found := self._seat.found()) is None:
+    def step(self, step: Step) -> None:
+        """After the zones' update, and before its events are sent."""
+
+    def set_scene(self) -> None:
+        """Likewise, when the pipeline and the zones have a new scene."""
+
+    def when_stored(self, publish: Callable[[], object]) -> None:
+        publish()
+
+    def save_if_due(self) -> None: ...
+
+    def save_now(self, timeout: float) -> bool:
+        """Whether the store has everything within this time."""
+        return False
+
+    def leave(self) -> None:
+        """Let another be the scene's writer."""
+
+
+class StoredMemory(Memory):
+    """The whole state is saved once a second, and what is counted in between at once."""
+
+    def __init__(self, keeper: Keeper, scene: Scene) -> None:
+        self.seat, self._paths = keeper.seat(scene), keeper.keep_paths > 0
+
+    @property
+    def role(self) -> Role:
+        return self.seat.role
+
+    def await_role(self) -> None:
+        self.seat.await_role()
+
+    def count(self, count: Count) -> None:
+        self._recorder.count(count)
+        self._noted = False
+
+    def watch(self, pipeline: Pipeline, zones: ZoneMonitor) -> None:
+        self._pipeline, self._zones = pipeline, zones
+        self._recorder = Recorder(pipeline.scene, self._paths, LONGEST_LULL_S)
+        self._saved_at, self._noted = monotonic(), True
+
+    def restore(self) -> list[Message] | None:
+        """If the store was away at the start, the tracks stay those made since, and totals add up."""
+        if (found := self.seat.found()) is None:
             return None
         events: list[Message] = []
         try:
@@ -46,49 +94,48 @@ class Memory:
                 self._recorder.follow(noted[-1])
                 later = [count for piece in noted for count in piece.counts]
                 events = self._zones.restore(found.get(ZONES, b""), later)
-                counted_until = unpack(found[ZONES], SavedZones).time
-                self._pipeline.restore(
-                    found.get(TRACKER, b""), later[-1].time if later else counted_until
-                )
+                self._pipeline.restore(found.get(TRACKER, b""), self._zones.time)
         except InputError as error:
-            self._seat.unreadable = (
-                f"the saved state of scene {self._seat.uid} is set aside: {error}"
-            )
-            log.error("%s", self._seat.unreadable)
-        self.save(inherits=True)
+            self.seat.unreadable = f"a saved state of scene {self.seat.uid} is set aside: {error}"
+            log.error("%s", self.seat.unreadable)
+        self._save(inherits=True)
         return events
 
     def step(self, step: Step) -> None:
-        """After the zones' update, and before its events are sent."""
         self._recorder.hear(self._pipeline, step)
         self._recorder.step(step.tracks, self._zones.occupancy())
         if step.tracks.clock_step:  # the saved visits are on the old clock
-            self.save()
+            self._save()
 
     def set_scene(self) -> None:
-        """Likewise, after the pipeline and the zones have the new scene."""
         self._recorder.set_scene(self._pipeline.scene)
-        self.save()
+        self._save()
 
     def when_stored(self, publish: Callable[[], object]) -> None:
-        if self._noted != self._recorder.counted:
-            self._noted = self._recorder.counted
-            self._seat.save(self._pipeline.scene, {JOURNAL: self._recorder.journal()}, [])
-        self._seat.when_stored(publish)
+        if not self._noted:
+            self._noted = True
+            self.seat.save(self._pipeline.scene, {JOURNAL: self._recorder.journal()}, [])
+        self.seat.when_stored(publish)
 
     def save_if_due(self) -> None:
-        self._seat.release()
-        if self._recorder.due or (
-            not self._recorder.empty and monotonic() > self._saved_at + SAVE_S
-        ):
-            self.save()
+        self.seat.release()
+        waited = monotonic() > self._saved_at + SAVE_S
+        if self._recorder.due or (waited and not self._recorder.empty):
+            self._save()
 
-    def save(self, inherits: bool = False) -> None:
+    def save_now(self, timeout: float) -> bool:
+        self._save()
+        return self.seat.settle(timeout)
+
+    def leave(self) -> None:
+        self.seat.leave()
+
+    def _save(self, inherits: bool = False) -> None:
         slices = self._recorder.take()
         parts = {
             TRACKER: self._pipeline.save(),
             ZONES: self._zones.save(),
             JOURNAL: self._recorder.journal(),
         }
-        self._seat.save(self._pipeline.scene, parts, slices, inherits)
-        self._saved_at, self._noted = monotonic(), self._recorder.counted
+        self.seat.save(self._pipeline.scene, parts, slices, inherits)
+        self._saved_at, self._noted = monotonic(), True

@@ -49,7 +49,7 @@ class Zone(Struct):
 
 
 class Periods:
-    """Consecutive periods, and where their counts are: in whole hours, and in the minutes beside."""
+    """Consecutive periods, and where their counts are: in whole hours, and in odd minutes."""
 
     def __init__(self, edges: Sequence[int], zone: ZoneInfo, whole_hours: bool) -> None:
         self.edges = np.array(edges)

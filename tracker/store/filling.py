@@ -15,11 +15,12 @@ from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones.monitor import ZoneMonitor
 
 WRITE_S = 2.0  # by the wall clock
+LONGEST_LULL_S = 16 * 3600.0  # a night: a file has no steps while nobody is seen
 
 
 class Filler:
     def __init__(self, store: Store, scene: Scene, keep_paths: float) -> None:
-        self.recorder = Recorder(scene, keep_paths > 0)
+        self.recorder = Recorder(scene, keep_paths > 0, LONGEST_LULL_S)
         self._store, self._scene = store, scene
         self._slices: list[Slice] = []
         self._written = time.monotonic()

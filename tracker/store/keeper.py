@@ -27,8 +27,7 @@ EXPIRE_S = 600.0
 
 class Keeper:
     def __init__(self, store: Store, keep_paths: float = 0) -> None:
-        self.store, self.failures = store, 0
-        self._keep_paths = keep_paths
+        self.store, self.keep_paths, self.failures = store, keep_paths, 0
         self._seats: list[Seat] = []  # replaced whole
         self._ledgers: dict[Seat, Ledger] = {}  # of those that have their claim
         self._set_aside: set[Seat] = set()
@@ -110,7 +109,7 @@ class Keeper:
             return
         try:
             with self.store.writing() as connection:
-                ledger = Ledger(connection, seat.uid, self._keep_paths)
+                ledger = Ledger(connection, seat.uid, self.keep_paths)
                 found = read_state(connection, seat.uid) if seat.needs_state else None
                 if found and JOURNAL in found:  # while the zones are still as they then were
                     noted = []

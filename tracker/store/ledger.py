@@ -115,10 +115,10 @@ class Ledger:
 
     def _new(self, connection: Connection, key: Series) -> int:
         kind, zone, category = key
-        if category not in ("other", DEFAULT_CATEGORY):
-            if Counter(known[:2] for known in self._ids)[kind, zone] >= MAX_CATEGORIES:
-                other = kind, zone, "other"
-                return self._ids.get(other) or self._new(connection, other)
+        full = sum(known[:2] == (kind, zone) for known in self._ids) >= MAX_CATEGORIES
+        if full and category not in ("other", DEFAULT_CATEGORY):
+            other = kind, zone, "other"
+            return self._ids.get(other) or self._new(connection, other)
         row = {"scene": self._uid, "kind": kind.value, "zone": zone, "category": category}
         self._ids[key] = connection.execute(
             series.insert().returning(series.c.id), row

@@ -31,7 +31,7 @@ def stamp(seconds: float, zone: ZoneInfo) -> str:
 
 
 def hour_of(minute: int, zone: ZoneInfo) -> int:
-    """When the clock last showed a whole hour: where it moves by half of one, up to 90 minutes ago."""
+    """When the clock last showed a whole hour. One that moves by half an hour makes a long one."""
     while past := local(60 * minute, zone).minute:
         minute -= past
     return minute

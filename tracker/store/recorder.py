@@ -18,18 +18,17 @@ from floortrack.tracker.zones.saving import Count
 
 SLICE_MS = 1000
 HEAT_MS = 250  # between samples: about one for each cell that a walker passes
-LONGEST_LULL_S = 16 * 3600.0  # a night. Files have no steps while such a source sees nobody.
 
 
 class Recorder:
     """Give `count` to the zone monitor as its listener, and call `step` after each of its updates.
 
     A step covers the time since the one before, and its own millisecond, unless there was a gap.
+    Where a source is silent while it sees nobody, `longest_lull_s` without a step is none.
     """
 
-    def __init__(self, scene: Scene, paths: bool = False) -> None:
-        self.counted = 0
-        self._scene, self._paths = scene, paths
+    def __init__(self, scene: Scene, paths: bool, longest_lull_s: float) -> None:
+        self._scene, self._paths, self._longest_lull_s = scene, paths, longest_lull_s
         self._lookout, self._pulse = Lookout(scene), Pulse()
         self._closed: list[Slice] = []
         self._open = Slice(0, 0)
@@ -59,12 +58,11 @@ class Recorder:
 
     def count(self, count: Count) -> None:
         self._open.counts.append(count)
-        self.counted += 1
 
     def hear(self, pipeline: Pipeline, step: Step) -> None:
         """Of each step, at any time before its tracks are given."""
         self._lookout.hear(step.frames, pipeline.longest_lull)
-        self._pulse.lull = min(self._lookout.longest_lull, LONGEST_LULL_S)
+        self._pulse.lull = min(self._lookout.longest_lull, self._longest_lull_s)
 
     def step(self, tracks: Tracks, occupancy: Mapping[tuple[str, str], int]) -> None:
         """`occupancy` is by region and category."""

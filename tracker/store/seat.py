@@ -14,6 +14,7 @@ from floortrack.tracker.store.slices import Slice
 
 BACKLOG_BYTES = 128 << 20  # of slices that wait for the store; past that the oldest go
 BATCH = 2000  # slices in one transaction
+OPEN_S = 8.0  # the longest that a scene waits for the store at its start
 HOLD_S = 0.5  # the longest that a message waits for the store
 
 
@@ -63,10 +64,10 @@ class Seat:
 
     # For the scene's thread.
 
-    def await_role(self, timeout: float) -> None:
-        """If the store says nothing for so long, go on without it."""
+    def await_role(self) -> None:
+        """If the store says nothing for long, go on without it."""
         with self._changed:
-            if not self._changed.wait_for(lambda: self.role is not Role.OPENING, timeout):
+            if not self._changed.wait_for(lambda: self.role is not Role.OPENING, OPEN_S):
                 self.role = Role.ACTIVE
 
     def found(self) -> dict[str, bytes] | None:
@@ -134,7 +135,7 @@ class Seat:
             self._changed.notify_all()
 
     def fail(self, take_over: bool = False) -> None:
-        """The store cannot be used. If it is another by the time it can, it will need everything."""
+        """The store cannot be used. It may be replaced by an empty one, so all is sent again."""
         with self._changed:
             self._failing, self._stored = True, 0
             if take_over or self.role is Role.OPENING:

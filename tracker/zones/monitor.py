@@ -66,6 +66,11 @@ class ZoneMonitor:
         self._regulated_due = -math.inf
 
     @property
+    def time(self) -> float | None:
+        """Of the last step."""
+        return self._last.tracks.time if self._last else None
+
+    @property
     def hold_s(self) -> float:
         """How long a visit stays open without its track."""
         hold_s = self._visits.hold_s(self._period)
@@ -182,7 +187,7 @@ class ZoneMonitor:
         """The totals, the open visits, and where everybody was."""
         last, wires = self._last or nobody_at(0.0), self._wires.save()
         saved = SavedZones(
-            time=self._last and self._last.tracks.time,
+            time=self.time,
             period=self._period,
             regions={zone.uid: (zone.name, zone.points) for zone in self._scene.regions},
             tripwires={zone.uid: (zone.name, zone.points) for zone in self._scene.tripwires},

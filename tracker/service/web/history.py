@@ -121,7 +121,7 @@ def _answer(
 
 def _answers(kind: type) -> dict[int | str, dict[str, Any]]:
     """For the API's documentation."""
-    fields = dict.fromkeys(("scene", "time_zone", "from", "to"), {"type": "string"})
+    fields = {key: {"type": "string"} for key in ("scene", "time_zone", "from", "to")}
     rows = {"type": "array", "items": _schema(kind)}
     answer = _json_of({"type": "object", "properties": fields | {"rows": rows}})
     answer["content"]["text/csv"] = {}
