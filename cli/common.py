@@ -17,6 +17,9 @@ ConfirmS = Annotated[float | None, Option(help="Least age at which a track is co
 CoastS = Annotated[float | None, Option(help="How long an unseen track is shown.")]
 MemoryS = Annotated[float | None, Option(help="How long a lost ID can come back.")]
 SmoothingS = Annotated[float | None, Option(help="Time constant of the published motion.")]
+KeepPaths = Annotated[
+    float | None, Option(metavar="DAYS", help="Store individuals' paths, for so long.")
+]
 
 
 def announce_compiling(say: Callable[[str], None] | None = None) -> None:

@@ -31,6 +31,14 @@ def serve(
     ] = None,
     http: Http = None,
     config: Config = None,
+    data: Annotated[
+        str | None,
+        Option(
+            metavar="DIR|URL",
+            help="The store: a folder, postgresql://..., or none.  [default: your state folder]",
+        ),
+    ] = None,
+    keep_paths: common.KeepPaths = None,
     embedded_broker: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Where it listens.  [default: 127.0.0.1:1883]")
     ] = None,

@@ -39,6 +39,10 @@ def track(
         ),
     ] = STDOUT,
     events: Annotated[Path | None, Option(help="Also write region and tripwire events.")] = None,
+    data: Annotated[
+        str | None, Option(metavar="DIR|URL", help="Also add the history to this store.")
+    ] = None,
+    keep_paths: common.KeepPaths = None,
     smooth: Annotated[bool, Option("--smooth", help="Refine paths with hindsight.")] = False,
     scene_id: Annotated[str | None, Option(help="Track only this scene of the file.")] = None,
     fps: Annotated[float | None, Option(help="Frame rate of tables with frame numbers.")] = None,
@@ -71,6 +75,7 @@ def track(
     from floortrack.tracker.offline.outputs import write_run
     from floortrack.tracker.offline.run import track_scenes
     from floortrack.tracker.offline.summary import Summary
+    from floortrack.tracker.pipeline import Pipeline, Step
 
     with about("settings"):
         settings = Settings(
@@ -91,6 +96,8 @@ def track(
         raise InputError(f"{scene} has no regions or tripwires, so --events has nothing to write")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps is {fps}: give a frame rate from 0.01 to 1000")
+    if keep_paths is not None and not (data and 0 <= keep_paths <= 3650):
+        raise InputError("--keep-paths needs --data, and a number of days from 0 to 3650")
     options = TableOptions(
         fps, common.start_time(start), category, classes, columns, time_unit, image_size(resolution)
     )
@@ -98,16 +105,29 @@ def track(
 
     common.announce_compiling()
     with ExitStack() as stack:
+        fillers = {}
+        if data:
+            from floortrack.tracker.store.database import open_store
+            from floortrack.tracker.store.filling import filling
+
+            fillers = stack.enter_context(filling(open_store(data), scenes, keep_paths or 0))
+
+        def observe(pipeline: Pipeline, step: Step) -> None:
+            summary.add(pipeline, step)
+            if fillers:
+                fillers[pipeline.scene].recorder.hear(pipeline, step)
+
         advance = stack.enter_context(_progress([source.size for source in sources], output))
         frames = read_sources(sources, site, options, report.faults, advance, strict=True)
         frames = report.count(frames)
-        steps = track_scenes(scenes, frames, settings, report.faults, smooth, summary.add)
+        steps = track_scenes(scenes, frames, settings, report.faults, smooth, observe)
         live = any(source.size is None for source in sources)
         gc.freeze()  # or each full collection walks through everything that Numba has loaded
         stack.callback(gc.unfreeze)
-        write_run(scenes, summary.count(steps), output, events, settings, live)
+        write_run(scenes, summary.count(steps), output, events, settings, live, fillers)
     totals = summary.totals(report.frames, report.boxes)
-    print(totals, *report.summary(), *summary.remarks(), sep="\n", file=sys.stderr)
+    stored = [filler.summary() for filler in fillers.values()]
+    print(totals, *stored, *report.summary(), *summary.remarks(), sep="\n", file=sys.stderr)
 
 
 def _check_outputs(output: Path, events: Path | None, inputs: list[Path], overwrite: bool) -> None:

@@ -7,9 +7,10 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends libgl1 libglib2.0-0 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home floortrack \
-    && install -d -o floortrack /data /var/cache/floortrack
+    && install -d -o floortrack /data /var/cache/floortrack \
+    && install -d -o floortrack -m 700 /var/lib/floortrack
 
-RUN --mount=type=bind,target=/source,rw pip install --no-cache-dir /source
+RUN --mount=type=bind,target=/source,rw pip install --no-cache-dir "/source[postgres]"
 
 # Numba keys its cache by processor. A generic target keeps it valid on every host.
 ENV NUMBA_CACHE_DIR=/var/cache/floortrack NUMBA_CPU_NAME=generic
@@ -18,6 +19,9 @@ WORKDIR /data
 
 # One pass of the demo compiles every kernel that the service uses, and tries the whole chain.
 RUN ["floortrack", "demo", "--once", "--speed", "0"]
+
+ENV FLOORTRACK_DATA=/var/lib/floortrack
+VOLUME /var/lib/floortrack
 
 # Probes come from outside the container. The page and the data then need FLOORTRACK_HTTP_TOKEN.
 ENV FLOORTRACK_HTTP=0.0.0.0

@@ -30,6 +30,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Steps of scene {{ $labels.scene }} fail. The log has the error."
+      - alert: StoreFailing
+        expr: floortrack_store_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The tracker at {{ $labels.instance }} cannot store. /api/health says why."
       - alert: SceneFileRefused
         expr: increase(floortrack_reloads_total{result="refused"}[15m]) > 0
         labels: {severity: warning}

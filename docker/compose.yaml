@@ -24,6 +24,7 @@ services:
   tracker:
     <<: *floortrack
     command: [serve, /data/shop/scene.json, --broker, "mqtt://broker:1883"]
+    volumes: ["data:/data", "store:/var/lib/floortrack"]
     environment:
       # No token, because the port is published on loopback only. Change the two together.
       FLOORTRACK_HTTP_PUBLIC: "true"
@@ -68,3 +69,4 @@ services:
 
 volumes:
   data:
+  store:

@@ -33,6 +33,8 @@ spec:
       terminationGracePeriodSeconds: 5
       securityContext:
         runAsNonRoot: true
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: tracker
@@ -65,6 +67,13 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: scenes, mountPath: /config, readOnly: true}
+            - {name: store, mountPath: /var/lib/floortrack}
       volumes:
         - name: scenes
           configMap: {name: floortrack-scenes}
+  volumeClaimTemplates:  # not needed if the secret sets FLOORTRACK_DATA to a PostgreSQL URL
+    - metadata: {name: store}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 2Gi}

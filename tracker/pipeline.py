@@ -11,6 +11,7 @@ from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.packing import pack, unpack
 from floortrack.tracker.sync.clock import MAX_DELAY_S
 from floortrack.tracker.sync.lulls import Lulls
 from floortrack.tracker.sync.screen import Screen
@@ -37,6 +38,11 @@ class CameraTiming:
     longest_lull: float  # seconds for which it may send nothing because it sees nothing
 
 
+class _Saved(msgspec.Struct):
+    shift: float  # the scene's time less the engine's
+    tracker: bytes
+
+
 class Pipeline:
     """Takes frames one at a time, in any order and on any clock, and tracks them step by step.
 
@@ -52,7 +58,7 @@ class Pipeline:
         self.scene = scene
         self.faults = faults or Faults()
         self._settings = settings
-        self._screen = Screen(scene, self.faults)
+        self._screen, self._pushed = Screen(scene, self.faults), False
         self._begin_timeline()
 
     def push(self, frame: Frame) -> list[Step]:
@@ -61,6 +67,7 @@ class Pipeline:
             stated = frame.moving_only if feed.moving_only is None else feed.moving_only
             sparse = frame.skips_empty or frame.moving_only
             frame = msgspec.structs.replace(frame, moving_only=stated, skips_empty=sparse)
+        self._pushed = True
         return self._gather(self._screen.push(frame))
 
     def flush(self) -> list[Step]:
@@ -112,6 +119,25 @@ class Pipeline:
         self._stepper.keep(self._screen.clocks)
         self._lulls.keep(self._screen.clocks)
 
+    def save(self) -> bytes:
+        return pack(_Saved(self._shift, self.tracker.save()))
+
+    def restore(self, saved: bytes, published: float | None = None) -> None:
+        """As `Tracker.restore`. Once frames have been pushed it is too late, and nothing changes.
+
+        If the frames carry on, no step repeats the scene's time up to `published`.
+        """
+        state = unpack(saved, _Saved)
+        if not self._pushed:
+            self.tracker.restore(state.tracker)
+            self._screen.scene_clock.shift = self._shift = state.shift
+            if published is not None:
+                self._published_before_ms = round((published - state.shift) * 1000)
+
+    def longest_lull(self, camera: str) -> float:
+        """Seconds for which it may send nothing because it sees nothing."""
+        return self._lulls.longest(camera)
+
     def cameras(self) -> dict[str, CameraTiming]:
         screen = self._screen
         quickest = min([0.0, *(clock.lag for clock in screen.pace.pacemakers())])
@@ -129,7 +155,7 @@ class Pipeline:
 
     def _begin_timeline(self) -> None:
         self._timeline = self._screen.timeline
-        self._published_ms = -math.inf
+        self._published_ms = self._published_before_ms = -math.inf  # and by an earlier run
         self._shift = 0.0  # the scene's time less the engine's, as last published
         self._now = self._newest = -math.inf  # the engine's time, and that of its last real step
         self._ahead = 0.0  # the engine's time less steady time
@@ -191,7 +217,8 @@ class Pipeline:
         """A batch of late frames improves the tracks, but a timestamp is published only once."""
         tracks = self.tracker.update(frames + left_out)
         self._now, self._shows_someone = tracks.time, len(tracks) > 0
-        if (stamp := round(tracks.time * 1000)) <= self._published_ms:
+        stamp, carried_on = round(tracks.time * 1000), self.tracker.carried_on
+        if stamp <= self._published_ms or (carried_on and stamp <= self._published_before_ms):
             return []
         step, self._published_ms = self._in_scene_time(frames, tracks), stamp
         return [step]

@@ -27,6 +27,18 @@ def _topic_filter(topic: str) -> str:
     return topic
 
 
+def _time_zone(name: str) -> str:
+    """Its name as the IANA database spells it."""
+    from zoneinfo import available_timezones
+
+    known = {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
+    if (key := name.strip().lower().replace(" ", "_")) not in known:
+        near = [zone for lower, zone in known.items() if lower.endswith(f"/{key}")]
+        near += [known[lower] for lower in get_close_matches(key[:80], known, 1, 0.8)]
+        raise ValueError(f"give an IANA time zone, such as {[*near, 'Europe/Berlin'][0]}")
+    return known[key]
+
+
 def _width_and_height(size: Any) -> Any:
     if isinstance(size, dict):
         size = [size.get("width"), size.get("height")]
@@ -39,6 +51,7 @@ def _width_and_height(size: Any) -> Any:
 
 Uid = Annotated[str, AfterValidator(_topic_level)]
 TopicFilter = Annotated[str, AfterValidator(_topic_filter)]
+TimeZone = Annotated[str, AfterValidator(_time_zone)]
 Coordinate = Annotated[float, Field(ge=-1e10, le=1e10)]
 Pixels = Annotated[int, Field(gt=0, le=100_000)]
 Resolution = Annotated[tuple[Pixels, Pixels], BeforeValidator(_width_and_height)]

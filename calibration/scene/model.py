@@ -35,6 +35,7 @@ class Region:
     volumetric: bool = False
     height: float = 1.0
     buffer_size: float = 0.0
+    min_stay_s: float = 0.0  # whoever is inside for less is passing by, and is not counted
 
 
 @dataclass(frozen=True)
@@ -68,3 +69,4 @@ class Scene:
     feeds: dict[str, Feed] = field(default_factory=dict)  # by camera
     georeference: Georeference | None = None
     output_lla: bool = False  # whether its messages have `lat_long_alt`
+    time_zone: str = "UTC"  # whose hours and days its history has

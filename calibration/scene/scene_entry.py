@@ -10,7 +10,14 @@ from pydantic import AliasChoices, Field
 
 from floortrack.calibration.scene.camera_entry import FeedEntry, camera_document, parse_camera
 from floortrack.calibration.scene.earth import Corners, Georeference, georeference
-from floortrack.calibration.scene.entries import Entry, Uid, label, present, warn_of_misspellings
+from floortrack.calibration.scene.entries import (
+    Entry,
+    TimeZone,
+    Uid,
+    label,
+    present,
+    warn_of_misspellings,
+)
 from floortrack.calibration.scene.model import Feed, ObjectClass, Region, Scene, Tripwire
 from floortrack.calibration.scene.outlines import (
     Masks,
@@ -40,6 +47,7 @@ class RegionEntry(TripwireEntry):
     volumetric: bool = False
     height: Extent | None = None
     buffer_size: Extent = 0.0
+    min_stay_s: Annotated[float, Field(ge=0, le=86_400)] = 0.0
 
 
 class SceneEntry(Entry):
@@ -55,6 +63,7 @@ class SceneEntry(Entry):
     map: str = ""
     scale: Extent = 0.0
     regulated_rate: Annotated[float, Field(gt=0, le=1000)] = 30.0
+    time_zone: TimeZone = "UTC"
     output_lla: bool = False
     map_corners_lla: Any = None
 
@@ -112,6 +121,7 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
         feeds=_feeds(parsed.cameras, [camera.uid for camera in cameras]),
         georeference=_georeference(parsed, map_image),
         output_lla=parsed.output_lla,
+        time_zone=parsed.time_zone,
     )
 
 
@@ -193,6 +203,7 @@ def _region(entry: dict[str, Any], metres: float) -> Region:
         region.volumetric,
         1.0 if region.height is None else region.height * metres,
         region.buffer_size * metres,
+        region.min_stay_s,
     )
 
 
@@ -217,6 +228,7 @@ def scene_document(scene: Scene) -> dict[str, Any]:
         "tripwires": list(map(_zone_document, scene.tripwires)),
         "map": scene.map_image and str(scene.map_image),
         "scale": scene.map_scale,
+        "time_zone": scene.time_zone != Scene.time_zone and scene.time_zone,
         "regulated_rate": scene.regulated_rate != Scene.regulated_rate and scene.regulated_rate,
         "output_lla": scene.output_lla,
         "map_corners_lla": scene.georeference and list(map(list, scene.georeference.corners)),
@@ -234,4 +246,5 @@ def scene_document(scene: Scene) -> dict[str, Any]:
 
 
 def _zone_document(zone: Region | Tripwire) -> dict[str, Any]:
-    return vars(zone) | {"points": outline_document(zone.points)}
+    stated = {key: value for key, value in vars(zone).items() if value or key != "min_stay_s"}
+    return stated | {"points": outline_document(zone.points)}

@@ -1,8 +1,9 @@
 """A run's tracks as a file, in the format that its name ends in."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.json import encode
 
@@ -13,6 +14,9 @@ from floortrack.tracker.io.files.track_tables import ParquetFile, Steps, csv_row
 from floortrack.tracker.io.geojson import Feature, Paths
 from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
 from floortrack.tracker.tracks import Tracks
+
+if TYPE_CHECKING:
+    from floortrack.tracker.store.filling import Filler
 
 Run = Iterable[tuple[Scene, Tracks]]
 Write = Callable[[bytes], None]  # takes one line
@@ -27,15 +31,19 @@ def write_run(
     events: Path | None,
     settings: Settings,
     live: bool,
+    fillers: "Mapping[Scene, Filler] | None" = None,
 ) -> None:
-    """`settings` are those of the tracker. In a `live` run, each line can be read at once."""
+    """`settings` are those of the tracker. In a `live` run, each line can be read at once.
+
+    `fillers` are given the history.
+    """
     suffix = output.suffix.lower()
     placed = any(scene.georeference for scene in scenes)
     paths = [events] * bool(events) + [output] * (suffix != ".parquet")
     with ExitStack() as stack:
         writers = stack.enter_context(line_writers(paths, live))  # type: ignore[arg-type]
-        if events:
-            run = _with_events(scenes, run, writers[0], settings)
+        if events or fillers:
+            run = _with_zones(scenes, run, writers[0] if events else None, fillers or {}, settings)
         if suffix == ".parquet":
             draft = stack.enter_context(drafted(output))
             with closing(ParquetFile(draft, file_columns([], placed))) as file:
@@ -56,19 +64,28 @@ def _write_messages(scenes: Sequence[Scene], run: Run, write: Write) -> None:
             write(payload)
 
 
-def _with_events(scenes: Sequence[Scene], run: Run, write: Write, settings: Settings) -> Run:
+def _with_zones(
+    scenes: Sequence[Scene],
+    run: Run,
+    write: Write | None,
+    fillers: "Mapping[Scene, Filler]",
+    settings: Settings,
+) -> Run:
     from floortrack.tracker.zones.monitor import ZoneMonitor
 
     def write_all(messages: Iterable[tuple[str, bytes]]) -> None:
         for topic, payload in messages:
-            if topic.endswith("/objects"):  # the topic /count repeats the same payload
+            if write and topic.endswith("/objects"):  # the topic /count repeats the same payload
                 write(payload)
 
-    monitors = {scene: ZoneMonitor(scene, settings) for scene in scenes}
+    listeners = {scene: filler.recorder.count for scene, filler in fillers.items()}
+    monitors = {scene: ZoneMonitor(scene, settings, listeners.get(scene)) for scene in scenes}
     for scene, tracks in run:
         yield scene, tracks
         objects = track_objects(tracks, scene) if scene.output_lla else None
         write_all(monitors[scene].update(tracks, objects))
+        if fillers:
+            fillers[scene].step(tracks, monitors[scene])
     for monitor in monitors.values():
         write_all(monitor.finish())
 

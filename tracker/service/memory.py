@@ -84,7 +84,7 @@ class StoredMemory(Memory):
         self._saved_at, self._noted = monotonic(), True
 
     def restore(self) -> list[Message] | None:
-        """If the store was away at the start, the tracks stay those made since, and totals add up."""
+        """If the store was away at the start, the tracks made since stay, and totals add up."""
         if (found := self.seat.found()) is None:
             return None
         events: list[Message] = []

@@ -17,6 +17,7 @@ from floortrack.tracker.engine.tracker import warm_up
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
 from floortrack.tracker.service.address import Broker
+from floortrack.tracker.service.memory import Memory, StoredMemory
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.mqtt.topics import CameraTopics, own_topics
 from floortrack.tracker.service.scenescape.manager import Manager, Unavailable
@@ -24,13 +25,17 @@ from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.sources import SceneFile
 from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.service.worker import SceneWorker
+from floortrack.tracker.store.database import open_store
+from floortrack.tracker.store.keeper import Keeper
+from floortrack.tracker.store.places import is_nowhere
+from floortrack.tracker.store.seat import Role
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.5  # how often the scene file is looked at, and the least time between two reloads
 RETRY_S = 3.0  # while the Manager does not answer
 UNHEARD_S = 10.0  # after which it is worth saying that no camera has been heard
-DRAIN_S, STOP_S = 0.8, 1.4  # on stopping: for the queues, and for everything
+DRAIN_S, STOP_S = 0.8, 1.9  # on stopping: for the queues, and for everything
 LATENCY_BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.033, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -51,26 +56,30 @@ class Service:
         self.connection = Connection(
             broker, receive=self._receive, qos=settings.qos, status_topic=settings.status_topic
         )
+        self.keeper = None
+        if not is_nowhere(settings.store):
+            self.keeper = Keeper(open_store(settings.store), settings.keep_paths)
         self._source = source
         self._routes: dict[str, list[SceneWorker]] = {}
         self._cameras = CameraTopics(settings)
         self._notice, self._stopping = Event(), Event()
         self._started = False
-        self._keeper = Thread(target=self._keep, name="scenes", daemon=True)
+        self._thread = Thread(target=self._keep, name="scenes", daemon=True)
 
     @property
     def healthy(self) -> bool:
         """Every thread is at work. If not, only a restart helps."""
-        threads = self._keeper.is_alive() and (self.connection.alive or not self._started)
+        threads = self._thread.is_alive() and (self.connection.alive or not self._started)
         return threads and all(worker.healthy for worker in self.workers.values())
 
     @property
     def ready(self) -> bool:
         """Healthy, with scenes loaded, kernels compiled, and a broker that lets us through."""
-        return self.healthy and self.connection.ready and not self._stopping.is_set()
+        begun = all(worker.role is not Role.OPENING for worker in self.workers.values())
+        return self.healthy and begun and self.connection.ready and not self._stopping.is_set()
 
     def start(self) -> None:
-        self._keeper.start()
+        self._thread.start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -80,6 +89,8 @@ class Service:
         for worker in self.workers.values():
             worker.join(deadline - monotonic())
         self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.connected else 0)
+        if self.keeper:
+            self.keeper.close(deadline - monotonic())
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         if self._stopping.is_set():
@@ -114,13 +125,16 @@ class Service:
         gc.freeze()  # a full collection over Numba's objects would take as long as several steps
         self.connection.start()
         self._started = True
-        connections, expected_by = 0, monotonic() + UNHEARD_S
+        connections, farewells, expected_by = 0, 0, monotonic() + UNHEARD_S
         while not self._stopping.wait(POLL_S):
             missed_notices = self.settings.manager and self.connection.connections > connections
             connections = self.connection.connections
             if self._notice.is_set() or missed_notices or self._source.changed():
                 self._notice.clear()
                 self._reload()
+            if self.keeper and self.connection.farewells > farewells:
+                farewells = self.connection.farewells
+                self.keeper.peer_has_gone()
             if self.connection.ready and monotonic() > expected_by:
                 expected_by = inf
                 self._log_unheard()
@@ -167,10 +181,8 @@ class Service:
         self.connection.set_topics(self._topics())
         for worker in gone:
             log.info("scene %s is no longer served", worker.scene.uid)
-            if self.settings.share[1] == 1:
-                worker.retire()
-            else:  # it may have moved to another shard, whose retained states must stay
-                worker.stop(0)
+            # It may have moved to another shard, whose retained states must stay.
+            worker.remove(retire=self.settings.share[1] == 1)
             with suppress(KeyError):
                 self.latency.remove(worker.scene.uid)
         if not workers:
@@ -180,7 +192,8 @@ class Service:
         if not (worker := self.workers.get(scene.uid)):
             log.info("serving scene %s with %d cameras", scene.uid, len(scene.cameras))
             observe = self.latency.labels(scene.uid).observe
-            return SceneWorker(scene, self.settings, self.connection, observe)
+            memory = StoredMemory(self.keeper, scene) if self.keeper else Memory()
+            return SceneWorker(scene, self.settings, self.connection, observe, memory)
         if scene_document(scene) != scene_document(worker.next_scene):
             log.info("scene %s has changed", scene.uid)
             worker.next_scene = scene

@@ -23,12 +23,13 @@ from floortrack.common.names import TOPIC_FILTER
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.service.address import LOOPBACK, Address, Broker
 from floortrack.tracker.service.scenescape.settings import is_scenescapes, translate
+from floortrack.tracker.store.places import is_folder, is_nowhere
 
 Topic = Annotated[str, Field(pattern=r"^[^+#$/\x00-\x1f][^+#\x00-\x1f]*$", max_length=200)]
 CERTIFICATES = ("ca_cert", "client_cert", "client_key")
 FILES = (*CERTIFICATES, "scene_file", "broker_auth", "manager_auth", "manager_ca_cert")
 SCENE_SOURCES = {"scene_file", "manager"}
-SECRETS = ("broker", "password", "http_token", "manager")  # or may hold one
+SECRETS = ("broker", "password", "http_token", "manager", "data")  # or may hold one
 
 
 class ServiceSettings(Settings, BaseSettings):
@@ -64,6 +65,9 @@ class ServiceSettings(Settings, BaseSettings):
     home_assistant: bool = False
     discovery_prefix: Topic = "homeassistant"
     deadline_s: float = Field(default=0.25, ge=0.25, le=60)
+
+    data: SecretStr | None = None
+    keep_paths: float = Field(default=0, ge=0, le=3650)
 
     http: str = LOOPBACK
     http_port: int = Field(default=8080, ge=0, le=65535)
@@ -114,6 +118,8 @@ class ServiceSettings(Settings, BaseSettings):
             raise ValueError("the embedded broker has no users: give --broker, or no credentials")
         if not url.lower().startswith("mqtts:") and any(getattr(self, c) for c in CERTIFICATES):
             raise ValueError("certificates were given, so the broker must be mqtts://HOST:PORT")
+        if self.keep_paths and is_nowhere(self.store):
+            raise ValueError("keep_paths needs a store, and data is none")
         if self.client_key and not self.client_cert:
             raise ValueError("client_key needs client_cert")
         if self.manager and not self.manager_auth:
@@ -123,6 +129,10 @@ class ServiceSettings(Settings, BaseSettings):
     @property
     def tracking(self) -> Settings:
         return Settings(**{name: getattr(self, name) for name in Settings.model_fields})
+
+    @property
+    def store(self) -> str | None:
+        return self.data.get_secret_value() if self.data else None
 
     @property
     def http_address(self) -> Address:
@@ -206,6 +216,8 @@ class _FileAndScenescape(InitSettingsSource):
         own = {} if foreign else document
         ours = {key.replace("-", "_"): value for key, value in own.items() if value is not None}
         ours |= {name: path.parent / str(ours[name]) for name in FILES if name in ours}
+        if "data" in ours and is_folder(place := str(ours["data"])):
+            ours["data"] = str(path.parent / Path(place).expanduser())
         if not str((ours | theirs | above).get("broker")).lower().startswith("mqtts:"):
             theirs = {name: value for name, value in theirs.items() if name not in CERTIFICATES}
         return _beneath(above | theirs, ours) | _beneath(above, theirs) | {"ignored": ignored}

@@ -16,10 +16,12 @@ from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_object
 from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.service.backlog import Backlog
 from floortrack.tracker.service.cameras import CameraMonitor, CameraStatus, silence_s
+from floortrack.tracker.service.memory import Memory
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.states import ZoneStates
 from floortrack.tracker.service.tally import Tally
+from floortrack.tracker.store.seat import Role
 from floortrack.tracker.sync.clock import MAX_WAIT_S
 from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones.monitor import ZoneMonitor
@@ -29,6 +31,7 @@ log = logging.getLogger(__name__)
 
 INBOX_MESSAGES, INBOX_BYTES, INBOX_S = 10_000, 64 << 20, 10.0
 CHORES_S = 0.2  # how often the camera report is renewed, and a new scene or a stop is noticed
+SAVE_S = 0.4  # on stopping, for the store
 STUCK_S = 60.0
 MAX_FAILURES = 10  # with no good step between them
 
@@ -42,6 +45,8 @@ class Arrival(NamedTuple):
 class SceneWorker:
     """Other threads may read `scene`, `tracks` and `cameras`, which are only ever replaced whole.
 
+    While another process is the scene's writer, it stands by: it drops what comes, and is silent.
+
     Args:
         observe: Takes the seconds from a step's last message arriving to its publication.
     """
@@ -52,26 +57,24 @@ class SceneWorker:
         settings: ServiceSettings,
         connection: Connection,
         observe: Callable[[float], object],
+        memory: Memory,
     ) -> None:
         self.scene = self.next_scene = scene  # any thread may assign `next_scene`
         self.tracks: Tracks | None = None  # None while all cameras are silent
         self.received = self.steps = self.deadlines = self.errors = 0
         self.tally = Tally(scene.uid)
         self.inbox: Backlog[Arrival] = Backlog(INBOX_MESSAGES, INBOX_BYTES)
-        self.zones = ZoneMonitor(scene, settings.tracking)
-        self.monitor = CameraMonitor(scene)
-        faults = Faults(self.tally)
-        self._decoder = Decoder(scene, faults)
-        self._pipeline = Pipeline(scene, settings.tracking, faults)
-        self._encoder = SceneEncoder(scene)
+        self.monitor, self.memory = CameraMonitor(scene), memory
+        self.role = Role.OPENING
+        self._settings = settings
+        self._begin()
         self._connection, self._prefix, self._observe = connection, settings.prefix, observe
-        self._announced = 0  # connections
         self._publishes_zones = not settings.manager if settings.zones is None else settings.zones
         retains = self._publishes_zones or settings.home_assistant
         self._states = ZoneStates(settings, connection.retain) if retains else None
-        self._retired = False
+        self._removed = self._retired = False
         self._least_patience = settings.deadline_s
-        self._deadline = self._stop_by = self._lost_by = inf
+        self._stop_by = inf
         self._last_arrival = self._last_step = self._last_chores = monotonic()
         self._gaps: deque[float] = deque([0.0, 0.0], 2)  # between the latest steps, by the clock
         self._failures = 0
@@ -92,15 +95,27 @@ class SceneWorker:
         """Work off the queue for at most `drain_s`, then publish empty lists and end."""
         self._stop_by = monotonic() + drain_s
 
-    def retire(self) -> None:
-        """Stop at once, and leave nothing of the scene at the broker."""
-        self._retired = True
+    def remove(self, retire: bool) -> None:
+        """Stop at once, and end the visits. `retire` leaves nothing of the scene at the broker."""
+        self._removed, self._retired = True, retire
         self.stop(0)
 
     def join(self, timeout: float) -> None:
         self._thread.join(max(timeout, 0))
 
+    def _begin(self) -> None:
+        """With no tracks and no counts."""
+        scene, tracking, faults = self.scene, self._settings.tracking, Faults(self.tally)
+        self.zones = ZoneMonitor(scene, tracking, self.memory.count)
+        self._decoder = Decoder(scene, faults)
+        self._pipeline = Pipeline(scene, tracking, faults)
+        self._encoder = SceneEncoder(scene)
+        self.memory.watch(self._pipeline, self.zones)
+        self._announced = 0  # connections
+        self._deadline = self._lost_by = inf
+
     def _run(self) -> None:
+        self.memory.await_role()
         while self._stop_by == inf or (self.inbox and monotonic() < self._stop_by):
             try:
                 self._turn()
@@ -111,23 +126,59 @@ class SceneWorker:
                 if self._failures >= MAX_FAILURES:
                     log.critical("scene %s has stopped: it fails again and again", self.scene.uid)
                     self.tracks = None
+                    self.memory.leave()
                     return
+        if self.role is Role.ACTIVE:
+            self._end()
+        if self._removed:  # otherwise a standby could begin before our last messages are out
+            self.memory.leave()
+        self.monitor.stop()
+
+    def _end(self) -> None:
+        """Visits stay open if the store has them, for the next run to carry on."""
         if left := len(self.inbox):
             log.warning("scene %s stops with %d messages not tracked", self.scene.uid, left)
         self._push(self._decoder.flush())
         self._emit(self._pipeline.flush())
-        self._send_zones(self.zones.finish())
+        if not self._removed and self.memory.save_now(SAVE_S):
+            self._send_zones(self.zones.pause())
+        else:
+            self._send_zones(self.zones.finish())
+            self.memory.save_now(SAVE_S)
         self._clear_tracks()
         self._report()
         if self._states and self._retired:
             self._states.withdraw()
-        self.monitor.stop()
+
+    def _follow_store(self) -> None:
+        """Stand by, take over, or take up a saved state, as the store has decided."""
+        if (role := self.memory.role) is not self.role:
+            if role is Role.STANDBY:
+                log.warning("scene %s has another writer: standing by", self.scene.uid)
+                self.tracks = None
+                self._begin()
+            elif self.role is Role.STANDBY:
+                log.warning("taking over scene %s", self.scene.uid)
+        events = self.memory.restore() if role is Role.ACTIVE else None
+        self.role = role  # only now, since whoever sees it may read the totals
+        if events is not None:
+            self._send_zones(events)
+            self._lost_by = monotonic() + self.zones.hold_s
 
     def _turn(self) -> None:
         due = self._last_arrival + self._least_patience if self._decoder.waiting else self._deadline
         arrival = self.inbox.get(min(due - monotonic(), CHORES_S))
         if self.next_scene is not self.scene:
             self._apply(self.next_scene)
+        self._follow_store()
+        if self.role is Role.ACTIVE:
+            self._track(arrival)
+            self.memory.save_if_due()
+        if (now := monotonic()) - self._last_chores >= CHORES_S:
+            self._last_chores = now
+            self._report()
+
+    def _track(self, arrival: Arrival | None) -> None:
         if (connections := self._connection.connections) != self._announced:
             self._announced = connections  # consumers may have missed any change meanwhile
             self._send_zones(self.zones.announce(time()))
@@ -145,9 +196,6 @@ class SceneWorker:
                 self._emit(self._pipeline.close_step())
             elif self._deadline == inf:
                 self._bear_silence(now)
-        if now - self._last_chores >= CHORES_S:
-            self._last_chores = now
-            self._report()
 
     def _take(self, arrival: Arrival) -> None:
         if monotonic() - arrival.time > INBOX_S:
@@ -172,7 +220,9 @@ class SceneWorker:
                 self._observe(now - self._last_arrival)
                 self._gaps.append(now - self._last_step)
             self._last_step = now
-            self._send_zones(self.zones.update(step.tracks, objects))
+            events = self.zones.update(step.tracks, objects)
+            self.memory.step(step)
+            self._send_zones(events)
             self.monitor.update(step)
             self.tracks, self._lost_by = step.tracks, now + self.zones.hold_s
             self.steps += 1
@@ -185,7 +235,7 @@ class SceneWorker:
     def _bear_silence(self, now: float) -> None:
         """A lull's steps trail the wall clock, to overtake no frame that is on its way."""
         quiet, allowed = now - self._last_arrival, self._silence_s()
-        if self._pipeline.may_rest(max(quiet, allowed)):
+        if self._connection.connected and self._pipeline.may_rest(max(quiet, allowed)):
             self._emit(self._pipeline.rest(quiet - allowed))
             allowed += MAX_WAIT_S  # frames that are all dropped make no lull, and no step
         if now - self._last_step > allowed:
@@ -215,9 +265,9 @@ class SceneWorker:
             self._publish(f"data/scene/{self.scene.uid}/{category}", payload)
 
     def _send_zones(self, events: list[tuple[str, bytes]]) -> None:
-        if self._publishes_zones:
-            for topic, payload in events + self.zones.streams(self._rates):
-                self._publish(topic, payload)
+        if self.role is Role.ACTIVE:
+            messages = events + self.zones.streams(self._rates) if self._publishes_zones else []
+            self.memory.when_stored(lambda: [self._publish(*message) for message in messages])
 
     def _publish(self, topic: str, payload: bytes) -> None:
         self._connection.publish(f"{self._prefix}/{topic}", payload)
@@ -227,7 +277,9 @@ class SceneWorker:
         self._decoder.set_scene(scene)
         self._pipeline.set_scene(scene)
         self.monitor.set_scene(scene)
-        self._send_zones(self.zones.set_scene(scene))
+        events = self.zones.set_scene(scene)
+        self.memory.set_scene()
+        self._send_zones(events)
         self._report()
 
     def _report(self) -> None:
@@ -235,5 +287,5 @@ class SceneWorker:
             self._pipeline, self.tally, monotonic()
         )
         self._rates = {camera.uid: round(camera.rate, 1) for camera in self.cameras if camera.rate}
-        if self._states:
+        if self._states and self.role is Role.ACTIVE:
             self._states.update(self.scene, self.zones.counts())

@@ -24,6 +24,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from floortrack.common.errors import InputError
+from floortrack.tracker.store.places import is_folder
 
 FILE_NAME = "floortrack.sqlite"
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -220,7 +221,7 @@ class PostgresStore(Store):
 
 def open_store(place: str | Path | None, existing: bool = False) -> Store:
     """A folder, a PostgreSQL URL, or None for the user's state folder. Nothing is touched yet."""
-    if "://" not in str(place):
+    if is_folder(place):
         folder = Path(place).expanduser() if place else user_state_path("floortrack", False)
         folder = folder.parent if folder.name == FILE_NAME else folder
         if existing and not (folder / FILE_NAME).exists():

@@ -45,6 +45,21 @@ class Keeper:
             return f"the store at {self.store.name} does not answer"
         return self._problem
 
+    @property
+    def notice(self) -> str:
+        """The problem, or else any saved state that could not be read."""
+        return self.problem or "; ".join(seat.unreadable for seat in self._seats if seat.unreadable)
+
+    @property
+    def waiting_s(self) -> float:
+        """Capture time, of all scenes, whose history is not stored yet."""
+        return sum(seat.waiting_ms for seat in self._seats) / 1000
+
+    @property
+    def dropped_s(self) -> float:
+        """And never will be, because too much was waiting."""
+        return sum(seat.dropped_ms for seat in self._seats) / 1000
+
     def seat(self, scene: Scene) -> Seat:
         seat = Seat(scene, self._wake.set)
         with self._seating:
@@ -64,6 +79,7 @@ class Keeper:
         self._thread.join(max(timeout, 0))
 
     def _run(self) -> None:
+        log.info("the store is at %s", self.store.name)
         while not self._closing.is_set():
             self._wake.wait(POLL_S)
             self._wake.clear()
@@ -92,7 +108,7 @@ class Keeper:
                 self._expire_at = monotonic() + EXPIRE_S
                 with self.store.writing() as connection:
                     expire(connection, time())
-        if self._problem and not any(seat.work() for seat in self._ledgers):
+        if self._problem:
             log.info("the store at %s works again", self.store.name)
             self._problem = ""
 
@@ -144,7 +160,8 @@ class Keeper:
         with self._seating:
             self._seats = [other for other in self._seats if other is not seat]
         self._set_aside.discard(seat)
-        if self._ledgers.pop(seat, None) or not self.store.claims_lapse:
+        claimed = self._ledgers.pop(seat, None) or not self.store.claims_lapse
+        if claimed and all(other.uid != seat.uid for other in self._ledgers):
             self.store.release(seat.uid)
 
     def _fail(self, error: Exception) -> None:

@@ -1,7 +1,7 @@
 """Adds a scene's slices to its history. Adding one again changes nothing, so retries are safe."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 

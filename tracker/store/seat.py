@@ -132,6 +132,7 @@ class Seat:
     def deny(self) -> None:
         with self._changed:
             self.role, self._found, self._inherited = Role.STANDBY, None, False
+            self._held.clear()
             self._changed.notify_all()
 
     def fail(self, take_over: bool = False) -> None:

@@ -50,6 +50,7 @@ class Connection:
         self.broker = broker
         self.problem = "no answer"  # why it is not connected
         self.connections = 0
+        self.farewells = 0  # heard on the status topic
         self.dropped = 0  # outgoing messages pushed out of a full outbox
         self.refused = 0  # and those that the broker said it would not take
         self._topics, self._receive = set(topics), receive
@@ -285,5 +286,6 @@ class Connection:
             pass  # of an earlier connection, or our own farewell
         elif payload == b"online":
             self._heard_status = True
-        elif payload == b"offline":  # the last will of an earlier connection came late
+        elif payload == b"offline":  # of a second instance, or of an earlier connection and late
+            self.farewells += 1
             self.publish(topic, b"online")

@@ -21,16 +21,34 @@ from floortrack.tracker.io.wire.scene_messages import track_objects
 from floortrack.tracker.service.cameras import CameraStatus
 from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.web.access import Access, Guard
+from floortrack.tracker.service.web.history import history_routes, playback_routes
 from floortrack.tracker.service.web.metrics import make_registry
 from floortrack.tracker.service.web.routes import view_router
 from floortrack.tracker.service.web.state import SceneState
 from floortrack.tracker.service.worker import SceneWorker
+from floortrack.tracker.store.keeper import Keeper
+from floortrack.tracker.store.seat import Role
 
 log = logging.getLogger(__name__)
 
 
 class Health(BaseModel):
     status: Literal["healthy", "unhealthy"]
+    store: Literal["failing"] | None = None  # only if it is; /api/health says why
+
+
+class StoreHealth(BaseModel):
+    status: Literal["ok", "failing", "none"]
+    place: str | None = None
+    problem: str = ""
+    waiting_s: float = 0  # of history that is not stored yet
+    dropped_s: float = 0  # and that never will be
+
+
+class HealthDetails(BaseModel):
+    status: Literal["healthy", "unhealthy"]
+    store: StoreHealth
+    standby: list[str]  # the scenes that another instance writes
 
 
 class Readiness(BaseModel):
@@ -79,9 +97,10 @@ def make_app(service: Service) -> FastAPI:
     app.include_router(
         view_router(
             lambda: [worker.scene for worker in service.workers.values()],
-            lambda uid: _state(_find(service, uid)),
+            lambda uid: _state(_find(service, uid), service.keeper),
         )
     )
+    app.include_router(playback_routes(service.keeper.store if service.keeper else None))
     token = settings.http_token.get_secret_value() if settings.http_token else None
     access = Access(settings.http_address.host, token, settings.http_public, settings.http_hosts)
     app.add_middleware(Guard, access=access)
@@ -94,12 +113,15 @@ def _probe_routes(service: Service) -> APIRouter:
     routes = APIRouter()
     registry = make_registry(service)
 
-    @routes.get("/healthz", responses={503: {"model": Health}})
+    @routes.get("/healthz", responses={503: {"model": Health}}, response_model_exclude_none=True)
     async def health(response: Response) -> Health:
         """Fails when a thread has died or is stuck, which only a restart mends."""
         healthy = service.healthy
         response.status_code = 200 if healthy else 503
-        return Health(status="healthy" if healthy else "unhealthy")
+        failing = service.keeper and service.keeper.problem
+        return Health(
+            status="healthy" if healthy else "unhealthy", store="failing" if failing else None
+        )
 
     @routes.get("/readyz", responses={503: {"model": Readiness}})
     async def readiness(response: Response) -> Readiness:
@@ -127,6 +149,15 @@ def _data_routes(service: Service) -> APIRouter:
         return _find(service, uid)
 
     Worker = Annotated[SceneWorker, Depends(named)]
+
+    @routes.get("/health")
+    async def health_details() -> HealthDetails:
+        """What is wrong that a restart would not mend, and which scenes are on standby."""
+        return HealthDetails(
+            status="healthy" if service.healthy else "unhealthy",
+            store=_store_health(service.keeper),
+            standby=[uid for uid, worker in service.workers.items() if worker.role is Role.STANDBY],
+        )
 
     @routes.get("/scenes")
     async def scenes() -> list[SceneSummary]:
@@ -189,7 +220,20 @@ def _data_routes(service: Service) -> APIRouter:
         """How every camera is doing."""
         return [camera for worker in service.workers.values() for camera in worker.cameras]
 
+    routes.include_router(history_routes(service.keeper.store if service.keeper else None))
     return routes
+
+
+def _store_health(keeper: Keeper | None) -> StoreHealth:
+    if not keeper:
+        return StoreHealth(status="none")
+    return StoreHealth(
+        status="failing" if keeper.problem else "ok",
+        place=keeper.store.name,
+        problem=keeper.notice,
+        waiting_s=keeper.waiting_s,
+        dropped_s=keeper.dropped_s,
+    )
 
 
 def _find(service: Service, uid: str) -> SceneWorker:
@@ -198,7 +242,9 @@ def _find(service: Service, uid: str) -> SceneWorker:
     return worker
 
 
-def _state(worker: SceneWorker) -> SceneState:
+def _state(worker: SceneWorker, keeper: Keeper | None) -> SceneState:
     cameras = {camera.uid: vars(camera) for camera in worker.cameras}
     frames = worker.monitor.frames
-    return SceneState(worker.scene, worker.tracks, frames, worker.zones.counts(), cameras)
+    counts, standby = worker.zones.counts(), worker.role is Role.STANDBY
+    problem = keeper.notice if keeper else ""
+    return SceneState(worker.scene, worker.tracks, frames, counts, cameras, standby, problem)

@@ -77,6 +77,8 @@ class ViewerFeed:
             "scenes": list(names.items()),
             "tracks": None if state.tracks is None else _columns(state.tracks),
             "zones": state.zones,
+            "standby": state.standby,
+            "problem": state.problem,
             "cameras": list(state.cameras.items()),
         }
         self._updates[uid] = _Update(state, now, now, version, layout, _encode(floor))

@@ -10,6 +10,7 @@ import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
 from floortrack.common.errors import InputError
+from floortrack.common.timestamps import EARLIEST, LATEST
 from floortrack.tracker.store.counts import Row
 from floortrack.tracker.store.database import Store, StoreError
 from floortrack.tracker.store.export import write_csv
@@ -17,6 +18,7 @@ from floortrack.tracker.store.history import Cell, Extent, History, NotStored, O
 from floortrack.tracker.store.periods import By
 
 MAX_ROWS = 250_000  # in one answer; a year of 20 zones by hour has 184,000
+MAX_SNAPSHOTS = 600
 
 _TIME = "A date, or a time with or without an offset; or today, yesterday or now. "
 
@@ -88,6 +90,21 @@ def history_routes(store: Store | None) -> APIRouter:
         """The scene's time zone and categories, and the times of which there is history."""
         with _opened(store, uid) as history:
             return Response(msgspec.json.encode(history.extent()), media_type="application/json")
+
+    return routes
+
+
+def playback_routes(store: Store | None) -> APIRouter:
+    """For the page alone. Unlike rows of paths, a snapshot tells nobody from no data."""
+    routes = APIRouter(include_in_schema=False)
+    Seconds = Annotated[float, Query(ge=EARLIEST, le=LATEST)]
+
+    @routes.get("/view/paths")
+    def snapshots(scene: str, start: Seconds, end: Seconds) -> Response:
+        with _opened(store, scene) as history:
+            found = islice(history.snapshots(Range(start, end)), MAX_SNAPSHOTS)
+            answer = [{"time": time, **msgspec.structs.asdict(one)} for time, one in found]
+            return Response(msgspec.json.encode(answer), media_type="application/json")
 
     return routes
 

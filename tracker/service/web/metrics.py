@@ -10,6 +10,7 @@ from floortrack.tracker.faults import Fault
 from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.service.worker import SceneWorker
+from floortrack.tracker.store.seat import Role
 
 Sample = tuple[str, dict[str, str], Any]  # name, labels, value (None if unknown)
 
@@ -20,6 +21,11 @@ HELP = {
     "outgoing_refused_total": "Messages that the broker refused",
     "outgoing_dropped_total": "Messages not published because the broker fell behind",
     "reloads_total": "Attempts to load the scenes again",
+    "store_up": "Whether the store can be written; absent if there is none",
+    "store_failures_total": "Attempts to use it that failed",
+    "store_waiting_seconds": "History that is not stored yet",
+    "store_dropped_seconds_total": "History that was given up, because too much was waiting",
+    "standby": "Whether another instance is the scene's writer",
     "messages_total": "Camera messages received",
     "dropped_total": "Messages, boxes and attributes that were dropped",
     "notices_total": "Irregularities that cost no data",
@@ -81,11 +87,18 @@ def _service_samples(service: Service) -> Iterator[Sample]:
     yield "broker_connections_total", {}, service.connection.connections
     yield "outgoing_dropped_total", {}, service.connection.dropped
     yield "outgoing_refused_total", {}, service.connection.refused
+    if keeper := service.keeper:
+        yield "store_up", {}, not keeper.problem
+        yield "store_failures_total", {}, keeper.failures
+        yield "store_waiting_seconds", {}, keeper.waiting_s
+        yield "store_dropped_seconds_total", {}, keeper.dropped_s
     for result, count in service.reloads.items():
         yield "reloads_total", {"result": result}, count
     yield from _fault_samples(service.tally, {"scene": ""})
     for uid, worker in service.workers.items():
-        for samples in (_scene_samples, _camera_samples, _zone_samples):
+        # A standby's zeros would read as silent cameras, and as totals that were reset.
+        counting = (_camera_samples, _zone_samples) if worker.role is Role.ACTIVE else ()
+        for samples in (_scene_samples, *counting):
             for name, labels, value in samples(worker):
                 yield name, {"scene": uid} | labels, value
 
@@ -101,6 +114,7 @@ def _fault_samples(tally: Tally, labels: dict[str, str]) -> Iterator[Sample]:
 
 
 def _scene_samples(worker: SceneWorker) -> Iterator[Sample]:
+    yield "standby", {}, worker.role is Role.STANDBY
     yield "messages_total", {}, worker.received
     yield "queued_messages", {}, len(worker.inbox)
     yield "steps_total", {}, worker.steps

@@ -16,6 +16,7 @@ TYPES = {
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
+    ".txt": "text/plain",
     ".svg": "image/svg+xml",
 }
 
@@ -26,7 +27,7 @@ def view_router(
     """`state` is called with a scene's uid, in the event loop, only while a page is open."""
     router = APIRouter(include_in_schema=False)
     feed = ViewerFeed(scenes, state)
-    files = {path.name: path for path in STATIC.iterdir() if path.suffix in TYPES}
+    files = {path.name: path for path in STATIC.rglob("*") if path.suffix in TYPES}
 
     def find(uid: str) -> Scene:
         for scene in scenes():
@@ -35,8 +36,8 @@ def view_router(
         raise HTTPException(404, "no such scene")
 
     @router.get("/")
-    def page() -> Response:
-        return static_file("index.html")
+    def page(view: str = "") -> Response:
+        return static_file("history.html" if view == "history" else "index.html")
 
     @router.get("/view/static/{name}")
     def static_file(name: str) -> Response:

@@ -17,3 +17,5 @@ class SceneState:
     frames: Mapping[str, Frame]  # each camera's newest
     zones: ZoneCounts
     cameras: Mapping[str, Mapping[str, Any]]  # by uid: status, rate, lag_s, noise_m
+    standby: bool = False  # another instance tracks it
+    problem: str = ""  # with the store
