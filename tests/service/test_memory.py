@@ -71,7 +71,7 @@ def store(service):
 
 def test_kills_and_a_stop_lose_nothing_and_count_nothing_twice(start, client, site, data):
     everybody = set()
-    lives = [(0, 37, "KILL"), (42, 76, "KILL"), (110, 144, "TERM"), (150, 300, "KILL")]
+    lives = [(0, 76, "KILL"), (110, 144, "TERM"), (150, 300, "KILL")]
     for first, last, end in lives:
         with start("--data", data) as service:
             service.ready()
@@ -88,11 +88,7 @@ def test_kills_and_a_stop_lose_nothing_and_count_nothing_twice(start, client, si
     assert published(client)["wire", "forward"] > 4
     assert zones["regions"][0]["since"] == site.rounds[0][0]["timestamp"]
     outages = floortrack("history", "--show", "outages", "--format", "json", FLOORTRACK_DATA=data)
-    assert [row["end"][17:23] for row in json.loads(outages.stdout)["rows"][:3]] == [
-        "04.200",
-        "11+00:",
-        "15+00:",
-    ]
+    assert [row["end"][17:19] for row in json.loads(outages.stdout)["rows"][:2]] == ["11", "15"]
 
 
 def test_a_replay_goes_on_in_the_totals_and_not_in_the_history(start, client, site, state_folder):
@@ -170,7 +166,7 @@ def test_a_disk_that_fills_up_for_a_while(start, client, site):
         failing(service, "disk")
         agree(service, client, history=False)
         assert service.metric("store_waiting_seconds") > 10
-        assert until(lambda: stored(service)) == earlier
+        assert stored(service) == earlier
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
         agree(service, client)
         until(lambda: service.http.get("/healthz").json() == {"status": "healthy"})

@@ -12,7 +12,7 @@ from floortrack.tracker.engine.workspace import Workspace
 
 MAX_DOWNTIME_S = 180.0  # after longer, whoever stands in a place is likelier to be someone else
 MAX_LATE_S = 10.0  # by which a late camera's first frames may be older than the saved state
-MAX_COURSE_S = 3.0  # for which a walker's course still says where to look
+MAX_COURSE_S = 6.0  # for which a walker's course still says where to look
 SHUFFLE_S = 0.5  # those who stood still are taken to have had this long to move
 
 

@@ -74,16 +74,20 @@ class Store(ABC):
     def scrub(self) -> None:
         """Leave as little as can be of what has been deleted."""
 
-    def hang_up(self) -> None:
-        """After a failure: the next use starts afresh, with whatever is there by then."""
+    def recover(self, failure: Exception) -> None:
+        """After a failure, the next use starts afresh, with whatever is there by then."""
+        self._hang_up()
+
+    def close(self) -> None:
+        self._hang_up()
+
+    def _hang_up(self) -> None:
         if self._writer:
             with suppress(SQLAlchemyError):
                 self._writer.invalidate()
                 self._writer.close()
         self._writer, self._migrated = None, False
         self._engine.dispose()
-
-    close = hang_up
 
     @abstractmethod
     def _exclude_others(self, connection: Connection) -> None:
@@ -153,8 +157,14 @@ class SqliteStore(Store):
         with self.writing() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def recover(self, failure: Exception) -> None:
+        """On a full disk, open connections can still read, and new ones could not be made."""
+        cause = getattr(failure.__context__, "orig", None)
+        if not getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            super().recover(failure)
+
     def close(self) -> None:
-        self.hang_up()
+        super().close()
         for scene in list(self._claims):
             self.release(scene)
 

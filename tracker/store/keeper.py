@@ -173,4 +173,4 @@ class Keeper:
         self._ledgers.clear()
         for seat in self._seats:
             seat.fail()
-        self.store.hang_up()
+        self.store.recover(error)

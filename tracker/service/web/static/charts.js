@@ -33,7 +33,7 @@ const CHARTS = {
   footfall: ({ kind }) =>
     kind === "tripwire"
       ? {
-          title: "Crossings",
+          title: "Footfall",
           series: [
             bars("forward", "Along the arrowhead", colours.muted, -1),
             bars("backward", "Against it", colours.wire, 1),
@@ -92,7 +92,7 @@ export class Chart {
     const grid = { stroke: colours.line, width: 1 };
     const options = {
       ...this.size(),
-      padding: [8, 16, 0, 0],
+      padding: [8, 22, 0, 0],
       tzDate: (time) => uPlot.tzDate(new Date(1000 * time), calendar.timeZone),
       legend: { mount: (_, legend) => caption.append(legend), markers: { width: 0, fill: mark } },
       cursor: { y: false, sync: { key: "history" }, drag: { setScale: false, dist: 8 } },
@@ -101,7 +101,7 @@ export class Chart {
         y: { range: (_, __, most) => [0, 1.05 * Math.max(most ?? 0, 1)] },
       },
       axes: [
-        { ...axis, grid, size: 26, gap: 2, space: 70, values: tickNames(calendar) },
+        { ...axis, grid, size: 28, gap: 9, space: 70, values: tickNames(calendar) },
         { ...axis, grid, size: 54, space: 28, incrs: steps, values: (_, ticks) => ticks.map(say) },
       ],
       series: [
