@@ -3,7 +3,7 @@
 import sys
 from contextlib import closing
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -96,7 +96,7 @@ def history(
         with store.reading() as connection:
             past = History(connection, uid)
             within = past.range(start, end)
-            kind, ask = {
+            subjects: dict[Subject, tuple[Any, Any]] = {
                 Subject.COUNTS: (
                     Row,
                     lambda within: past.counts(within, by, zone or (), category, each_category),
@@ -104,7 +104,8 @@ def history(
                 Subject.HEAT: (Cell, past.heat),
                 Subject.OUTAGES: (Outage, past.outages),
                 Subject.PATHS: (Point, past.points),
-            }[show]
+            }
+            kind, ask = subjects[show]
             rows, form = ask(within), form or (Form.TABLE if sys.stdout.isatty() else Form.CSV)
             if form is Form.JSON:
                 typer.echo(msgspec.json.encode(past.answer(within, rows)))

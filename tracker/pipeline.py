@@ -51,6 +51,7 @@ class Pipeline:
 
     tracker: Tracker
     _stepper: Stepper
+    _published_before_ms: float
 
     def __init__(
         self, scene: Scene, settings: Settings = DEFAULT_SETTINGS, faults: Faults | None = None
@@ -155,7 +156,8 @@ class Pipeline:
 
     def _begin_timeline(self) -> None:
         self._timeline = self._screen.timeline
-        self._published_ms = self._published_before_ms = -math.inf  # and by an earlier run
+        self._published_ms = -math.inf
+        self._published_before_ms = -math.inf  # by an earlier run
         self._shift = 0.0  # the scene's time less the engine's, as last published
         self._now = self._newest = -math.inf  # the engine's time, and that of its last real step
         self._ahead = 0.0  # the engine's time less steady time

@@ -114,7 +114,10 @@ def test_a_replay_goes_on_in_the_totals_and_not_in_the_history(start, client, si
         until(lambda: service.http.get(f"{HISTORY}/paths").json()["rows"])
         text = service.http.get(HISTORY, params={"zone": "all", "format": "csv"}).text
         rows = list(csv.DictReader(text.splitlines()))
-        assert [(row["name"], row["entries"]) for row in rows[:2]] == [("'=All", "4"), ("'=All", "")]
+        assert [(row["name"], row["entries"]) for row in rows[:2]] == [
+            ("'=All", "4"),
+            ("'=All", ""),
+        ]
         for query, status in {
             "?by=minute&from=2020-01-01": 422,
             "?from=soon": 422,

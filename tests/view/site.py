@@ -26,6 +26,7 @@ CAMERAS = (camera_at("east", (9, 2, 3), (2, 2, 0)), camera_at("south", (2, -5, 3
 class Site:
     def __init__(self):
         self.tracks, self.frames, self.health, self.looks = None, {}, {}, 0
+        self.more = {}  # of `SceneState`
         self.load(scene_with(ROOM, DOOR, cameras=CAMERAS))
 
     def load(self, *scenes):
@@ -41,7 +42,9 @@ class Site:
         self.looks += 1
         scene = {scene.uid: scene for scene in self.scenes}[uid]
         tracks = self.tracks if scene is self.scenes[0] else None
-        return SceneState(scene, tracks, self.frames, self.zones[uid].counts(), self.health)
+        return SceneState(
+            scene, tracks, self.frames, self.zones[uid].counts(), self.health, **self.more
+        )
 
     def app(self, bind_host="127.0.0.1", **access):
         app = FastAPI()

@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from math import inf
 from threading import Thread
 from time import monotonic, time
@@ -267,7 +268,11 @@ class SceneWorker:
     def _send_zones(self, events: list[tuple[str, bytes]]) -> None:
         if self.role is Role.ACTIVE:
             messages = events + self.zones.streams(self._rates) if self._publishes_zones else []
-            self.memory.when_stored(lambda: [self._publish(*message) for message in messages])
+            self.memory.when_stored(partial(self._publish_all, messages))
+
+    def _publish_all(self, messages: list[tuple[str, bytes]]) -> None:
+        for message in messages:
+            self._publish(*message)
 
     def _publish(self, topic: str, payload: bytes) -> None:
         self._connection.publish(f"{self._prefix}/{topic}", payload)

@@ -104,7 +104,7 @@ def _query(table: Table, zone: Zone, start: int, end: int) -> Any:
 
 
 def _values(
-    kind: Kind, watched: Floats, sums: dict[str, Floats], peaks: Floats, spread: Floats
+    kind: Kind, watched: np.ndarray, sums: dict[str, np.ndarray], peaks: Floats, spread: Floats
 ) -> list[list[Any]]:
     """The columns of `Row` from `entries` on."""
     entries, exits = sums["entries"], sums["exits"]

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
@@ -118,13 +119,20 @@ class History:
         return {**about, **ends, "rows": list(rows)}
 
     def extent(self) -> Extent:
-        first, last = self._first(spans.c.start_ms), self._newest_ms()
+
+        def said(ms: int | None) -> str | None:
+            return None if ms is None else self.stamp(ms / 1000)
+
         kept = paths.c.expires > int(time.time())
-        ends = self._first(paths.c.time_ms, kept), self._first(paths.c.time_ms, kept, newest=True)
-        times = [None if ms is None else self.stamp(ms / 1000) for ms in (first, last, *ends)]
-        simulated = self.stamp(self._simulated_ms / 1000) if self._simulated_ms else None
-        categories = sorted({name for zone in self._zones() for name in zone.series})
-        return Extent(self.time_zone.key, *times, simulated, categories)  # type: ignore[call-arg, arg-type]
+        return Extent(
+            time_zone=self.time_zone.key,
+            first=said(self._first(spans.c.start_ms)),
+            last=said(self._newest_ms()),
+            first_path=said(self._first(paths.c.time_ms, kept)),
+            last_path=said(self._first(paths.c.time_ms, kept, newest=True)),
+            simulated_until=said(self._simulated_ms),
+            categories=sorted({name for zone in self._zones() for name in zone.series}),
+        )
 
     def counts(
         self,
@@ -246,8 +254,8 @@ class History:
         last = select(func.max(spans.c.start_ms)).where(ours).scalar_subquery()
         return self._connection.scalar(select(spans.c.end_ms).where(ours, spans.c.start_ms == last))
 
-    def _first(self, column: Column, *conditions: object, newest: bool = False) -> int | None:
-        query = select(column).where(column.table.c.scene == self.uid, *conditions)  # type: ignore[arg-type]
+    def _first(self, column: Column, *conditions: Any, newest: bool = False) -> int | None:
+        query = select(column).where(column.table.c.scene == self.uid, *conditions)
         return self._connection.scalar(query.order_by(column.desc() if newest else column).limit(1))
 
 

@@ -93,7 +93,9 @@ class Lookout:
         for (kind, uid), (_, points) in zones_of(self._scene).items():
             if points:
                 line = shapely.LineString(points + points[:1] * (kind is Kind.REGION))
-                xy = shapely.get_coordinates(line.interpolate(np.linspace(0, 1, 20), True))
+                xy = shapely.get_coordinates(
+                    line.interpolate(np.linspace(0, 1, 20), normalized=True)
+                )
                 if kind is Kind.REGION:
                     xy = np.vstack([xy, (xy + xy.mean(axis=0)) / 2])
                 waists = np.column_stack([xy, np.full(len(xy), WAIST_M)])

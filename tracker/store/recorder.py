@@ -119,7 +119,7 @@ class Recorder:
         piece = self._open
         if piece.end > piece.start:
             self._hold(piece.end)
-            piece.silent = self._lookout.silent(piece.end / 1000)
+            piece.silent = self._lookout.silent((piece.start + piece.end) / 2000)
             piece.watched = self._lookout.watched(piece.silent)
         elif piece.counts:  # with no step, as at the end: they need a time that is not yet taken
             piece.end = self._held_since = piece.end + 1

@@ -44,6 +44,6 @@ def _erase_history(connection: Connection, scene: str, start: int, end: int) -> 
     connection.execute(
         heat.delete().where(heat.c.scene == scene, heat.c.minute.between(first, last))
     )
-    within = spans.c.scene == scene, spans.c.start_ms.between(start, end - 1)
-    connection.execute(spans.delete().where(*within))
+    covered = spans.c.scene == scene, spans.c.start_ms.between(start, end - 1)
+    connection.execute(spans.delete().where(*covered))
     erase_paths(connection, scene, start, end)

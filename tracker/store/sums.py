@@ -76,9 +76,9 @@ def add_counts(connection: Connection, table: Table, sums: Sums) -> None:
 @cache
 def _statements(table: Table) -> tuple[Any, Any, Any]:
     series, minute = table.c.series, table.c.minute
-    ids, minutes = bindparam("ids", expanding=True), bindparam("minutes", expanding=True)
+    wanted = series.in_(bindparam("ids")), minute.in_(bindparam("minutes"))
     return (
-        select(table).where(series.in_(ids), minute.in_(minutes)),
+        select(table).where(*wanted),
         table.update().where(series == bindparam("of_series"), minute == bindparam("of_minute")),
         table.insert(),
     )

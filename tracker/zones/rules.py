@@ -72,6 +72,7 @@ class WireRule:
         self._unsettled: set[Key] = set()
         self._waiting: dict[Key, int] = {}
         self._wires: dict[str, Tripwire] = {}
+        self._hidden: dict[str, tuple[float, list[float]]]  # last time, place; oldest first
         self.forget_positions()
         self.set_wires(wires)
 
@@ -110,7 +111,7 @@ class WireRule:
     def forget_positions(self) -> None:
         self._ids: list[str] = []
         self._xy, self._time = np.empty((0, 2)), 0.0
-        self._hidden: dict[str, tuple[float, list[float]]] = {}  # last time, place; oldest first
+        self._hidden = {}
 
     def shift_clock(self, seconds: float) -> None:
         self._time += seconds

@@ -26,7 +26,7 @@ export class PastFloor {
     this.view = new Viewport($("#floor"), { onChange: () => this.redraw(true), onTap: () => {} });
     $("#heat-key i").style.background = GRADIENT;
     const on = (selector, type, action) => $(selector).addEventListener(type, action);
-    on("#show-heat", "click", () => this.rest(null));
+    on("#show-heat", "click", () => this.time !== null && this.rest(null));
     on("#show-paths", "click", () => this.rest(this.time ?? this.paths[0]));
     on("#play", "click", () => (this.playing === null ? this.play() : this.rest(this.time)));
     on("#slider", "input", ({ target }) => this.seek(target.valueAsNumber));
@@ -103,6 +103,7 @@ export class PastFloor {
     const context = clear($("#floor"));
     if (time === null) {
       this.heat?.draw(context, view, now);
+      setText($("#present"), "");
       showNotice(this.heat ? null : this.watched ? "Nobody was seen" : "No data in this range");
     } else {
       const tracks = playback.ready ? playback.tracks() : [];
