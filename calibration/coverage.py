@@ -7,7 +7,8 @@ import shapely
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
-from floortrack.calibration.solvers.people.sightings import BODY, Sightings, Views, sum_by
+from floortrack.calibration.solvers.people.body import BODY, outline_points
+from floortrack.calibration.solvers.people.sightings import Sightings, Views, sum_by
 from floortrack.common.arrays import Bools, Floats, Ints
 
 CELLS = 150  # along the floor's longer side
@@ -68,10 +69,7 @@ def floor_coverage(scene: Scene) -> Coverage:
 
 def person_boxes(camera: Camera, places: Floats) -> Floats:
     """(n, 4) unclipped boxes of a person of usual size standing at (n, 2) places."""
-    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-    ring = BODY[1] * np.column_stack([np.cos(angles), np.sin(angles)])
-    body = np.vstack([np.column_stack([ring, np.full(len(ring), z)]) for z in (0, BODY[0])])
-    pixels = camera.project(np.pad(places, ((0, 0), (0, 1)))[:, None] + body)
+    pixels = camera.project(outline_points(places))
     return np.hstack([pixels.min(axis=1), pixels.max(axis=1)])
 
 

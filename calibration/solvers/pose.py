@@ -29,6 +29,20 @@ def moved(camera: Camera, turn: Floats, shift: Floats) -> Camera:
     return replace(camera, rotation=rotation, position=camera.position + shift)
 
 
+def refocused(camera: Camera, zoom: float, bend: float = 0.0) -> Camera:
+    """Add `zoom` to the log of the focal length, and `bend` to the distortion's k1.
+
+    A pinhole's k2 follows as half the square of k1. Real lenses have such a term, and it keeps the
+    image from folding back.
+    """
+    matrix = camera.matrix @ np.diag([np.exp(zoom), np.exp(zoom), 1])
+    if not bend:
+        return replace(camera, matrix=matrix)
+    k1, k2, *rest = (*camera.distortion, *[0.0] * (2 - len(camera.distortion)))
+    k2 += 0 if camera.fisheye else ((k1 + bend) ** 2 - k1**2) / 2
+    return replace(camera, matrix=matrix, distortion=(float(k1 + bend), float(k2), *rest))
+
+
 def angle_between(first: Camera, second: Camera) -> float:
     """In degrees."""
     return float(np.degrees(Rotation.from_matrix(first.rotation @ second.rotation.T).magnitude()))

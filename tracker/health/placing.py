@@ -7,7 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.solvers.people.sightings import BODY, BODY_SPREAD, Sightings, Views
+from floortrack.calibration.solvers.people.body import BODY, BODY_SPREAD
+from floortrack.calibration.solvers.people.sightings import Sightings, Views
 from floortrack.common.arrays import Bools, Floats, Ints
 
 CALIBRATION_M = 0.15  # by which the views of a real site differ
@@ -44,7 +45,7 @@ def place(camera: Camera, boxes: Boxes) -> Placed:
     views = Views([camera], Sightings.untracked(boxes.corners[boxes.person]))
     planes, weights = views.planes(), views.usable / views.noise**2
     states, covariances = views.people(views.information(planes, weights))
-    errors = np.einsum("nek,nk->ne", planes.rows, states) + planes.constants
+    errors = planes.errors(states)
     misfits = np.sum((weights * errors**2)[:, 1::2], axis=1)
     misfits += ((states[:, 2] - BODY[0]) / BODY_SPREAD[0]) ** 2
     middles = np.column_stack([states[:, :2], states[:, 2] / 2])

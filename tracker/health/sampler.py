@@ -73,6 +73,7 @@ class Sampler:
             lag=np.full(len(chosen), frame.time - time),
             track=track,
             velocity=velocity,
+            tracklet=np.full(len(chosen), -1),
         )
 
     def _choose(self, frame: Frame) -> Ints:

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from floortrack.calibration.solvers.people.body import BODY
 from floortrack.calibration.solvers.people.bundle import COMMON, Equations, normal_equations
-from floortrack.calibration.solvers.people.sightings import BODY, POSE, SHIFT, TURN, Views
+from floortrack.calibration.solvers.people.sightings import POSE, SHIFT, TURN, Views
 from floortrack.common.arrays import Floats
 
 # Standard deviations.

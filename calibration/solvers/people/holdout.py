@@ -9,7 +9,7 @@ from floortrack.calibration.solvers.people.adjustment import adjust
 from floortrack.calibration.solvers.people.matching import Matcher, share_velocities
 from floortrack.calibration.solvers.people.sightings import Sightings, Views
 from floortrack.calibration.solvers.people.survey import ALLOWANCES
-from floortrack.common.arrays import Floats
+from floortrack.common.arrays import Bools, Floats, Ints
 
 STRETCHES = 12  # of the recording; a box is too like the next for instants to be dealt out singly
 UNMATCHED_M = 0.15  # the miss of a box that no other camera's matches, and the most that counts
@@ -17,10 +17,14 @@ RIGID = 1e-3  # times the ordinary error
 
 
 def halves(sightings: Sightings) -> tuple[Sightings, Sightings]:
-    """Alternate stretches of time, so that both cover all the floor."""
-    instants, rank = np.unique(sightings.instant, return_inverse=True)
-    even = rank * STRETCHES // len(instants) % 2 == 0
+    even = alternate(sightings.instant)
     return sightings.where(even), sightings.where(~even)
+
+
+def alternate(instant: Ints) -> Bools:
+    """Every other stretch of time, so that both halves cover all the floor."""
+    instants, rank = np.unique(instant, return_inverse=True)
+    return rank * STRETCHES // len(instants) % 2 == 0
 
 
 def misses(cameras: Sequence[Camera], sightings: Sightings) -> Floats:

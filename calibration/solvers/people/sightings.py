@@ -1,10 +1,4 @@
-"""Boxes of people as planes, which is how they constrain both the people and the cameras.
-
-Each edge of a box spans a plane with the camera's centre. An upright cylinder at (x, y) with
-height h and radius r touches the plane with inward unit normal n through the centre c when
-
-    nx x + ny y + min(nz, 0) h - hypot(nx, ny) r - n . c = 0
-"""
+"""Boxes of people as planes, which is how they constrain both the people and the cameras."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -14,14 +8,12 @@ from scipy.sparse import csr_array
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.solvers.people.body import BODY, BODY_SPREAD, dot, edges, touching_rows
 from floortrack.common.arrays import Bools, Floats, Ints
 
-BODY = np.array([1.72, 0.27])  # a person's height and radius, metres
-BODY_SPREAD = np.array([0.12, 0.07])
 EDGE_NOISE = np.array([0.06, 0.05, 0.06, 0.06])  # metres: left, top, right, bottom
 PIXEL_NOISE = 1.5
 VELOCITY_NOISE = 0.3  # m/s
-BORDER = 3.0  # pixels within which an edge is the image's and not the person's
 
 # A correction is one row per camera: a world rotation vector and a shift.
 TURN, SHIFT, POSE = slice(0, 3), slice(3, 6), 6
@@ -35,8 +27,9 @@ class Sightings:
     instant: Ints  # (n,)
     boxes: Floats  # (n, 4) left, top, right, bottom in pixels
     lag: Floats  # (n,) seconds by which the box was captured after its instant
-    track: Ints  # (n,) the tracker's guess at who it is, within the instant; -1 for none
+    track: Ints  # (n,) a guess at who it is, within the instant; -1 for none
     velocity: Floats  # (n, 2) of that track, or zero
+    tracklet: Ints  # (n,) the same for one person's boxes at other instants; -1 if not known
 
     @staticmethod
     def untracked(boxes: Floats, camera: int = 0, instant: Ints | int = 0) -> "Sightings":
@@ -49,6 +42,7 @@ class Sightings:
             lag=np.zeros(count),
             track=np.full(count, -1),
             velocity=np.zeros((count, 2)),
+            tracklet=np.full(count, -1),
         )
 
     @staticmethod
@@ -56,7 +50,7 @@ class Sightings:
         columns = ([getattr(part, field.name) for part in parts] for field in fields(Sightings))
         return Sightings(*map(np.concatenate, columns))
 
-    def where(self, chosen: Bools) -> "Sightings":
+    def where(self, chosen: Bools | Ints) -> "Sightings":
         return Sightings(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 
@@ -69,6 +63,10 @@ class Planes:
     constants: Floats  # (n, 4)
     outline: Floats  # (n, 4, 2) slopes of the constants with `Views.outline`
 
+    def errors(self, states: Floats) -> Floats:
+        """(n, 4) metres by which each edge clears a person in these states (n, 4)."""
+        return dot(self.rows, states[:, None]) + self.constants
+
 
 class Views:
     """Sightings as seen through cameras whose corrections and grouping are being worked out."""
@@ -77,17 +75,21 @@ class Views:
         self.cameras, self.sightings = cameras, sightings
         self.correction = np.zeros((len(cameras), POSE))
         # Detectors differ in how they draw a box, which passes for a degree of error in a near
-        # camera unless it is learnt: the feet's height, and roundness (cylinder 0, ellipsoid 1).
+        # camera unless it is learnt: the feet's height, and roundness (1 is as much again as an
+        # ellipsoid has over a cylinder).
         self.outline = np.zeros(2)
         self.body = BODY.copy()  # the mean height and radius of its boxes
         self.of_camera = [np.flatnonzero(sightings.camera == c) for c in range(len(cameras))]
         count = len(sightings.camera)
-        self._normals, self._rays = np.zeros((count, 4, 3)), np.zeros((count, 3))
+        self._normals, self.pitch = np.zeros((count, 4, 3)), np.ones((count, 4))
+        self._rays = np.zeros((count, 3))
         self.usable: Bools = np.zeros((count, 4), bool)
         for camera, own in zip(cameras, self.of_camera, strict=True):
-            self._normals[own], self._rays[own], self.usable[own] = _edges(
-                camera, sightings.boxes[own]
-            )
+            boxes = sightings.boxes[own]
+            found = edges(camera, boxes)
+            self._normals[own], self.pitch[own] = found.normals, found.pitch
+            self.usable[own] = found.usable
+            self._rays[own] = np.nan_to_num(camera.rays((boxes[:, :2] + boxes[:, 2:]) / 2))
         self._centres = np.array([camera.position for camera in cameras])
         keys = np.where(sightings.track < 0, -1 - np.arange(count), sightings.track)
         self.group: Ints = np.unique(keys * 2**24 + sightings.instant, return_inverse=True)[1]
@@ -105,17 +107,17 @@ class Views:
         return self._rays[self.of_camera[camera]] @ turn.T
 
     def planes(self, index: Ints | slice = slice(None)) -> Planes:
-        camera = self.sightings.camera[index]
-        turns = Rotation.from_rotvec(-self.correction[:, TURN]).as_matrix()
-        normals = self._normals[index] @ turns[camera]
+        normals = self._normals[index]
+        if self.correction.any():
+            turns = Rotation.from_rotvec(-self.correction[:, TURN]).as_matrix()
+            normals = normals @ turns[self.sightings.camera[index]]
         nx, ny, nz = np.moveaxis(normals, -1, 0)
         offsets = -self.centres(index)
         offsets[:, :2] += self.velocity[index] * self.sightings.lag[index, None]
-        rows = np.stack([nx, ny, np.minimum(nz, 0), -np.sqrt(nx * nx + ny * ny)], axis=-1)
-        across, up = -rows[..., 3] * BODY[1], np.abs(nz) * BODY[0] / 2
+        across, up = np.sqrt(nx * nx + ny * ny) * BODY[1], np.abs(nz) * BODY[0] / 2
         outline = np.stack([nz, across + up - np.sqrt(across * across + up * up)], axis=-1)
-        constants = np.einsum("nek,nk->ne", normals, offsets) + outline @ self.outline
-        return Planes(normals, rows, constants, outline)
+        constants = dot(normals, offsets[:, None]) + outline @ self.outline
+        return Planes(normals, touching_rows(normals), constants, outline)
 
     def information(
         self, planes: Planes, weights: Floats, index: Ints | slice = slice(None)
@@ -129,11 +131,7 @@ class Views:
         return information
 
     def people(self, information: Floats) -> tuple[Floats, Floats]:
-        """States (m, 4) and covariances (m, 4, 4) from summed normal equations (m, 4, 5)."""
-        precision = np.r_[0, 0, BODY_SPREAD**-2]
-        covariances = np.linalg.inv(information[..., :4] + np.diag(precision))
-        vectors = information[..., 4] + precision * np.r_[0, 0, self.body]
-        return np.einsum("mij,mj->mi", covariances, vectors), covariances
+        return locate(information, self.body)
 
     def _noise_at_range(self) -> Floats:
         alone, _ = self.people(self.information(self.planes(), self.usable / self.noise**2))
@@ -141,6 +139,14 @@ class Views:
         focals = np.array([camera.matrix[0, 0] for camera in self.cameras])[self.sightings.camera]
         extra = np.hypot(PIXEL_NOISE * ranges / focals, VELOCITY_NOISE * self.sightings.lag)
         return np.hypot(EDGE_NOISE, extra[:, None])
+
+
+def locate(information: Floats, body: Floats) -> tuple[Floats, Floats]:
+    """People's states (m, 4) and covariances (m, 4, 4) from summed normal equations (m, 4, 5)."""
+    precision = np.r_[0, 0, BODY_SPREAD**-2]
+    covariances = np.linalg.inv(information[..., :4] + np.diag(precision))
+    vectors = information[..., 4] + precision * np.r_[0, 0, body]
+    return dot(covariances, vectors[:, None]), covariances
 
 
 def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
@@ -156,19 +162,3 @@ def on_the_same_spot(places: Floats, size: float, weights: Floats | None = None)
     cells = np.floor(places / size)
     _, spot = np.unique(cells[:, 0] + 1j * cells[:, 1], return_inverse=True)
     return np.bincount(spot, weights).astype(float)[spot]
-
-
-def _edges(camera: Camera, boxes: Floats) -> tuple[Floats, Floats, Bools]:
-    """Inward normals (n, 4, 3), middle rays (n, 3), and which edges are the person's own.
-
-    Distortion bends an edge, so its plane is the tangent at the edge's middle.
-    """
-    left, top, right, bottom = boxes.T
-    u, v = (left + right) / 2, (top + bottom) / 2
-    middles = np.stack([[left, v], [u, top], [right, v], [u, bottom]]).transpose(2, 0, 1)
-    clockwise = np.array([[0, -1], [1, 0], [0, 1], [-1, 0]])
-    normals = np.cross(camera.rays(middles), camera.rays(middles + clockwise))
-    normals /= np.linalg.norm(normals, axis=-1, keepdims=True)
-    inside = np.hstack([boxes[:, :2], camera.resolution - boxes[:, 2:]]) > BORDER
-    rays = camera.rays(np.column_stack([u, v]))
-    return np.nan_to_num(normals), np.nan_to_num(rays), inside & np.isfinite(normals[..., 0])

@@ -1,0 +1,1 @@
+"""Placing cameras from nothing but their boxes of people. `solve.solve` is the way in."""

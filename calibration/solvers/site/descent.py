@@ -1,0 +1,107 @@
+"""Gauss-Newton steps of the bundle adjustment, under priors for cameras that nobody measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.solvers.people.body import BODY
+from floortrack.calibration.solvers.people.bundle import (
+    BEND,
+    CLOCK,
+    COMMON,
+    EVERYTHING,
+    ZOOM,
+    normal_equations,
+)
+from floortrack.calibration.solvers.people.sightings import SHIFT, TURN, Sightings, Views
+from floortrack.calibration.solvers.pose import moved, refocused
+from floortrack.calibration.solvers.site.footprints import Shape
+from floortrack.calibration.solvers.site.subject import BEND_SPREAD, FOCAL_SPREAD, bend_of, zoom_of
+from floortrack.common.arrays import Bools, Floats
+
+UNKNOWNS = EVERYTHING.unknowns
+# The longest step: a turn, a shift, zoom, bend and the clock. It also holds the world's frame.
+STRIDE = np.array([*[0.2] * 3, *[3.0] * 3, 0.25, 0.15, 0.4])
+SHAPE_SPREAD = np.array([0.03, 0.3, 0.3, 0.05])  # feet, roundness, mean height, mean radius
+SYNCHRONY = 0.05  # seconds within which most clocks agree, and the rest by no means
+SAME_LENS = np.array([0.01, 0.01])  # zoom and bend, within which cameras of one model agree
+
+POSE_ONLY = np.arange(UNKNOWNS) < ZOOM
+LENS_ONLY = np.isin(np.arange(UNKNOWNS), (ZOOM, BEND))
+CLOCK_ONLY = np.arange(UNKNOWNS) == CLOCK
+
+
+@dataclass(frozen=True)
+class Descent:
+    cameras: list[Camera]
+    shape: Shape
+    covariance: Floats  # (cameras, UNKNOWNS, cameras, UNKNOWNS), in a loosely held frame
+
+
+def descend(
+    cameras: Sequence[Camera],
+    sightings: Sightings,
+    shape: Shape,
+    free: Bools,
+    free_shape: Sequence[bool] = (False,) * COMMON,
+    steps: int = 2,
+    alike: bool = False,
+) -> Descent:
+    """Improve the `free` (cameras, UNKNOWNS) unknowns. With `alike`, lenses that nearly agree are
+    taken to be of one model."""
+    cameras, size = list(cameras), free.size
+    loose = np.flatnonzero(np.r_[free.ravel(), free_shape])
+    for _ in range(steps):
+        equations = normal_equations(shape.apply(Views(cameras, sightings)), EVERYTHING)
+        matrix, gradient = _priors(cameras, shape)
+        matrix, gradient = matrix + equations.matrix, gradient + equations.gradient
+        if alike:
+            _tie_lenses(cameras, free, matrix, gradient)
+        covariance = np.zeros_like(matrix)
+        covariance[np.ix_(loose, loose)] = np.linalg.inv(matrix[np.ix_(loose, loose)])
+        step = -covariance @ gradient
+        step /= max(1, np.abs(step[:size].reshape(free.shape) / STRIDE).max())
+        own = step[:size].reshape(free.shape)
+        cameras = [stepped(c, s) if s.any() else c for c, s in zip(cameras, own, strict=True)]
+        shape = Shape(shape.body + step[-2:], shape.outline + step[size:-2])
+        sightings = replace(sightings, lag=sightings.lag - own[sightings.camera, CLOCK])
+    return Descent(cameras, shape, covariance[:size, :size].reshape(*free.shape, *free.shape))
+
+
+def stepped(camera: Camera, step: Floats) -> Camera:
+    camera = refocused(moved(camera, step[TURN], step[SHIFT]), step[ZOOM], step[BEND])
+    return replace(camera, clock_offset=camera.clock_offset + float(step[CLOCK]))
+
+
+def _priors(cameras: Sequence[Camera], shape: Shape) -> tuple[Floats, Floats]:
+    """Their normal equations."""
+    spreads, errors = np.tile(STRIDE, (len(cameras), 1)), np.zeros((len(cameras), UNKNOWNS))
+    for camera, spread, error in zip(cameras, spreads, errors, strict=True):
+        spread[ZOOM:CLOCK] = FOCAL_SPREAD[camera.fisheye], BEND_SPREAD[camera.fisheye]
+        error[ZOOM:] = zoom_of(camera), bend_of(camera), camera.clock_offset
+    spreads[:, CLOCK] = np.hypot(SYNCHRONY, errors[:, CLOCK])
+    weights = np.r_[spreads.ravel(), SHAPE_SPREAD] ** -2
+    gradient = weights * np.r_[errors.ravel(), shape.outline, shape.body - BODY]
+    damping = block_diag(np.diag(np.tile(CLOCK_ONLY / STRIDE**2, len(cameras))), np.zeros((4, 4)))
+    return np.diag(weights) + damping, gradient
+
+
+def _tie_lenses(cameras: Sequence[Camera], free: Bools, matrix: Floats, gradient: Floats) -> None:
+    """Add a prior that draws each lens to the others of its image size, the less the farther it
+    is from their median. Sites buy their cameras by the box."""
+    kinds = [(camera.resolution, camera.fisheye) for camera in cameras]
+    for kind in set(kinds):
+        members = np.flatnonzero([other == kind for other in kinds] & free[:, ZOOM])
+        if len(members) < 3:
+            continue
+        lenses = np.array([(zoom_of(cameras[i]), bend_of(cameras[i])) for i in members])
+        apart = lenses - np.median(lenses, axis=0)
+        variances = SAME_LENS**2 + (apart**2 + np.median(apart**2, axis=0)) / 2
+        for column, values, weights in zip((ZOOM, BEND), lenses.T, 1 / variances.T, strict=True):
+            where = members * UNKNOWNS + column
+            ties = np.diag(weights) - np.outer(weights, weights) / weights.sum()
+            matrix[np.ix_(where, where)] += ties
+            gradient[where] += ties @ values

@@ -1,0 +1,89 @@
+"""What people cannot tell of a site: its exact scale, and its origin and axes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.solvers.people.body import BODY
+from floortrack.calibration.solvers.site.verification import SHRUNK
+from floortrack.common.arrays import Floats
+from floortrack.common.errors import InputError
+
+# Standard deviations, as shares.
+DRAWING = 0.06  # of how tall a detector draws a site's people, against `BODY`
+STATURES = 0.055  # of one adult's height
+TAPE = 0.02  # of a length, from what the model leaves out
+PLAUSIBLE_M = 0.9, 2.6  # of the people's mean height
+
+
+@dataclass(frozen=True)
+class Length:
+    """A measured height of one camera's lens, or the straight distance between two."""
+
+    cameras: tuple[str] | tuple[str, str]
+    metres: float
+
+    def __str__(self) -> str:
+        if len(self.cameras) == 1:
+            return f"the height of {self.cameras[0]}, {self.metres:g} m"
+        return f"the distance from {' to '.join(self.cameras)}, {self.metres:g} m"
+
+    def among(self, cameras: Mapping[str, Camera]) -> float:
+        first, *second = (cameras[uid].position for uid in self.cameras)
+        return float(np.linalg.norm(first - second[0]) if second else first[2])
+
+
+@dataclass(frozen=True)
+class Scale:
+    factor: float  # against people of the usual height
+    sd: float  # as a share
+    lengths: tuple[Length, ...]  # that set it; none if the people's height did
+
+    @property
+    def stature(self) -> float:
+        """The height in metres that it gives the site's people."""
+        return float(BODY[0] * self.factor)
+
+
+def find_scale(
+    cameras: Sequence[Camera],
+    draws: Sequence[Mapping[int, Camera]],
+    lengths: Sequence[Length],
+    people: int,
+) -> Scale:
+    """From those `lengths` that are between these cameras; or else from so many people."""
+    named = {camera.uid: camera for camera in cameras}
+    if not (used := tuple(length for length in lengths if set(length.cameras) <= set(named))):
+        return Scale(1.0, float(np.hypot(DRAWING, STATURES / np.sqrt(people))), ())
+    found = np.array([length.among(named) for length in used])
+    drawn = [[length.among({c.uid: c for c in d.values()}) for length in used] for d in draws]
+    weights = 1 / (np.mean((np.log(drawn / found) / SHRUNK) ** 2, axis=0) + TAPE**2)
+    factors = np.array([length.metres for length in used]) / found
+    for length, stature in zip(used, factors * BODY[0], strict=True):
+        if not PLAUSIBLE_M[0] < stature < PLAUSIBLE_M[1]:
+            raise InputError(
+                f"{length}, would make the people {stature:.1f} m tall, and they suggest "
+                f"{length.among(named):.1f} m: check the cameras' names, and give it in metres"
+            )
+    mean = np.average(np.log(factors), weights=weights)
+    scatter = np.average((np.log(factors) - mean) ** 2, weights=weights)
+    return Scale(float(np.exp(mean)), float(np.sqrt(1 / weights.sum() + scatter)), used)
+
+
+def squared_up(
+    cameras: Sequence[Camera], places: Floats, factor: float
+) -> tuple[list[Camera], Floats]:
+    """Scale the site, lay x along the longer side of where people were (n, 2), and start both axes
+    just short of them and of the cameras."""
+    along = np.linalg.eigh(np.cov(places.T))[1][:, 1]
+    along *= 1 if along @ (places.mean(axis=0) - cameras[0].position[:2]) >= 0 else -1
+    turn = Rotation.from_rotvec([0, 0, -np.arctan2(along[1], along[0])]).as_matrix()
+    positions = factor * np.array([camera.position for camera in cameras]) @ turn.T
+    places = factor * places @ turn[:2, :2].T
+    origin = np.minimum(positions[:, :2].min(axis=0), np.quantile(places, 0.005, axis=0)) - 0.5
+    positions[:, :2] -= origin
+    pairs = zip(cameras, positions, strict=True)
+    return [replace(c, rotation=turn @ c.rotation, position=at) for c, at in pairs], places - origin
