@@ -20,6 +20,8 @@ BODY = np.array([1.72, 0.27])  # a person's height and radius, metres
 BODY_SPREAD = np.array([0.12, 0.07])
 TAPER = 0.356  # the share of the radius that is lost at either end
 WIDEST = 0.3, 0.8  # the levels between which none is
+STROLL, ARMS = 0.5, 0.35  # m/s, for half a stride; and the -nz beyond which no leg touches
+OUTLINE = 5
 BORDER = 3.0  # pixels within which an edge is the image's and not the person's
 INWARD = np.array([1, 1, -1, -1])  # the way that each edge moves into its box
 
@@ -62,6 +64,26 @@ def touching_rows(normals: Floats) -> Floats:
     """(..., 4) the factors of x, y, h and r in each plane's equation."""
     (nx, ny, nz), (level, girth) = np.moveaxis(normals, -1, 0), contact(normals)
     return np.stack([nx, ny, nz * level, -np.sqrt(nx * nx + ny * ny) * girth], axis=-1)
+
+
+def outline_slopes(normals: Floats, velocities: Floats) -> Floats:
+    """(n, 4, OUTLINE) metres by which the planes (n, 4, 3) of people with these velocities (n, 2)
+    clear them, for each way in which real boxes depart from this body. In order:
+
+    the feet's height, in metres; how round the feet are and how round the head is, where 1 is what
+    an ellipsoid lacks of a cylinder; and metres by which the legs, and then the upper body, reach
+    farther along the way of a walker than across it.
+    """
+    nx, ny, nz = np.moveaxis(normals, -1, 0)
+    flat = np.sqrt(nx * nx + ny * ny)
+    across, up = flat * BODY[1], np.abs(nz) * BODY[0] / 2
+    rounding = across + up - np.sqrt(across * across + up * up)
+    speeds = dot(velocities, velocities)[:, None]
+    ahead = dot(normals[..., :2], velocities[:, None]) ** 2 / np.maximum(flat, 1e-9)
+    stride = (speeds * flat / 2 - ahead) / (speeds + STROLL**2)
+    legs = np.clip(1 + nz / ARMS, 0, 1)
+    slopes = nz, rounding * (nz > 0), rounding * (nz <= 0), stride * legs, stride * (1 - legs)
+    return np.stack(slopes, axis=-1)
 
 
 def outline_points(places: Floats) -> Floats:

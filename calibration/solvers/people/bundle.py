@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import bsr_array, csr_array
 
-from floortrack.calibration.solvers.people.body import BODY_SPREAD, contact, dot, edges
+from floortrack.calibration.solvers.people.body import BODY_SPREAD, OUTLINE, contact, dot, edges
 from floortrack.calibration.solvers.people.sightings import (
     POSE,
     SHIFT,
@@ -19,7 +19,7 @@ from floortrack.calibration.solvers.pose import refocused
 from floortrack.common.arrays import Floats, Ints
 
 ZOOM, BEND, CLOCK = POSE, POSE + 1, POSE + 2  # a camera's further unknowns: see `refocused`
-COMMON = 4  # unknowns that all cameras share: `Views.outline`, then `Views.body`
+COMMON = OUTLINE + 2  # unknowns that all cameras share: `Views.outline`, then `Views.body`
 GAIT = 0.04  # metres by which one person's height varies from instant to instant
 STATURE = float(np.sqrt(BODY_SPREAD[0] ** 2 - GAIT**2))  # and from person to person
 HIDDEN_FEET = 4.0  # how much sooner a box that ends too high counts as an outlier
@@ -152,19 +152,21 @@ def _linearise(
     arms -= views.centres(used)[:, None]
 
     # Errors in metres would shrink with the scene and drag it to a point. So an edge's error counts
-    # relative to its range, and a size's relative to the mean height.
+    # relative to its range, and a size's relative to the height that it should have.
     relative = arms * (people.errors / np.maximum(dot(arms, arms), 1e-4))[..., None]
     slopes = normals - relative
     to_person, to_walker = np.zeros((count, 8, 5)), np.zeros((count, 8))
     to_person[:, :4, :2], to_person[:, :4, 2] = slopes[..., :2], slopes[..., 2] * level
     to_person[:, :4, 3], to_person[:, :4, 4] = planes.rows[..., 3], slopes[..., 2]
-    to_person[:, 4:7, 2:], to_walker[:, 4], to_walker[:, 7] = np.eye(3), -1, 1
+    to_person[:, 4:7, 2:] = np.eye(3)
 
     sizes = np.column_stack([states[:, 2:] - views.body, np.zeros(count), people.statures])
     sizes[:, 0] -= people.statures
+    to_walker[:, 4], to_walker[:, 7] = -1 - sizes[:, 0] / views.body[0], 1
     to_camera = np.zeros((count, 8, scope.unknowns + COMMON))
     to_camera[:, :4, TURN], to_camera[:, :4, SHIFT] = np.cross(normals, arms), -slopes
-    to_camera[:, :4, -4], to_camera[:, :4, -3] = slopes[..., 2], planes.outline[..., 1]
+    to_camera[:, :4, -COMMON:-2] = planes.outline
+    to_camera[:, :4, -COMMON] = slopes[..., 2]
     to_camera[:, 4:6, -2:] = -np.eye(2)
     to_camera[:, 4:, -2] -= sizes / views.body[0]
     if scope.unknowns > POSE:

@@ -8,7 +8,15 @@ from scipy.sparse import csr_array
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.solvers.people.body import BODY, BODY_SPREAD, dot, edges, touching_rows
+from floortrack.calibration.solvers.people.body import (
+    BODY,
+    BODY_SPREAD,
+    OUTLINE,
+    dot,
+    edges,
+    outline_slopes,
+    touching_rows,
+)
 from floortrack.common.arrays import Bools, Floats, Ints
 
 EDGE_NOISE = np.array([0.06, 0.05, 0.06, 0.06])  # metres: left, top, right, bottom
@@ -61,7 +69,7 @@ class Planes:
     normals: Floats  # (n, 4, 3) world
     rows: Floats  # (n, 4, 4)
     constants: Floats  # (n, 4)
-    outline: Floats  # (n, 4, 2) slopes of the constants with `Views.outline`
+    outline: Floats  # (n, 4, OUTLINE) slopes of the constants with `Views.outline`
 
     def errors(self, states: Floats) -> Floats:
         """(n, 4) metres by which each edge clears a person in these states (n, 4)."""
@@ -75,9 +83,8 @@ class Views:
         self.cameras, self.sightings = cameras, sightings
         self.correction = np.zeros((len(cameras), POSE))
         # Detectors differ in how they draw a box, which passes for a degree of error in a near
-        # camera unless it is learnt: the feet's height, and roundness (1 is as much again as an
-        # ellipsoid has over a cylinder).
-        self.outline = np.zeros(2)
+        # camera unless it is learnt. See `outline_slopes`.
+        self.outline = np.zeros(OUTLINE)
         self.body = BODY.copy()  # the mean height and radius of its boxes
         self.of_camera = [np.flatnonzero(sightings.camera == c) for c in range(len(cameras))]
         count = len(sightings.camera)
@@ -111,11 +118,9 @@ class Views:
         if self.correction.any():
             turns = Rotation.from_rotvec(-self.correction[:, TURN]).as_matrix()
             normals = normals @ turns[self.sightings.camera[index]]
-        nx, ny, nz = np.moveaxis(normals, -1, 0)
         offsets = -self.centres(index)
         offsets[:, :2] += self.velocity[index] * self.sightings.lag[index, None]
-        across, up = np.sqrt(nx * nx + ny * ny) * BODY[1], np.abs(nz) * BODY[0] / 2
-        outline = np.stack([nz, across + up - np.sqrt(across * across + up * up)], axis=-1)
+        outline = outline_slopes(normals, self.velocity[index])
         constants = dot(normals, offsets[:, None]) + outline @ self.outline
         return Planes(normals, touching_rows(normals), constants, outline)
 

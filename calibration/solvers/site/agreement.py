@@ -5,55 +5,92 @@ counts for anything. Only people who are at the same place at the same time do.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from floortrack.calibration.camera import Camera
 from floortrack.calibration.solvers.site.footprints import Footprints
-from floortrack.common.arrays import Floats, Ints
+from floortrack.common.arrays import Bools, Floats, Ints
 from floortrack.common.compiled import kernel
 
 GATE = 14.0  # squared standard deviations
 ANY_VELOCITY = 0.25  # the density of a walker's velocity, per (m/s)^2
 ODD_VELOCITY = 0.1  # the share of velocities that a broken tracklet spoils
 NOBODY = 0.003  # people per square metre, under which the others are taken not to look there
-UNSEEN = 0.3  # the share of people whom the others miss where they do look
+ABOUT = 0.4  # metres round a place, within which they must have seen someone
+SEEN = 0.7  # the share of people whom they then see
 INDEPENDENT_S = 1.5  # of one person's walk, after which a coincidence is a new one
 MOST_MEETINGS = 3000  # of one footprint with those of other times
 
 
 @dataclass(frozen=True)
 class Agreement:
-    partner: Ints  # for each of the camera's footprints, the same person among the others', or -1
-    evidence: float  # log odds, against chance, that the camera is rightly placed
+    odds: Floats  # (instants,) the log odds, against chance, that the cameras are rightly placed
     matched: float  # footprints of walkers that have a partner
-    expected: float  # that should, given how many people the others see on that floor
+    expected: float  # that should, since the other side looks there and sees people
+
+    @property
+    def evidence(self) -> float:
+        return float(self.odds.sum())
 
     @property
     def share(self) -> float:
         return self.matched / max(self.expected, 1)
 
 
+@dataclass(frozen=True)
+class Side:
+    footprints: Footprints
+    cameras: Sequence[Camera]
+
+    def frames(self, people: Footprints) -> Bools:
+        """Whether any of its cameras has each of these people in view from head to foot."""
+        ends = people.states[:, :3] * np.array([[[1, 1, 0]], [[1, 1, 1]]])
+        views = [camera.sees(ends).all(axis=0) for camera in self.cameras]
+        return np.any([np.zeros(ends.shape[1], bool), *views], axis=0)
+
+
 def partners(own: Footprints, others: Footprints, allowance: float) -> Ints:
-    """`allowance` is the calibration error to expect, in metres."""
+    """For each footprint, the same person among the others', or -1.
+
+    `allowance` is the calibration error to expect, in metres.
+    """
     return _meet(own, others, allowance, int(own.instant.max(initial=0)) + 1, 1)[0]
 
 
-def agreement(own: Footprints, others: Footprints, allowance: float, instants: Floats) -> Agreement:
-    crowds = np.bincount(others.instant, minlength=len(instants))
-    throng = max(len(others.instant), len(own.instant), 1) / len(instants)
-    times = int(np.clip(MOST_MEETINGS / throng, 1, len(instants)))
-    partner, now, ever, met = _meet(own, others, allowance, len(instants), times)
-    # Where the others' view ends or is blocked, they see fewer people than this camera does.
-    its_ever = _meet(own, own, allowance, len(instants), times)[2]
-    covered = np.minimum(ever / (its_ever + 1e-9), 1) * own.walking
+def agreement(first: Side, second: Side, allowance: float, instants: Floats) -> Agreement:
+    """The mean of both ways round, since either side may see people whom the other should."""
+    pairs = (first, second), (second, first)
+    one, other = (one_way(own.footprints, others, allowance, instants) for own, others in pairs)
+    return Agreement(
+        (one.odds + other.odds) / 2,
+        (one.matched + other.matched) / 2,
+        (one.expected + other.expected) / 2,
+    )
+
+
+def one_way(own: Footprints, side: Side, allowance: float, instants: Floats) -> Agreement:
+    """How well a side bears out the walkers among `own`."""
+    own, others, count = own.where(own.walking), side.footprints, len(instants)
+    crowds = np.bincount(others.instant, minlength=count)
+    times = int(np.clip(MOST_MEETINGS / max(crowds.mean(), 0.1), 1, count))
+    partner, now, ever, met = _meet(own, others, allowance, count, times)
     # At a busy time there are more people to meet by chance.
     chance = ever / np.maximum(met, 1) * np.maximum(crowds[own.instant], crowds.mean())
-    seen = (1 - UNSEEN) * covered
+    # Walls and distance hide floor that is in view, and then nobody is ever seen there.
+    about = _meet(replace(own, firmness=0 * own.firmness), others, ABOUT, count, times)[2] / times
+    covered, framed = about / (about + NOBODY), side.frames(own)
+    seen = covered * np.where(framed, SEEN, SEEN / 3)
     odds = np.log(1 - seen + seen * (now + NOBODY) / (chance + NOBODY))
     worth = min(float(np.median(np.diff(instants))) / INDEPENDENT_S, 1)
-    matched = np.sum(own.walking & (partner >= 0))
-    return Agreement(partner, float(odds.sum() * worth), float(matched), float(covered.sum()))
+    expected = covered * framed
+    return Agreement(
+        np.bincount(own.instant, odds * worth, count),
+        float(expected[partner >= 0].sum()),
+        float(expected.sum()),
+    )
 
 
 def _meet(

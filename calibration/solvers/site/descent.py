@@ -18,14 +18,16 @@ from floortrack.calibration.solvers.people.bundle import (
 )
 from floortrack.calibration.solvers.people.sightings import SHIFT, TURN, Sightings, Views
 from floortrack.calibration.solvers.pose import moved, refocused
-from floortrack.calibration.solvers.site.footprints import Shape
+from floortrack.calibration.solvers.site.footprints import USUAL_SHAPE, Shape
 from floortrack.calibration.solvers.site.subject import BEND_SPREAD, FOCAL_SPREAD, bend_of, zoom_of
 from floortrack.common.arrays import Bools, Floats
 
 UNKNOWNS = EVERYTHING.unknowns
 # The longest step: a turn, a shift, zoom, bend and the clock. It also holds the world's frame.
 STRIDE = np.array([*[0.2] * 3, *[3.0] * 3, 0.25, 0.15, 0.4])
-SHAPE_SPREAD = np.array([0.03, 0.3, 0.3, 0.05])  # feet, roundness, mean height, mean radius
+# Of the outline, the mean height and the mean radius. With poses and lenses free, a thin overlap
+# says little of the outline, and would trade it against them.
+SHAPE_SPREAD = np.array([0.03, 0.02, 0.05, 0.02, 0.02, 0.3, 0.05])
 SYNCHRONY = 0.05  # seconds within which most clocks agree, and the rest by no means
 SAME_LENS = np.array([0.01, 0.01])  # zoom and bend, within which cameras of one model agree
 
@@ -84,8 +86,12 @@ def _priors(cameras: Sequence[Camera], shape: Shape) -> tuple[Floats, Floats]:
         error[ZOOM:] = zoom_of(camera), bend_of(camera), camera.clock_offset
     spreads[:, CLOCK] = np.hypot(SYNCHRONY, errors[:, CLOCK])
     weights = np.r_[spreads.ravel(), SHAPE_SPREAD] ** -2
-    gradient = weights * np.r_[errors.ravel(), shape.outline, shape.body - BODY]
-    damping = block_diag(np.diag(np.tile(CLOCK_ONLY / STRIDE**2, len(cameras))), np.zeros((4, 4)))
+    gradient = (
+        weights * np.r_[errors.ravel(), shape.outline - USUAL_SHAPE.outline, shape.body - BODY]
+    )
+    damping = block_diag(
+        np.diag(np.tile(CLOCK_ONLY / STRIDE**2, len(cameras))), np.zeros((COMMON, COMMON))
+    )
     return np.diag(weights) + damping, gradient
 
 

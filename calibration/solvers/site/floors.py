@@ -45,9 +45,16 @@ class Floor:
     plane: int  # the same for floors that differ only in the focal length
 
     def zoomed_to(self, zoom: float) -> Camera:
-        rows = _spread(self.subject, whole_walkers(self.subject), SEARCHED)
-        change = zoom - zoom_of(self.camera)
-        return _with_the_same_horizon(self.camera, change, self.subject.footage.boxes[rows])
+        return _with_the_same_horizon(self.camera, zoom - zoom_of(self.camera), self._boxes)
+
+    def misfit(self, camera: Camera) -> float:
+        """The mean cost of a walker's box, were this the camera."""
+        return _ranked(camera, camera.rotation[None], self._boxes)[0][0]
+
+    @cached_property
+    def _boxes(self) -> Floats:
+        rows = _spread(self.subject, whole_walkers(self.subject), FITTED)
+        return self.subject.footage.boxes[rows]
 
     @cached_property
     def walkers(self) -> tuple[Floats, Footprints]:

@@ -29,7 +29,8 @@ class Shape:
         return views
 
 
-USUAL_SHAPE = Shape(BODY, np.zeros(2))
+# Heads are narrower than the engine's, and walkers stride. A chain of cameras bends without that.
+USUAL_SHAPE = Shape(BODY, np.array([0, 0, 0.3, 0.06, 0]))
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,13 @@ class Footprints:
     def where(self, chosen: Bools | Ints) -> "Footprints":
         return Footprints(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
+    def carried(self, turn: float, shift: complex) -> "Footprints":
+        """Turned about the origin and then shifted. They can no longer be fused."""
+        R = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+        states = np.hstack([self.places @ R.T + [shift.real, shift.imag], self.states[:, 2:]])
+        covariances, velocities = R @ self.covariances @ R.T, self.velocities @ R.T
+        return replace(self, states=states, covariances=covariances, velocities=velocities)
+
 
 def plot(
     camera: Camera, footage: Footage, rows: Ints, instant: Ints, lag: Floats, shape: Shape
@@ -66,7 +74,8 @@ def plot(
     misfits += np.sum(((states[:, 2:] - shape.body) / BODY_SPREAD) ** 2, axis=1)
     variances = covariances[:, 0, 0] + covariances[:, 1, 1]
     sound = (misfits < WORST_MISFIT) & (variances < VAGUEST**2) & (dot(arms, views.rays(0)) > 0)
-    sound &= views.usable.sum(axis=1) >= 3
+    # A side that is cut off may take the head or the feet with it.
+    sound &= views.usable[:, ::2].all(axis=1) & views.usable[:, 1::2].any(axis=1)
 
     # An edge that moves inward at some rate pushes its person along at that rate times the range.
     pushes = footage.rates[rows] * INWARD * views.pitch * np.sqrt(dot(arms, arms))[:, None]

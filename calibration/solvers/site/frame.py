@@ -8,14 +8,15 @@ from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.solvers.people.body import BODY
+from floortrack.calibration.solvers.site.footprints import Footprints
 from floortrack.calibration.solvers.site.verification import SHRUNK
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
 
 # Standard deviations, as shares.
-DRAWING = 0.06  # of how tall a detector draws a site's people, against `BODY`
+DRAWING = 0.05  # of how tall a detector draws a site's people, against `BODY`
 STATURES = 0.055  # of one adult's height
-TAPE = 0.02  # of a length, from what the model leaves out
+UNMODELLED, UNMODELLED_M = 0.02, 0.1  # of a length: loose boxes, and a floor that is not flat
 PLAUSIBLE_M = 0.9, 2.6  # of the people's mean height
 
 
@@ -38,39 +39,47 @@ class Length:
 
 @dataclass(frozen=True)
 class Scale:
-    factor: float  # against people of the usual height
+    factor: float  # metres for each of the rig's own
+    stature: float  # the median height in metres that this gives those who walk
     sd: float  # as a share
     lengths: tuple[Length, ...]  # that set it; none if the people's height did
-
-    @property
-    def stature(self) -> float:
-        """The height in metres that it gives the site's people."""
-        return float(BODY[0] * self.factor)
 
 
 def find_scale(
     cameras: Sequence[Camera],
     draws: Sequence[Mapping[int, Camera]],
     lengths: Sequence[Length],
-    people: int,
+    walkers: Footprints,
 ) -> Scale:
-    """From those `lengths` that are between these cameras; or else from so many people."""
+    """From those `lengths` that are between these cameras, or else from the walkers' height."""
+    median = float(np.median(walkers.states[:, 2]))
     named = {camera.uid: camera for camera in cameras}
     if not (used := tuple(length for length in lengths if set(length.cameras) <= set(named))):
-        return Scale(1.0, float(np.hypot(DRAWING, STATURES / np.sqrt(people))), ())
+        people = np.quantile(np.bincount(walkers.instant)[walkers.instant], 0.9)  # at the least
+        spread = float(np.hypot(DRAWING, STATURES / np.sqrt(people)))
+        return Scale(BODY[0] / median, BODY[0], spread, ())
     found = np.array([length.among(named) for length in used])
     drawn = [[length.among({c.uid: c for c in d.values()}) for length in used] for d in draws]
-    weights = 1 / (np.mean((np.log(drawn / found) / SHRUNK) ** 2, axis=0) + TAPE**2)
+    variances = np.mean((np.log(drawn / found) / SHRUNK) ** 2, axis=0)
+    weights = 1 / (variances + UNMODELLED**2 + (UNMODELLED_M / found) ** 2)
     factors = np.array([length.metres for length in used]) / found
-    for length, stature in zip(used, factors * BODY[0], strict=True):
+    for length, stature in zip(used, factors * median, strict=True):
         if not PLAUSIBLE_M[0] < stature < PLAUSIBLE_M[1]:
             raise InputError(
                 f"{length}, would make the people {stature:.1f} m tall, and they suggest "
-                f"{length.among(named):.1f} m: check the cameras' names, and give it in metres"
+                f"{length.among(named) * BODY[0] / median:.1f} m: check the cameras' names, and give it in metres"
             )
     mean = np.average(np.log(factors), weights=weights)
     scatter = np.average((np.log(factors) - mean) ** 2, weights=weights)
-    return Scale(float(np.exp(mean)), float(np.sqrt(1 / weights.sum() + scatter)), used)
+    factor = float(np.exp(mean))
+    return Scale(factor, factor * median, float(np.sqrt(1 / weights.sum() + scatter)), used)
+
+
+def carried(camera: Camera, factor: complex, shift: complex) -> Camera:
+    """The camera on a floor whose every place x + iy goes to `factor` times that, plus `shift`."""
+    turn = Rotation.from_rotvec([0, 0, np.angle(factor)]).as_matrix()
+    position = abs(factor) * turn @ camera.position + [shift.real, shift.imag, 0]
+    return replace(camera, rotation=turn @ camera.rotation, position=position)
 
 
 def squared_up(
@@ -80,10 +89,7 @@ def squared_up(
     just short of them and of the cameras."""
     along = np.linalg.eigh(np.cov(places.T))[1][:, 1]
     along *= 1 if along @ (places.mean(axis=0) - cameras[0].position[:2]) >= 0 else -1
-    turn = Rotation.from_rotvec([0, 0, -np.arctan2(along[1], along[0])]).as_matrix()
-    positions = factor * np.array([camera.position for camera in cameras]) @ turn.T
-    places = factor * places @ turn[:2, :2].T
-    origin = np.minimum(positions[:, :2].min(axis=0), np.quantile(places, 0.005, axis=0)) - 0.5
-    positions[:, :2] -= origin
-    pairs = zip(cameras, positions, strict=True)
-    return [replace(c, rotation=turn @ c.rotation, position=at) for c, at in pairs], places - origin
+    axes = factor * np.array([along, [-along[1], along[0]]]).T
+    places, positions = places @ axes, np.array([camera.position[:2] for camera in cameras]) @ axes
+    origin = np.minimum(positions.min(axis=0), np.quantile(places, 0.005, axis=0)) - 0.5
+    return [carried(c, complex(*axes[0]), -complex(*origin)) for c in cameras], places - origin

@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.solvers.people.body import OUTLINE
 from floortrack.calibration.solvers.people.sightings import Sightings, sum_by
-from floortrack.calibration.solvers.site.agreement import Agreement, agreement, partners
+from floortrack.calibration.solvers.site.agreement import Agreement, Side, agreement, partners
 from floortrack.calibration.solvers.site.descent import (
     CLOCK_ONLY,
     LENS_ONLY,
@@ -94,6 +95,11 @@ class Rig:
         return paths
 
     @property
+    def anchored(self) -> bool:
+        """Whether cameras of known pose give its frame."""
+        return len(self.movable) < len(self.members)
+
+    @property
     def movable(self) -> list[int]:
         return [index for index in self.members if self.subjects[index].known != "pose"]
 
@@ -132,6 +138,13 @@ class Rig:
         groups = np.concatenate([member.group for member in members])
         return fuse([member.footprints for member in members], groups, self.shape)
 
+    def walkers(self) -> Footprints:
+        """Those that several cameras see, if any do: one view may be of someone half hidden."""
+        labels, crowd = self.crowd(list(self.members))
+        views = np.bincount(np.concatenate([member.group for member in self.members.values()]))
+        shared = crowd.walking & (views[labels] > 1)
+        return crowd.where(shared if shared.any() else crowd.walking)
+
     def others(self, index: int) -> tuple[Ints, Footprints]:
         if neighbours := self.neighbours(index):
             return self.crowd(neighbours)
@@ -148,8 +161,9 @@ class Rig:
             self.members[index] = replace(member, group=group)
 
     def agreement(self, index: int) -> Agreement:
-        own = self.members[index].footprints
-        return agreement(own, self.others(index)[1], TIGHT, self.instants)
+        own = Side(self.members[index].footprints, [self.members[index].camera])
+        rest = Side(self.others(index)[1], [self.members[i].camera for i in self.neighbours(index)])
+        return agreement(own, rest, TIGHT, self.instants)
 
     def adjust(
         self, cameras: Collection[int], people: int, steps: int = 2
@@ -162,13 +176,13 @@ class Rig:
         involved = sorted({*cameras, *(o for index in cameras for o in self.neighbours(index))})
         free = np.array([self._unknowns(index) & (index in cameras) for index in involved])
         whole = len(involved) > 1 and set(cameras) >= set(self.movable)
-        measured = whole and len(self.movable) < len(self.members)  # or else people give the scale
+        measured = whole and self.anchored  # or else people give the scale
         result = descend(
             [self.members[index].camera for index in involved],
             self._sample(involved, free.any(axis=1), people),
             self.shape,
             free,
-            (measured, whole, measured, whole),
+            (measured, *[whole] * (OUTLINE - 1), measured, whole),
             steps,
             alike=whole,
         )

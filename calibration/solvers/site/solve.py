@@ -12,14 +12,9 @@ from floortrack.calibration.solvers.pose import refocused
 from floortrack.calibration.solvers.site import timeline
 from floortrack.calibration.solvers.site.clocks import settled_offsets
 from floortrack.calibration.solvers.site.floors import FEWEST_WHOLE, find_floors, whole_walkers
-from floortrack.calibration.solvers.site.frame import (
-    Length,
-    Scale,
-    find_scale,
-    squared_up,
-)
+from floortrack.calibration.solvers.site.frame import Length, Scale, find_scale, squared_up
 from floortrack.calibration.solvers.site.growth import Growth
-from floortrack.calibration.solvers.site.lone import lone_camera
+from floortrack.calibration.solvers.site.lone import fit_alone
 from floortrack.calibration.solvers.site.placement import CONVINCING, LEAST_SHARE
 from floortrack.calibration.solvers.site.rig import TIGHT, Rig
 from floortrack.calibration.solvers.site.subject import Subject, bend_of
@@ -31,7 +26,9 @@ PEOPLE = 500  # of each overlap, in the last adjustments
 GOOD_M, WORST_M = 0.3, 0.6  # of expected error
 ENOUGH_S = 25.0  # of walking in a camera's view, before it can be said to share that with no other
 
-Progress = Callable[[str, float], None]  # what is being done, and the share of the work that is done
+Progress = Callable[
+    [str, float], None
+]  # what is being done, and the share of the work that is done
 Status = Literal["good", "rough", "alone", "kept", "left out"]
 
 
@@ -102,22 +99,23 @@ class _Solver:
         def report(index: int, done: float) -> None:
             self._progress(f"placing {self._uids[index]}", 0.2 + 0.6 * done)
 
-        growth = Growth(subjects, floors, instants, report)
-        for index in growth.doubted:
+        growth = Growth(subjects, floors, instants)
+        for index in growth.dissenters:
             detail = "but it disagrees with the other cameras, so nothing was placed by it"
             self._placings[index] = Placing(self._uids[index], "kept", f"as it was, {detail}")
-        rigs = growth.rigs()
+        rigs, anchored = growth.grow(report), len(unknown) < len(subjects)
         while rigs:
-            self._progress("adjusting and verifying", 0.8 + 0.2 * len(self._placings) / len(subjects))
+            self._progress(
+                "adjusting and verifying", 0.8 + 0.2 * len(self._placings) / len(subjects)
+            )
             rig = rigs.pop()
-            adrift = bool(growth.given.members) and len(rig.movable) == len(rig.members)
-            if adrift or len(rig.members) == 1 or not rig.movable:
-                growth.waiting |= set(rig.movable)
-            elif site := self._verified(rig):
+            if len(rig.members) == 1 or not rig.movable or rig.anchored != anchored:
+                continue
+            if site := self._verified(rig):
                 yield site
             else:
                 rigs += rig.without(self._placings).parts()
-        for index in sorted(growth.waiting):
+        for index in sorted(floors.keys() - self._placings.keys()):
             if site := self._unplaced(index, growth):
                 yield site
 
@@ -131,7 +129,7 @@ class _Solver:
         unproven = [
             index
             for index, proof in proofs.items()
-            if proof.evidence < CONVINCING / 2 or proof.share < LEAST_SHARE
+            if proof.evidence < CONVINCING or proof.share < LEAST_SHARE
         ]
         if failed := unproven or [index for index in errors if not errors[index] <= WORST_M]:
             worst = min(failed, key=lambda i: proofs[i].share if unproven else -errors[i])
@@ -144,7 +142,10 @@ class _Solver:
             return None
         site = self._site(rig, draws)
         for index, proof in proofs.items():
-            error, links = errors[index] * (site.scale.factor if site.scale else 1), rig.links(index)
+            error, links = (
+                errors[index] * (site.scale.factor if site.scale else 1),
+                rig.links(index),
+            )
             names = [self._uids[other] for other in sorted(links, key=lambda o: -links[o])]
             detail = f"it shares people with {', '.join(names[:3])}"
             detail += f" and {len(names) - 3} more" * (len(names) > 3)
@@ -159,10 +160,14 @@ class _Solver:
         for allowance in ALLOWANCES:
             rig.rematch(list(rig.members), allowance)
             involved, fit = rig.adjust(rig.movable, PEOPLE)
-        fitted = {i: self._rough[i] + member.camera.clock_offset for i, member in rig.members.items()}
+        fitted = {
+            i: self._rough[i] + member.camera.clock_offset for i, member in rig.members.items()
+        }
         offsets, zero = settled_offsets(self._subjects, fitted)
         self._offsets |= offsets
-        spreads = dict(zip(involved, np.sqrt(np.diag(fit.covariance[:, BEND, :, BEND])), strict=True))
+        spreads = dict(
+            zip(involved, np.sqrt(np.diag(fit.covariance[:, BEND, :, BEND])), strict=True)
+        )
         for index in rig.movable:
             camera = rig.members[index].camera
             flat = abs(bend_of(camera)) < LASTING * spreads[index]
@@ -174,23 +179,26 @@ class _Solver:
 
     def _unplaced(self, index: int, growth: Growth) -> Site | None:
         """A camera gets a floor of its own only where a shared view would have shown."""
-        rig, miss = growth.alone(index), growth.misses.get(index)
+        rig, other = growth.alone(index), growth.nearly_joined(index)
         prints, interval = rig.members[index].footprints, np.median(np.diff(rig.instants))
         walked = len(np.unique(prints.instant[prints.walking])) * interval
-        both = miss and f"where both {self._uids[index]} and {self._uids[miss.partner]} see them"
-        if miss and miss.evidence >= CONVINCING / 2:
+        if other is not None:
+            both = f"where both {self._uids[index]} and {self._uids[other]} see them"
             detail = f"its place is not yet certain: more people must walk {both}"
         elif walked < ENOUGH_S:
             detail = f"people walk in its view for only {walked:.0f} s: record a minute of that"
         elif any(subject.known == "pose" for subject in self._subjects):
-            detail = "it shares nobody with the scene: people must walk where another camera sees too"
+            detail = (
+                "it shares nobody with the scene: people must walk where another camera sees too"
+            )
         else:
             return self._lone(index, growth)
         self._leave_out(index, detail)
         return None
 
     def _lone(self, index: int, growth: Growth) -> Site:
-        rig, draws = lone_camera(index, growth.floors[index], growth.alone(index))
+        rig = growth.alone(index)
+        draws = fit_alone(rig, growth.floors[index][0])
         site, detail = self._site(rig, draws), "it has a floor of its own"
         if len(self._uids) > 1:
             detail += ", as it shares nobody with another camera"
@@ -204,9 +212,8 @@ class _Solver:
         order = sorted(rig.members)
         cameras = [rig.members[index].camera for index in order]
         paths, scale = rig.paths(), None
-        if len(rig.movable) == len(order):
-            people = np.bincount(rig.crowd(order)[1].instant)
-            scale = find_scale(cameras, draws, self._lengths, int(np.quantile(people, 0.9)) or 1)
+        if not rig.anchored:
+            scale = find_scale(cameras, draws, self._lengths, rig.walkers())
             cameras, places = squared_up(cameras, np.vstack(paths), scale.factor)
             paths = np.split(places, np.cumsum([len(path) for path in paths])[:-1])
         timed = (
@@ -234,4 +241,6 @@ def _why_no_floor(subject: Subject) -> str:
         return "hardly anyone walks in its view: people must do so for a minute, not only stand"
     if len(whole_walkers(subject)) < FEWEST_WHOLE:
         return "the image's border cuts off all who walk: check its resolution, or aim it anew"
-    return "its boxes fit no upright people on one floor: check its resolution, and if it is a fisheye"
+    return (
+        "its boxes fit no upright people on one floor: check its resolution, and if it is a fisheye"
+    )

@@ -40,7 +40,10 @@ def find_ties(prints: Mapping[int, Footprints], instants: Floats) -> dict[tuple[
         strengths = trust * sum(np.sum(products.max(axis).clip(0) ** 4, axis=1) for axis in (1, 2))
         for other, row in zip(cameras, strengths, strict=False):
             offset = float(shifts[row.argmax()] * SLOT_S)
-            ties[camera, other], ties[other, camera] = Tie(row.max(), offset), Tie(row.max(), -offset)
+            ties[camera, other], ties[other, camera] = (
+                Tie(row.max(), offset),
+                Tie(row.max(), -offset),
+            )
     return ties
 
 

@@ -20,6 +20,10 @@ PEOPLE = 250  # of each overlap, in a half's adjustment
 PATCH = 2.0  # metres of floor, over which the boxes' own noise is averaged out
 DRAWS, PROBES = 12, 60  # of the cameras, from their covariance; and of each one's people
 LASTING = 2.0  # on the adjustment's standard deviations, since a box's errors last for seconds
+# The frame is loosely held, and a whole step along it would not be linear. So draws lie this much
+# nearer than they should, and what they change is divided by it.
+SHRUNK = 1e-3
+XY = np.array([1, 1j])
 
 
 @dataclass(frozen=True)
@@ -59,13 +63,13 @@ def _proof(folds: list[Rig], index: int) -> Proof:
 
 
 def _lasting_gap(places: Floats, gaps: Floats) -> float:
-    """The RMS of each patch's mean gap, a busy patch counting for more."""
+    """The median, over people, of the mean gap on their patch of floor."""
     if not len(places):
         return np.inf
     _, patch = np.unique(np.floor(places / PATCH), axis=0, return_inverse=True)
     counts = on_the_same_spot(places, PATCH)
     means = sum_by(patch, gaps / counts[:, None], patch.max() + 1)[patch]
-    return float(np.sqrt(np.mean(np.sum(means**2, axis=1))))
+    return float(np.median(np.hypot(*means.T)))
 
 
 def draw(involved: list[int], fit: Descent) -> list[dict[int, Camera]]:
@@ -75,30 +79,27 @@ def draw(involved: list[int], fit: Descent) -> list[dict[int, Camera]]:
     root = np.linalg.cholesky(covariance[np.ix_(free, free)])
     steps = np.zeros((DRAWS, len(covariance)))
     steps[:, free] = np.random.default_rng(0).standard_normal((DRAWS, len(free))) @ root.T
-    # The frame is loosely held, and a full step along it would not be linear. See `SHRUNK`.
     steps = steps.reshape(DRAWS, -1, UNKNOWNS) * SHRUNK * LASTING
     return [dict(zip(involved, map(stepped, fit.cameras, step), strict=True)) for step in steps]
 
 
-SHRUNK = 1e-3  # draws are this much nearer than they should be, so differences are divided by it
-
-
 def looseness(rig: Rig, draws: list[dict[int, Camera]], index: int) -> float:
-    """Metres by which the draws move a camera's people against those of its best-linked camera."""
+    """Metres by which the draws move a camera's people, against those of its best-linked camera
+    or, if it is alone, against each other."""
     links = rig.links(index)
-    probes = {}
-    for camera in (index, *sorted(links, key=links.__getitem__)[-1:]):
-        places = rig.members[camera].footprints.places
-        feet = np.pad(places[:: -(-len(places) // PROBES)], ((0, 0), (0, 1)))
-        probes[camera] = rig.members[camera].camera.project(feet)
+    anchor = max(links, key=links.__getitem__, default=index)
+    cameras = {i: rig.members[i].camera for i in (index, anchor)}
+    places = {i: rig.members[i].footprints.places for i in cameras}
+    feet = {i: np.pad(at[:: -(-len(at) // PROBES)], ((0, 0), (0, 1))) for i, at in places.items()}
+    nearness = 1 / np.linalg.norm(feet[anchor] - cameras[anchor].position, axis=1)
 
-    def floors(cameras: dict[int, Camera]) -> list[Floats]:
-        return [cameras[i].floor_points(pixels) @ [1, 1j] for i, pixels in probes.items()]
+    def moves(drawn: Camera, i: int) -> Floats:
+        """Of the places, as x + iy; none for feet that are out of the picture."""
+        return np.nan_to_num(drawn.floor_points(cameras[i].project(feet[i])) - feet[i][:, :2]) @ XY
 
-    before, moves = floors({i: rig.members[i].camera for i in probes}), []
-    seen = np.isfinite(before[-1])
-    for cameras in draws:
-        after = floors(cameras)
-        similarity = np.polyfit(after[-1][seen], before[-1][seen], 1)
-        moves.append(np.nanmedian(np.abs(np.polyval(similarity, after[0]) - before[0])))
-    return float(np.sqrt(np.mean(np.square(moves)))) / SHRUNK
+    medians = []
+    for drawn in draws:
+        frame = np.polyfit(feet[anchor][:, :2] @ XY, moves(drawn[anchor], anchor), 1, w=nearness**2)
+        own = moves(drawn[index], index) - np.polyval(frame, feet[index][:, :2] @ XY)
+        medians.append(np.median(np.abs(own)))
+    return float(np.sqrt(np.mean(np.square(medians)))) / SHRUNK

@@ -6,7 +6,7 @@ off, or the crowd's mere shape would win.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,35 +29,38 @@ class Peak:
     middle: complex  # where that puts the middle of the walkers, from the middle of the others
     offset: float  # seconds by which the camera's clock is ahead
 
-    def is_near(self, other: "Peak", cell: float = 0.5) -> bool:
+    def is_near(self, other: "Peak") -> bool:
         return (
             abs(math.remainder(self.turn - other.turn, math.tau)) < 0.4
-            and abs(self.middle - other.middle) < 3 * cell
+            and abs(self.middle - other.middle) < 1.5
             and abs(self.offset - other.offset) < 0.75
         )
 
 
-def vote(
-    stamps: Floats, own: Footprints, others: Footprints, instants: Floats, offset: float
-) -> list[Peak]:
-    """The best shift at each turn that beats its neighbours. `others` are in order of instant."""
+def at_instants(stamps: Floats, own: Footprints, instants: Floats, offset: float) -> Footprints:
+    """Footprints that have these stamps, walked on to the nearest instants."""
     instant = nearest(instants, stamps - offset)
     lags = stamps - offset - instants[instant]
-    timely = np.abs(lags) <= LONGEST_LAG_S
-    if not timely.any() or not len(others.instant):
+    states = own.states - np.pad(own.velocities * lags[:, None], ((0, 0), (0, 2)))
+    return replace(own, instant=instant, states=states).where(np.abs(lags) <= LONGEST_LAG_S)
+
+
+def vote(own: Footprints, others: Footprints, instants: int, offset: float) -> list[Peak]:
+    """The best shift at each turn that beats its neighbours. `offset` only labels them."""
+    if not len(own.instant) or not len(others.instant):
         return []
     (voters, centre, radius), (targets, middle, reach) = _described(own), _described(others)
-    voters[:, :2] -= own.velocities * lags[:, None]
     cell = CELL * max(radius, reach, 1.5)
     for table in (voters, targets):
         table[:, :2] /= cell
         table[:, 4] = 1 / (1 + table[:, 4] / cell**2)
-    starts = np.searchsorted(others.instant, np.arange(len(instants) + 1))
-    ballots = np.zeros((2, CELLS, CELLS), np.float32)
-    best = np.zeros((TURNS, 3))
-    _count(voters[timely], instant[timely], targets, starts, ballots.repeat(TURNS, 0), best)
+    starts = np.searchsorted(others.instant, np.arange(instants + 1))
+    ballots, best = np.zeros((2 * TURNS, CELLS, CELLS), np.float32), np.zeros((TURNS, 3))
+    _count(voters, own.instant, targets, starts, ballots, best)
     peaks = []
-    for index in np.flatnonzero(best[:, 0] > np.maximum(*(np.roll(best[:, 0], k) for k in (1, -1)))):
+    for index in np.flatnonzero(
+        best[:, 0] > np.maximum(*(np.roll(best[:, 0], k) for k in (1, -1)))
+    ):
         turn, there = index * math.tau / TURNS, complex(*best[index, 1:]) * cell
         shift = middle + there - centre * np.exp(1j * turn)
         peaks.append(Peak(best[index, 0], turn, shift, there, offset))
