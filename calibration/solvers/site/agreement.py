@@ -22,7 +22,7 @@ NOBODY = 0.003  # people per square metre, under which the others are taken not 
 ABOUT = 0.4  # metres round a place, within which they must have seen someone
 SEEN = 0.7  # the share of people whom they then see
 INDEPENDENT_S = 1.5  # of one person's walk, after which a coincidence is a new one
-MOST_MEETINGS = 3000  # of one footprint with those of other times
+MOST_MEETINGS = 1500  # of one footprint with those of other times
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.solvers.people.body import BODY
+from floortrack.calibration.solvers.people.body import BODY, OUTLINE
 from floortrack.calibration.solvers.people.bundle import (
     BEND,
     CLOCK,
@@ -40,7 +40,14 @@ CLOCK_ONLY = np.arange(UNKNOWNS) == CLOCK
 class Descent:
     cameras: list[Camera]
     shape: Shape
-    covariance: Floats  # (cameras, UNKNOWNS, cameras, UNKNOWNS), in a loosely held frame
+    matrix: Floats  # of the last step's normal equations
+    loose: Bools  # which of their unknowns were free
+
+    def covariance(self) -> Floats:
+        """(cameras, UNKNOWNS, cameras, UNKNOWNS), in a loosely held frame."""
+        covariance, chosen = np.zeros_like(self.matrix), np.ix_(self.loose, self.loose)
+        covariance[chosen] = np.linalg.inv(self.matrix[chosen])
+        return covariance[:-COMMON, :-COMMON].reshape(2 * (len(self.cameras), UNKNOWNS))
 
 
 def descend(
@@ -48,29 +55,39 @@ def descend(
     sightings: Sightings,
     shape: Shape,
     free: Bools,
-    free_shape: Sequence[bool] = (False,) * COMMON,
-    steps: int = 2,
-    alike: bool = False,
+    steps: int,
+    learn: bool,
 ) -> Descent:
-    """Improve the `free` (cameras, UNKNOWNS) unknowns. With `alike`, lenses that nearly agree are
-    taken to be of one model."""
-    cameras, size = list(cameras), free.size
-    loose = np.flatnonzero(np.r_[free.ravel(), free_shape])
+    """Improve the `free` (cameras, UNKNOWNS) unknowns.
+
+    With `learn`, the shape of a person is fitted too, and lenses that nearly agree are taken to be
+    of one model. If no camera is fixed, the site is scaled to make people their usual height.
+    """
+    cameras, size, adrift = list(cameras), free.size, free.any(axis=1).all()
+    measured = learn and not adrift  # or else the floor is where the feet are, and so on
+    loose = np.r_[free.ravel(), measured, [learn] * (OUTLINE - 1), measured, learn]
     for _ in range(steps):
         equations = normal_equations(shape.apply(Views(cameras, sightings)), EVERYTHING)
         matrix, gradient = _priors(cameras, shape)
         matrix, gradient = matrix + equations.matrix, gradient + equations.gradient
-        if alike:
+        if learn:
             _tie_lenses(cameras, free, matrix, gradient)
-        covariance = np.zeros_like(matrix)
-        covariance[np.ix_(loose, loose)] = np.linalg.inv(matrix[np.ix_(loose, loose)])
-        step = -covariance @ gradient
+        step, chosen = (
+            np.zeros(len(loose)),
+            loose | (adrift & (np.arange(len(loose)) == size + OUTLINE)),
+        )
+        held = matrix + adrift * _holding_the_scale(cameras)
+        step[chosen] = -np.linalg.solve(held[np.ix_(chosen, chosen)], gradient[chosen])
         step /= max(1, np.abs(step[:size].reshape(free.shape) / STRIDE).max())
         own = step[:size].reshape(free.shape)
         cameras = [stepped(c, s) if s.any() else c for c, s in zip(cameras, own, strict=True)]
         shape = Shape(shape.body + step[-2:], shape.outline + step[size:-2])
         sightings = replace(sightings, lag=sightings.lag - own[sightings.camera, CLOCK])
-    return Descent(cameras, shape, covariance[:size, :size].reshape(*free.shape, *free.shape))
+        if adrift:
+            factor = BODY[0] / shape.body[0]
+            cameras = [replace(camera, position=factor * camera.position) for camera in cameras]
+            shape = Shape(np.array([BODY[0], shape.body[1]]), shape.outline)
+    return Descent(cameras, shape, matrix, loose)
 
 
 def stepped(camera: Camera, step: Floats) -> Camera:
@@ -93,6 +110,16 @@ def _priors(cameras: Sequence[Camera], shape: Shape) -> tuple[Floats, Floats]:
         np.diag(np.tile(CLOCK_ONLY / STRIDE**2, len(cameras))), np.zeros((COMMON, COMMON))
     )
     return np.diag(weights) + damping, gradient
+
+
+def _holding_the_scale(cameras: Sequence[Camera]) -> Floats:
+    """Normal equations that keep the cameras' mean height during a step, while the people's gives.
+
+    A few people alone would hold the scale too feebly against the errors of their shape.
+    """
+    row = np.zeros(len(cameras) * UNKNOWNS + COMMON)
+    row[SHIFT.stop - 1 : -COMMON : UNKNOWNS] = [1e3 / camera.position[2] for camera in cameras]
+    return np.outer(row, row)
 
 
 def _tie_lenses(cameras: Sequence[Camera], free: Bools, matrix: Floats, gradient: Floats) -> None:

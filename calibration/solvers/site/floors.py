@@ -160,5 +160,5 @@ def _fitted(camera: Camera, subject: Subject, rows: Ints, free: Bools, rounds: i
     for _ in range(rounds):
         sightings = _plotted(camera, subject, rows)[0]
         if len(sightings.boxes) >= FEWEST_WHOLE:
-            (camera,) = descend([camera], sightings, USUAL_SHAPE, free[None]).cameras
+            (camera,) = descend([camera], sightings, USUAL_SHAPE, free[None], 2, False).cameras
     return camera

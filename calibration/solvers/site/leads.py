@@ -15,7 +15,7 @@ from floortrack.calibration.solvers.site.votes import Peak, at_instants, vote
 
 OFFSETS = np.arange(-6, 7) / 2  # seconds, about each likely offset
 OFFSET_DOUBT = 0.9  # the factor on a vote that needs the clocks to differ
-SCREENED, FOLLOWED = 24, 2  # leads: in all; and by each measure, for each plane
+SCREENED, FOLLOWED = 24, 2  # leads of one kind
 FAINTEST = 0.6  # of the best lead's votes
 ROUGH = 0.4  # metres by which a peak misplaces people
 
@@ -46,17 +46,24 @@ def find_leads(
     """See `placement.place`."""
     theirs = rigs[0].members[partner].camera.clock_offset
 
+    def kind_of(lead: Lead) -> tuple[int, bool]:
+        """Its plane, and whether it leaves the clocks alone. Each kind gets a hearing."""
+        return lead.floor.plane, min(abs(lead.peak.offset), abs(lead.peak.offset - theirs)) < 0.2
+
     def votes(lead: Lead) -> float:
-        return lead.peak.score * (1 if lead.peak.offset in (0, theirs) else OFFSET_DOUBT)
+        return lead.peak.score * (1 if kind_of(lead)[1] else OFFSET_DOUBT)
 
     guesses = np.round(2 * np.array([0, theirs, theirs + ahead])) / 2
     offsets = [theirs, *np.unique(np.add.outer(guesses, OFFSETS)).tolist()]
     ranked = sorted(_poll(floors, rigs, partner, offsets, votes), key=votes, reverse=True)
     chosen: list[Lead] = []
-    for plane in sorted({lead.floor.plane for lead in ranked}):
-        leads = _distinct([lead for lead in ranked if lead.floor.plane == plane])
-        strong = [lead for lead in leads[1:FOLLOWED] if votes(lead) > FAINTEST * votes(ranked[0])]
-        chosen += [leads[0], *strong, *sorted(leads, key=Lead.evidence)[-FOLLOWED:]]
+    for kind in sorted(set(map(kind_of, ranked))):
+        leads = _distinct([lead for lead in ranked if kind_of(lead) == kind])
+        strong = votes(leads[0]) > FAINTEST * votes(ranked[0])
+        if kind[1]:
+            chosen += [leads[0], *sorted(leads, key=Lead.evidence)[-FOLLOWED:]]
+        elif strong:
+            chosen += [leads[0], max(leads, key=Lead.evidence)]
     return list(dict.fromkeys(chosen))
 
 

@@ -22,7 +22,7 @@ def fit_alone(rig: Rig, floor: Floor) -> list[dict[int, Camera]]:
     rig.held[index, BEND] = True
     for _ in range(3):
         involved, fit = rig.adjust([index], PEOPLE)
-    covariance, (camera,) = fit.covariance[0, :, 0], fit.cameras
+    covariance, (camera,) = fit.covariance()[0, :, 0], fit.cameras
     if not covariance[ZOOM, ZOOM]:
         return draw(involved, fit)
     seen, usual = SHAPE_BIAS**2 * covariance[ZOOM, ZOOM], FOCAL_SPREAD[camera.fisheye] ** 2
@@ -34,4 +34,4 @@ def fit_alone(rig: Rig, floor: Floor) -> list[dict[int, Camera]]:
         involved, fit = rig.adjust([index], PEOPLE)
     along = covariance[ZOOM] / covariance[ZOOM, ZOOM]  # how the pose follows the zoom
     unsure = np.outer(along, along)[None, :, None] / (1 / seen + 1 / usual) / LASTING**2
-    return draw(involved, replace(fit, covariance=fit.covariance + unsure))
+    return draw(involved, fit, unsure)

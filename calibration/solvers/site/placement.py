@@ -20,7 +20,8 @@ OFFSET_COST = 8.0  # of clocks that differ, for there are many ways in which the
 OWN_BOXES = 30  # the worth of a camera's own view, in keeping it from a pose that misshapes people
 LEAST_SHARE = 0.35  # of the walkers that the others should see too
 RIVAL = 0.8  # the share of the evidence at which a different pose leaves the matter open
-LARGE_OFFSET_S, VARIED = 0.75, 0.5  # and the spread of velocities, in m/s, that can show one
+LARGE_OFFSET_S, OFFSET_SHARE = 0.3, 0.55
+CONTRARY, FEWEST_CONTRARY = 0.8, 0.2  # m/s off the usual velocity; and a share of the walkers
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,24 @@ def _follow(index: int, partner: int, lead: Lead, misfit: float) -> Trial:
     result, member = rig.agreement(index), rig.members[index]
     offset = member.camera.clock_offset - rig.members[partner].camera.clock_offset
     shifted = min(abs(offset), abs(member.camera.clock_offset)) > LARGE_OFFSET_S
-    if member.camera.position[2] <= 0 or (shifted and _one_way_traffic(rig, index)):
+    if member.camera.position[2] <= 0:
         return Trial(rig)
     doubts = _coincidences(result.odds, rig.instants) + OFFSET_COST * shifted
     doubts += max(lead.floor.misfit(member.camera) - misfit, 0) * OWN_BOXES
-    return Trial(rig, result.evidence - doubts, result.share)
+    # A wrong offset matches those who walk one way, so a large one must match most.
+    half = abs(offset) > 3 * LARGE_OFFSET_S and result.share < OFFSET_SHARE
+    most = 0.0 if shifted and (half or _one_way_traffic(rig, index)) else np.inf
+    return Trial(rig, min(result.evidence - doubts, most), result.share)
 
 
 def _one_way_traffic(rig: Rig, index: int) -> bool:
     """Where all walk one way at one pace, a later clock cannot be told from a camera farther on."""
     member = rig.members[index]
     shared = member.footprints.walking & np.isin(member.group, rig.others(index)[0])
-    return not shared.any() or member.footprints.velocities[shared].var(axis=0).sum() < VARIED**2
+    if not len(velocities := member.footprints.velocities[shared]):
+        return True
+    contrary = np.linalg.norm(velocities - np.median(velocities, axis=0), axis=1) > CONTRARY
+    return bool(contrary.mean() < FEWEST_CONTRARY)
 
 
 def _coincidences(odds: Floats, instants: Floats) -> float:

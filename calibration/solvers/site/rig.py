@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.solvers.people.body import OUTLINE
 from floortrack.calibration.solvers.people.sightings import Sightings, sum_by
 from floortrack.calibration.solvers.site.agreement import Agreement, Side, agreement, partners
 from floortrack.calibration.solvers.site.descent import (
@@ -174,18 +173,13 @@ class Rig:
         are fitted.
         """
         involved = sorted({*cameras, *(o for index in cameras for o in self.neighbours(index))})
+        if len(involved) == len(cameras):  # nothing holds them, so no other may be left behind
+            involved = sorted(self.members)
         free = np.array([self._unknowns(index) & (index in cameras) for index in involved])
         whole = len(involved) > 1 and set(cameras) >= set(self.movable)
-        measured = whole and self.anchored  # or else people give the scale
-        result = descend(
-            [self.members[index].camera for index in involved],
-            self._sample(involved, free.any(axis=1), people),
-            self.shape,
-            free,
-            (measured, *[whole] * (OUTLINE - 1), measured, whole),
-            steps,
-            alike=whole,
-        )
+        before = [self.members[index].camera for index in involved]
+        sightings = self._sample(involved, free.any(axis=1), people)
+        result = descend(before, sightings, self.shape, free, steps, learn=whole)
         self.shape = result.shape
         for index, camera in zip(involved, result.cameras, strict=True):
             if whole or index in cameras:

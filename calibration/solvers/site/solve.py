@@ -166,7 +166,7 @@ class _Solver:
         offsets, zero = settled_offsets(self._subjects, fitted)
         self._offsets |= offsets
         spreads = dict(
-            zip(involved, np.sqrt(np.diag(fit.covariance[:, BEND, :, BEND])), strict=True)
+            zip(involved, np.sqrt(np.diag(fit.covariance()[:, BEND, :, BEND])), strict=True)
         )
         for index in rig.movable:
             camera = rig.members[index].camera

@@ -72,9 +72,11 @@ def _lasting_gap(places: Floats, gaps: Floats) -> float:
     return float(np.median(np.hypot(*means.T)))
 
 
-def draw(involved: list[int], fit: Descent) -> list[dict[int, Camera]]:
-    """Sets of cameras that the boxes would support about as well."""
-    covariance = fit.covariance.reshape(len(involved) * UNKNOWNS, -1)
+def draw(
+    involved: list[int], fit: Descent, further: Floats | float = 0.0
+) -> list[dict[int, Camera]]:
+    """Sets of cameras that the boxes would support about as well. `further` is more covariance."""
+    covariance = (fit.covariance() + further).reshape(len(involved) * UNKNOWNS, -1)
     free = np.flatnonzero(np.diag(covariance) > 0)
     root = np.linalg.cholesky(covariance[np.ix_(free, free)])
     steps = np.zeros((DRAWS, len(covariance)))
@@ -100,6 +102,7 @@ def looseness(rig: Rig, draws: list[dict[int, Camera]], index: int) -> float:
     medians = []
     for drawn in draws:
         frame = np.polyfit(feet[anchor][:, :2] @ XY, moves(drawn[anchor], anchor), 1, w=nearness**2)
+        frame[0] -= frame[0].real * (anchor == index)  # its scale is then its own to get wrong
         own = moves(drawn[index], index) - np.polyval(frame, feet[index][:, :2] @ XY)
         medians.append(np.median(np.abs(own)))
     return float(np.sqrt(np.mean(np.square(medians)))) / SHRUNK

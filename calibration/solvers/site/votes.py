@@ -13,12 +13,14 @@ import numpy as np
 from floortrack.calibration.solvers.site.footage import LONGEST_LAG_S, nearest
 from floortrack.calibration.solvers.site.footprints import Footprints
 from floortrack.common.arrays import Floats, Ints
-from floortrack.common.compiled import kernel
+from floortrack.common.compiled import kernel, routine
 
 TURNS, CELLS = 48, 80  # of the ballot: round the circle, and along each side
 CELL = 0.12  # of the larger floor's radius, which is about what a wrong focal length displaces
 HEADING_NOISE, SPEED_NOISE = 0.25, 0.35  # radians; and m/s
 OTHER_TIMES = 3
+FEWEST_VOTES = 3.0
+PEAKS, MOST_PEAKS = 16, 20_000  # that are returned, and that are looked at
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def at_instants(stamps: Floats, own: Footprints, instants: Floats, offset: float
 
 
 def vote(own: Footprints, others: Footprints, instants: int, offset: float) -> list[Peak]:
-    """The best shift at each turn that beats its neighbours. `offset` only labels them."""
+    """The highest peaks. `offset` only labels them."""
     if not len(own.instant) or not len(others.instant):
         return []
     (voters, centre, radius), (targets, middle, reach) = _described(own), _described(others)
@@ -55,15 +57,13 @@ def vote(own: Footprints, others: Footprints, instants: int, offset: float) -> l
         table[:, :2] /= cell
         table[:, 4] = 1 / (1 + table[:, 4] / cell**2)
     starts = np.searchsorted(others.instant, np.arange(instants + 1))
-    ballots, best = np.zeros((2 * TURNS, CELLS, CELLS), np.float32), np.zeros((TURNS, 3))
-    _count(voters, own.instant, targets, starts, ballots, best)
+    ballots, found = np.zeros((2, TURNS, CELLS, CELLS), np.float32), np.zeros((MOST_PEAKS, 4))
+    _count(voters, own.instant, targets, starts, ballots)
+    found = found[: _peaks(ballots, found)]
     peaks = []
-    for index in np.flatnonzero(
-        best[:, 0] > np.maximum(*(np.roll(best[:, 0], k) for k in (1, -1)))
-    ):
-        turn, there = index * math.tau / TURNS, complex(*best[index, 1:]) * cell
-        shift = middle + there - centre * np.exp(1j * turn)
-        peaks.append(Peak(best[index, 0], turn, shift, there, offset))
+    for score, step, x, y in found[np.argsort(-found[:, 0])[:PEAKS]].tolist():
+        turn, there = step * math.tau / TURNS, complex(x, y) * cell
+        peaks.append(Peak(score, turn, middle + there - centre * np.exp(1j * turn), there, offset))
     return peaks
 
 
@@ -77,10 +77,8 @@ def _described(people: Footprints) -> tuple[Floats, complex, float]:
 
 
 @kernel
-def _count(
-    voters: Floats, instant: Ints, targets: Floats, starts: Ints, ballots: Floats, best: Floats
-) -> None:
-    """Fill `ballots`, those of other times last, and then `best` with each turn's score, x, y."""
+def _count(voters: Floats, instant: Ints, targets: Floats, starts: Ints, ballots: Floats) -> None:
+    """Fill `ballots` (2, TURNS, CELLS, CELLS) with the votes of the same time, and of others."""
     instants, step = len(starts) - 1, 2 * math.pi / TURNS
     cos, sin = np.empty(TURNS), np.empty(TURNS)
     for turn in range(TURNS):
@@ -100,17 +98,34 @@ def _count(
                     x = targets[j, 0] - cos[turn] * voters[i, 0] + sin[turn] * voters[i, 1]
                     y = targets[j, 1] - sin[turn] * voters[i, 0] - cos[turn] * voters[i, 1]
                     x, y = x + CELLS / 2, y + CELLS / 2
-                    if 0 <= x < CELLS - 1 and 0 <= y < CELLS - 1:
-                        sheet, share = turn + (TURNS if time else 0), weight / (1 + astray * astray)
+                    if 1 <= x < CELLS - 2 and 1 <= y < CELLS - 2:
                         for corner in range(4):
-                            ballots[sheet, int(x) + corner // 2, int(y) + corner % 2] += share
+                            row, column = int(x) + corner // 2, int(y) + corner % 2
+                            ballots[min(time, 1), turn, row, column] += weight / (1 + astray**2)
+
+
+@routine
+def _score(ballots: Floats, turn: int, row: int, column: int) -> float:
+    votes, chance = ballots[0, turn, row, column], ballots[1, turn, row, column]
+    return (votes - chance) / math.sqrt(votes + chance + 2)
+
+
+@kernel
+def _peaks(ballots: Floats, found: Floats) -> int:
+    """Fill `found` with the score, turn, x and y of each local maximum, and return their number."""
+    count = 0
     for turn in range(TURNS):
-        for row in range(CELLS):
-            for column in range(CELLS):
-                votes = ballots[turn, row, column]
-                if votes > 1:
-                    chance = ballots[TURNS + turn, row, column]
-                    score = (votes - chance) / math.sqrt(votes + chance + 2)
-                    if score > best[turn, 0]:
-                        best[turn, 0] = score
-                        best[turn, 1], best[turn, 2] = row - CELLS / 2, column - CELLS / 2
+        for row in range(1, CELLS - 1):
+            for column in range(1, CELLS - 1):
+                if ballots[0, turn, row, column] < FEWEST_VOTES or count == len(found):
+                    continue
+                score = _score(ballots, turn, row, column)
+                highest = score > 0
+                for k in range(27):
+                    other = (turn + k // 9 - 1) % TURNS, row + k // 3 % 3 - 1, column + k % 3 - 1
+                    highest = highest and (k == 13 or _score(ballots, *other) <= score)
+                if highest:
+                    found[count, 0], found[count, 1] = score, turn
+                    found[count, 2], found[count, 3] = row - CELLS / 2, column - CELLS / 2
+                    count += 1
+    return count
