@@ -1,11 +1,12 @@
 """Pictures for judging a calibration by eye: a plan of the floor, and a grid on a camera image."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -14,14 +15,22 @@ from PIL import Image
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.coverage import FARTHEST, Coverage
 from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
 
 COVERS = {"blind": "#d9d9d9", "one camera": "#f6c667", "two or more": "#6bb5a2"}
-ALARM = "#d1242f"
+ALARM, WALK = "#d1242f", "#1f2d5c"
 ERROR_TICKS = [0.03, 0.1, 0.3, 1.0]
 
 
-def draw_plan(scene: Scene, coverage: Coverage, suspects: Collection[str], path: Path) -> None:
+def draw_plan(
+    scene: Scene,
+    coverage: Coverage,
+    suspects: Collection[str],
+    path: Path,
+    walks: Sequence[Floats] = (),
+) -> None:
+    """`walks` are (k, 2) places on the floor, to draw as lines."""
     figure = Figure(figsize=(13, 6.5), layout="constrained")
     left, right = figure.subplots(1, 2, sharex=True, sharey=True)
     views = np.ma.array(np.minimum(coverage.views, 2), mask=~coverage.floor)
@@ -33,7 +42,8 @@ def draw_plan(scene: Scene, coverage: Coverage, suspects: Collection[str], path:
     bar.set_ticks(ERROR_TICKS, labels=[f"{tick:g}" for tick in ERROR_TICKS])
     key = [Patch(color=colour, label=name) for name, colour in COVERS.items()]
     figure.legend(handles=key, loc="outside lower left", ncols=3, frameon=False)
-    left.set_title("Cameras that see a person")
+    left.add_collection(LineCollection(walks, colors=WALK, linewidths=0.5, alpha=0.5), False)
+    left.set_title("Cameras that see a person" + ", and the walks that placed them" * bool(walks))
     right.set_title("Expected position error from one frame")
     for axes in (left, right):
         _draw_site(axes, scene, suspects, np.sqrt(coverage.cell_area) * 10)

@@ -1,5 +1,6 @@
 """`floortrack calibrate points`: a camera from pixels of known points."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
     from floortrack.calibration.camera import Camera
     from floortrack.calibration.scene.model import Scene
     from floortrack.calibration.solvers.points import PairsFit, PointPairs
+    from floortrack.calibration.solvers.pose import Free
+
+
+class Model(StrEnum):
+    pinhole = "pinhole"
+    fisheye = "fisheye"
 
 
 @calibrate.command()
@@ -35,6 +42,9 @@ def points(
     focal: Annotated[
         float | None, typer.Option(help="Known focal length in pixels, with --resolution.")
     ] = None,
+    model: Annotated[
+        Model | None, typer.Option(help="Of the lens to solve.  [default: pinhole]")
+    ] = None,
     camera: Annotated[
         str | None, typer.Option(help="The camera's uid; by default the table's file name.")
     ] = None,
@@ -49,7 +59,7 @@ def points(
 ) -> None:
     """Find a camera's pose from pixels of known floor points.
 
-    With only --resolution, the focal length is solved too.
+    With only --resolution, the focal length is solved too, and distortion if the points show it.
     """
     from dataclasses import replace
 
@@ -65,10 +75,10 @@ def points(
         guard(output, [pairs, lens, into], overwrite)
         if not overwrite:
             _keep_other_cameras(output, uid, scene)
-    start, free_focal = _starting_lens(uid, lens, image_size(resolution), focal, scene)
+    start, free = _starting_lens(uid, lens, image_size(resolution), focal, model, scene)
     table = read_pairs(pairs, units or "m")
     with about(str(pairs)):
-        fit = fit_pairs(start, table, free_focal)
+        fit = fit_pairs(start, table, free)
         if units is None and (height := fit.camera.position[2]) > HIGHEST_CAMERA:
             raise InputError(f"the camera comes out {height:.0f} m high: give the points' --units")
     _print_fit(fit, table)
@@ -102,16 +112,22 @@ def _starting_lens(
     path: Path | None,
     size: tuple[int, int] | None,
     focal: float | None,
+    model: Model | None,
     scene: "Scene | None",
-) -> tuple["Camera", bool]:
-    """The lens, and whether its focal length is yet to be solved."""
+) -> tuple["Camera", "Free"]:
+    """The lens, and what of it is yet to be solved."""
+    from dataclasses import replace
+
     from floortrack.calibration.importers.lenses import read_lens
     from floortrack.calibration.scene.camera_entry import lens_document, parse_lens
+    from floortrack.calibration.solvers.pose import Free
     from floortrack.common.documents import about
 
     known = {camera.uid: camera for camera in (scene.cameras if scene else ())}
-    if focal is not None and (path or not size):
-        raise InputError("--focal goes with --resolution, and not with --lens")
+    if (focal is not None or model) and (path or not size):
+        raise InputError(
+            f"--{'model' if model else 'focal'} goes with --resolution, and not with --lens"
+        )
     if path or (uid in known and not size):
         entry = lens_document(read_lens(path, size) if path else known[uid])
     elif size:
@@ -120,7 +136,10 @@ def _starting_lens(
     else:
         raise InputError("the lens is unknown: give --lens FILE, or --resolution to solve for it")
     with about(f"camera {uid!r}"):
-        return parse_lens({"uid": uid, **entry}), bool(size and not path and focal is None)
+        lens = parse_lens({"uid": uid, **entry})
+    if path or not size:
+        return lens, Free()
+    return replace(lens, fisheye=model is Model.fisheye), Free(focal is None, bend=True)
 
 
 def _print_fit(fit: "PairsFit", pairs: "PointPairs") -> None:
@@ -129,6 +148,8 @@ def _print_fit(fit: "PairsFit", pairs: "PointPairs") -> None:
     print(describe(fit.camera))
     focal = f" and the focal length to {fit.focal_sd:.1%}" if fit.focal_sd else ""
     print(f"The position is known to {fit.position_sd:.2f} m{focal} (one standard deviation).")
+    if fit.bend_sd:
+        print(f"The lens distorts: k1 is {fit.camera.distortion[0]:.3f} +- {fit.bend_sd:.3f}.")
     pixels, floor = fit.pixel_errors[fit.used], fit.floor_errors[fit.used]
     print(
         f"Error over {len(pixels)} pairs: RMS {np.sqrt(np.mean(pixels**2)):.2f} px and "

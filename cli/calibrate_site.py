@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from floortrack.cli import calibrate_points  # noqa: F401 (adds its command)
+from floortrack.cli import calibrate_auto, calibrate_points  # noqa: F401 (add their commands)
 from floortrack.cli.calibrate import Output, Overwrite, calibrate, guard
 from floortrack.cli.common import SceneFile, announce_compiling
 from floortrack.common.errors import InputError
@@ -237,9 +237,13 @@ def _outcome(old: "Camera", new: "Camera", verdict: "Verdict", gain: float | Non
         parts.append(
             f"turned by {angle_between(old, new):.2f} +- {verdict.turn_sd_deg:.2f} degrees, "
             f"shifted by ({x:+.2f}, {y:+.2f}, {z:+.2f}) +- {verdict.shift_sd_m:.2f} m "
-            f"({verdict.shared_boxes} boxes), which fits held-out boxes {gain:.0%} better"
-            + ", but it is a close call with another camera"
-            * verdict.close_call
+            f"({verdict.shared_boxes} boxes)"
+            + (
+                ", placed anew"
+                if gain is None
+                else f", which fits held-out boxes {gain:.0%} better"
+            )
+            + ", but it is a close call with another camera" * verdict.close_call
         )
     elif gain is not None:
         parts.append(

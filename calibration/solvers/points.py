@@ -1,13 +1,13 @@
 """Calibrating from pixel and floor point pairs that a person measured, slips included."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from scipy.special import fdtri
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.solvers.pose import PoseFit, candidate_poses, solve_pose
+from floortrack.calibration.solvers.pose import Free, PoseFit, candidate_poses, solve_pose
 from floortrack.common.arrays import Bools, Floats
 from floortrack.common.errors import InputError
 from floortrack.common.tables import read_table
@@ -15,6 +15,11 @@ from floortrack.common.tables import read_table
 MOST_PAIRS = 1000
 MOST_OUTLIERS = 6
 WORST_FIT = 0.01  # RMS error as a share of the image's diagonal
+VAGUEST_FOCAL = 0.15  # its standard deviation, as a share
+FEWEST_FOR_BEND, FEWEST_FOR_FISHEYE = 7, 5  # pairs
+SLOPPY = 3.0  # pixels of error, beyond what clicking explains
+CLEARLY = 4.0  # variances
+STEEP = np.radians(12)  # from straight down
 COLUMNS = {
     "u": ["px", "pixel x", "pixel u", "image x", "image u", "img x", "x px", "u px", "column"],
     "v": ["py", "pixel y", "pixel v", "image y", "image v", "img y", "y px", "v px", "row"],
@@ -40,6 +45,7 @@ class PairsFit:
     floor_errors: Floats  # (n,) metres from each point to where its pixel's ray passes its height
     position_sd: float  # metres
     focal_sd: float  # as a share of the focal length; 0 if it was known
+    bend_sd: float  # of the distortion's k1; 0 if it was not solved
 
 
 def read_pairs(path: Path, units: str = "m") -> PointPairs:
@@ -57,8 +63,11 @@ def read_pairs(path: Path, units: str = "m") -> PointPairs:
     return PointPairs(names, np.reshape(pixels, (-1, 2)), np.reshape(points, (-1, 3)))
 
 
-def fit_pairs(lens: Camera, pairs: PointPairs, free_focal: bool) -> PairsFit:
-    """Solve the pose without any outlying pairs, and refuse a fit that cannot be trusted."""
+def fit_pairs(lens: Camera, pairs: PointPairs, free: Free) -> PairsFit:
+    """Solve the pose without any outlying pairs, and refuse a fit that cannot be trusted.
+
+    Distortion that is `free` is kept only if the pairs show it.
+    """
     size = np.array(lens.resolution)
     for name, pixel in zip(pairs.names, pairs.pixels, strict=True):
         if np.any(np.abs(pixel - size / 2) > 0.55 * size):
@@ -66,22 +75,80 @@ def fit_pairs(lens: Camera, pairs: PointPairs, free_focal: bool) -> PairsFit:
                 f"{name}: pixel {pixel.tolist()} is outside the {size[0]}x{size[1]} image: "
                 "check the resolution and the order of the columns"
             )
-    used = _inliers(lens, pairs, free_focal)
-    fit = solve_pose(lens, pairs.pixels[used], pairs.points[used], free_focal)
-    refuse_misfit(fit, int(used.sum()), WORST_FIT)
-    focal_sd = float(np.sqrt(fit.covariance[6, 6])) if free_focal else 0.0
-    if focal_sd > 0.15:
-        raise InputError(
-            "the points do not determine the focal length, as when a camera looks straight down: "
-            "give the lens, or add points above the floor"
-        )
+    if free.bend:
+        free = _wide_family(lens, pairs, free)
+    used = _inliers(lens, pairs, free)
+    pixels, points = pairs.pixels[used], pairs.points[used]
+    if free.bend and not _shows_bend(lens, pixels, points, free):
+        free = Free(free.focal)
+    if free.focal and not lens.fisheye:
+        _refuse_fisheye(lens, pairs, candidate_poses(lens, pixels, points, free)[0], used)
+    fit = solve_pose(lens, pixels, points, free)
+    refuse_misfit(fit, len(pixels), WORST_FIT)
+    spreads = np.sqrt(np.diag(fit.covariance))
+    if free.focal and spreads[6] > VAGUEST_FOCAL:
+        raise InputError(f"the points do not determine the focal length, {_why_vague(fit, pixels)}")
     return PairsFit(
         fit.camera,
         used,
         _pixel_errors(fit.camera, pairs),
         _floor_errors(fit.camera, pairs),
-        float(np.sqrt(np.trace(fit.covariance[3:6, 3:6]))),
-        focal_sd,
+        float(np.linalg.norm(spreads[3:6])),
+        float(spreads[6]) if free.focal else 0.0,
+        float(spreads[-1]) if free.bend else 0.0,
+    )
+
+
+def _wide_family(lens: Camera, pairs: PointPairs, free: Free) -> Free:
+    """With k1 alone a wide lens's image folds back in the corners, so that must be clearly better."""
+    if len(pairs.names) < FEWEST_FOR_BEND:
+        return Free(free.focal)
+    if lens.fisheye:
+        return free
+    bare = replace(free, k2_follows=False)
+    usual, other = (candidate_poses(lens, pairs.pixels, pairs.points, f)[0] for f in (free, bare))
+    return bare if other.cost < usual.cost - CLEARLY * other.variance else free
+
+
+def _shows_bend(lens: Camera, pixels: Floats, points: Floats, free: Free) -> bool:
+    bent, plain = (candidate_poses(lens, pixels, points, f)[0] for f in (free, Free(free.focal)))
+    chance = fdtri(1, pixels.size - 6 - free.count, 0.995)
+    return bool(plain.cost - bent.cost > chance * bent.variance)
+
+
+def _refuse_fisheye(lens: Camera, pairs: PointPairs, best: PoseFit, used: Bools) -> None:
+    """A pinhole can pass for one by leaving out the pairs near the border, so all are counted."""
+    if len(used) < FEWEST_FOR_FISHEYE or (used.all() and best.variance < SLOPPY**2):
+        return
+    free = Free(focal=True, bend=len(used) >= FEWEST_FOR_BEND)
+    fisheye = replace(lens, fisheye=True)
+    try:
+        kept = _inliers(fisheye, pairs, free)
+        fit = candidate_poses(fisheye, pairs.pixels[kept], pairs.points[kept], free)[0]
+    except InputError:
+        return
+    more = kept.sum() > used.sum() and fit.variance < 2 * best.variance
+    if more or (kept.sum() >= used.sum() and CLEARLY * fit.variance < best.variance):
+        raise InputError(
+            f"the points fit a fisheye lens, to {np.sqrt(fit.cost / kept.sum()):.1f} px, and no "
+            "ordinary one: give --model fisheye"
+        )
+
+
+def _why_vague(fit: PoseFit, pixels: Floats) -> str:
+    camera = fit.camera
+    if camera.rotation[2, 2] < -np.cos(STEEP):
+        return "as the camera looks straight down: give the lens, or add points above the floor"
+    if fit.variance > SLOPPY**2:
+        few = f", or {FEWEST_FOR_BEND} pairs or more to solve its distortion"
+        return (
+            f"as the best pose misses them by {np.sqrt(fit.cost / len(pixels)):.0f} px: check the "
+            f"pairs, and give the lens{few * (len(pixels) < FEWEST_FOR_BEND)}"
+        )
+    cover = np.prod(np.ptp(pixels, axis=0) / camera.resolution)
+    return (
+        f"as they show too little perspective, over {cover:.0%} of the image: add points that are "
+        "nearer and farther, or give the lens"
     )
 
 
@@ -89,7 +156,9 @@ def refuse_misfit(fit: PoseFit, pairs: int, worst: float) -> None:
     if (rms := np.sqrt(fit.cost / pairs)) > worst * np.hypot(*fit.camera.resolution):
         raise InputError(
             f"the best pose still misses the points by {rms:.0f} px: check the pairs and the "
-            "lens; from six or more pairs, `floortrack calibrate points` can name a wrong one"
+            "lens"
+            + "; from six or more pairs, `floortrack calibrate points` can name a wrong one"
+            * (pairs < 6)
         )
 
 
@@ -106,12 +175,12 @@ def _floor_errors(camera: Camera, pairs: PointPairs) -> Floats:
     return np.where(pairs.points[:, 2] == 0, np.where(np.isnan(along), np.inf, along), across)
 
 
-def _inliers(lens: Camera, pairs: PointPairs, free_focal: bool) -> Bools:
+def _inliers(lens: Camera, pairs: PointPairs, free: Free) -> Bools:
     """Drop the pair that helps most, again and again, and keep the drops up to the last
     significant one. Testing only the first would let two wrong pairs hide each other."""
 
     def fit(mask: Bools) -> PoseFit:
-        return candidate_poses(lens, pairs.pixels[mask], pairs.points[mask], free_focal)[0]
+        return candidate_poses(lens, pairs.pixels[mask], pairs.points[mask], free)[0]
 
     count = len(pairs.names)
     used = inliers = np.ones(count, bool)
@@ -128,7 +197,7 @@ def _inliers(lens: Camera, pairs: PointPairs, free_focal: bool) -> Bools:
         if not trials:
             break
         better, used = min(trials, key=lambda trial: trial[0].cost)
-        gain, freedom = (current.cost - better.cost) / 2, 2 * used.sum() - 6 - free_focal
+        gain, freedom = (current.cost - better.cost) / 2, 2 * used.sum() - 6 - free.count
         chance = fdtri(2, freedom, 1 - 0.01 / count) * better.cost / freedom
         if gain > max(min(chance, 200 * better.variance), 25):
             inliers = used

@@ -1,4 +1,4 @@
-"""A camera's pose, and optionally its focal length, from pixels of known world points."""
+"""A camera's pose, and optionally its lens, from pixels of known world points."""
 
 from dataclasses import dataclass, replace
 
@@ -16,11 +16,27 @@ THINNEST_SPREAD = 0.02  # across the points' main direction, as a share of the s
 
 
 @dataclass(frozen=True)
+class Free:
+    """What is solved of the lens, besides the pose."""
+
+    focal: bool = False
+    bend: bool = False  # the distortion's k1
+    k2_follows: bool = True  # see `refocused`
+
+    @property
+    def count(self) -> int:
+        return self.focal + self.bend
+
+
+KNOWN_LENS = Free()
+
+
+@dataclass(frozen=True)
 class PoseFit:
     camera: Camera
     cost: float  # sum of squared pixel errors
     variance: float  # of a pixel coordinate
-    covariance: Floats  # of a turn (radians), a shift (metres) and perhaps the log focal length
+    covariance: Floats  # of a turn (radians), a shift (metres) and what is `Free`
 
 
 def moved(camera: Camera, turn: Floats, shift: Floats) -> Camera:
@@ -29,7 +45,7 @@ def moved(camera: Camera, turn: Floats, shift: Floats) -> Camera:
     return replace(camera, rotation=rotation, position=camera.position + shift)
 
 
-def refocused(camera: Camera, zoom: float, bend: float = 0.0) -> Camera:
+def refocused(camera: Camera, zoom: float, bend: float = 0.0, k2_follows: bool = True) -> Camera:
     """Add `zoom` to the log of the focal length, and `bend` to the distortion's k1.
 
     A pinhole's k2 follows as half the square of k1. Real lenses have such a term, and it keeps the
@@ -39,7 +55,7 @@ def refocused(camera: Camera, zoom: float, bend: float = 0.0) -> Camera:
     if not bend:
         return replace(camera, matrix=matrix)
     k1, k2, *rest = (*camera.distortion, *[0.0] * (2 - len(camera.distortion)))
-    k2 += 0 if camera.fisheye else ((k1 + bend) ** 2 - k1**2) / 2
+    k2 += ((k1 + bend) ** 2 - k1**2) / 2 if k2_follows and not camera.fisheye else 0
     return replace(camera, matrix=matrix, distortion=(float(k1 + bend), float(k2), *rest))
 
 
@@ -48,13 +64,13 @@ def angle_between(first: Camera, second: Camera) -> float:
     return float(np.degrees(Rotation.from_matrix(first.rotation @ second.rotation.T).magnitude()))
 
 
-def solve_pose(lens: Camera, pixels: Floats, points: Floats, free_focal: bool = False) -> PoseFit:
+def solve_pose(lens: Camera, pixels: Floats, points: Floats, free: Free = KNOWN_LENS) -> PoseFit:
     """The pose above the floor that best sends world points (n, 3) to their pixels (n, 2).
 
     A flat, distant pattern fits two poses about equally. The upright one is then taken, and if
     both or neither are upright the points are refused.
     """
-    fits = candidate_poses(lens, pixels, points, free_focal)
+    fits = candidate_poses(lens, pixels, points, free)
     above = [fit for fit in fits if fit.camera.position[2] > 0]
     if not above or above[0].cost > fits[0].cost + 100 * fits[0].variance:
         raise InputError(
@@ -79,17 +95,16 @@ def solve_pose(lens: Camera, pixels: Floats, points: Floats, free_focal: bool = 
     return upright[0]
 
 
-def candidate_poses(
-    lens: Camera, pixels: Floats, points: Floats, free_focal: bool
-) -> list[PoseFit]:
+def candidate_poses(lens: Camera, pixels: Floats, points: Floats, free: Free) -> list[PoseFit]:
     """The local minima of the pixel error, best first."""
     _check_spread(points)
-    widths = [0.4, 0.8, 2.0] if free_focal else []
-    lenses = [_zoomed(lens, w * lens.resolution[0] / lens.matrix[0, 0]) for w in widths] or [lens]
+    widths = np.array([0.2, 0.33, 0.55] if lens.fisheye else [0.4, 0.8, 2.0])
+    zooms = np.log(widths * lens.resolution[0] / lens.matrix[0, 0]) if free.focal else [0.0]
+    lenses = [refocused(lens, zoom) for zoom in zooms]
     starts = [start for each in lenses for start in _rough_poses(each, pixels, points)]
     if not starts:
         raise InputError("no camera can see all the points there: check each pair and the lens")
-    fits = [_polish(start, pixels, points, free_focal) for start in starts]
+    fits = [_polish(start, pixels, points, free) for start in starts]
     return sorted(fits, key=lambda fit: fit.cost)
 
 
@@ -107,10 +122,6 @@ def _check_spread(points: Floats) -> None:
         raise InputError(
             "the points are collinear, or all but one are: add points away from that line"
         )
-
-
-def _zoomed(camera: Camera, factor: float) -> Camera:
-    return replace(camera, matrix=camera.matrix @ np.diag([factor, factor, 1]))
 
 
 def _rough_poses(lens: Camera, pixels: Floats, points: Floats) -> list[Camera]:
@@ -145,15 +156,15 @@ def _rough_poses(lens: Camera, pixels: Floats, points: Floats) -> list[Camera]:
     return found[:3]
 
 
-def _polish(start: Camera, pixels: Floats, points: Floats, free_focal: bool) -> PoseFit:
+def _polish(start: Camera, pixels: Floats, points: Floats, free: Free) -> PoseFit:
     def camera_at(x: Floats) -> Camera:
-        camera = moved(start, x[:3], x[3:6])
-        return _zoomed(camera, np.exp(np.clip(x[6], -3, 3))) if free_focal else camera
+        zoom, bend = np.clip(x[6], -3, 3) if free.focal else 0.0, x[-1] if free.bend else 0.0
+        return refocused(moved(start, x[:3], x[3:6]), zoom, bend, free.k2_follows)
 
     def errors(x: Floats) -> Floats:
         return np.nan_to_num(camera_at(x).project(points) - pixels, nan=UNSEEN_ERROR).ravel()
 
-    unknowns = 6 + free_focal
+    unknowns = 6 + free.count
     result = least_squares(errors, np.zeros(unknowns), x_scale="jac", max_nfev=40)
     variance = max(2 * result.cost / (pixels.size - unknowns), CLICK_ERROR**2)
     information = result.jac.T @ result.jac / variance + 1e-6 * np.eye(unknowns)

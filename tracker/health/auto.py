@@ -1,6 +1,6 @@
 """Calibrating a site from nothing but the boxes of people who walk through it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from floortrack.calibration.camera import Camera
@@ -9,7 +9,7 @@ from floortrack.calibration.solvers.site.frame import Length
 from floortrack.calibration.solvers.site.solve import Progress, Solution, solve
 from floortrack.calibration.solvers.site.subject import Subject
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.health.footage import Collector
+from floortrack.tracker.health.footage import Collector, Reel
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,16 @@ def calibrate_site(
     collector = Collector(scene)
     for frame in frames:
         collector.add(frame)
-    return place_newcomers(collector, newcomers, into, lengths, progress)
+    return place_newcomers(collector.reels, newcomers, into, lengths, progress)
+
+
+def scenes_of(solution: Solution, uid: str, into: Scene | None = None) -> list[Scene]:
+    """One for each site. A further one is called after its first camera too."""
+    if into:
+        placed = [Newcomer(camera) for site in solution.sites for camera in site.cameras]
+        return [replace(into, cameras=staged(placed, into).cameras) for _ in solution.sites]
+    uids = [f"{uid}-{site.cameras[0].uid}" if n else uid for n, site in enumerate(solution.sites)]
+    return [Scene(uid, uid, site.cameras) for uid, site in zip(uids, solution.sites, strict=True)]
 
 
 def staged(newcomers: Sequence[Newcomer], into: Scene | None) -> Scene:
@@ -52,7 +61,7 @@ def staged(newcomers: Sequence[Newcomer], into: Scene | None) -> Scene:
 
 
 def place_newcomers(
-    collector: Collector,
+    reels: Mapping[str, Reel],
     newcomers: Sequence[Newcomer],
     into: Scene | None = None,
     lengths: Sequence[Length] = (),
@@ -63,8 +72,8 @@ def place_newcomers(
     subjects = [
         Subject(
             camera,
-            collector.footage(camera.uid),
-            collector.shutter(camera.uid),
+            reels[camera.uid].footage(),
+            reels[camera.uid].shutter(),
             "pose" if camera.uid not in known else "lens" if known[camera.uid] else "size",
         )
         for camera in staged(newcomers, into).cameras

@@ -10,26 +10,32 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
 from floortrack.calibration.solvers.people.sightings import Sightings, Views
 from floortrack.calibration.solvers.people.survey import survey_now
-from floortrack.calibration.solvers.people.verdict import LOST_SHARE, Verdict, judge
+from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, LOST_SHARE, Verdict, judge
 from floortrack.common.errors import InputError
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.diagnosis import Cause, Diagnosis
+from floortrack.tracker.health.footage import Collector, Reel
+from floortrack.tracker.health.replacing import Replacement, place_again
 from floortrack.tracker.health.sampler import Sampler
 from floortrack.tracker.io.files.merge import merge_frames
 from floortrack.tracker.pipeline import Pipeline
 
 BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned evenly
 CLOCK_ALARM_S = 0.05
+FAR_DEG, FAR_M = 6.0, 1.0  # beyond which a camera is placed anew, and not corrected
+CHANCE_SHARE = 0.25  # of a camera's boxes, that a crowd can match wherever it points
+MOST_IN_DOUBT = 4
 LOOSE_SLACK = 2.0  # times the ordinary error, where the calibration is poor as a whole
 
 
 @dataclass(frozen=True)
 class Findings:
-    scene: Scene  # with the clock offsets that the pipeline found
+    scene: Scene  # with the clock offsets that the pipeline found, and the cameras placed anew
     verdicts: list[Verdict]  # in the order of the scene's cameras
     loose: bool  # a third of the cameras or more are off, so none can serve as the reference
     sightings: Sightings  # of the cameras whose boxes can be believed
     fit: Fit
+    anew: frozenset[int] = frozenset()  # the cameras that were too far off to survey
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class _Run:
     timed: Scene
     instants: list[Sightings]
     diagnosis: Diagnosis
+    reels: dict[str, Reel]
 
 
 def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
@@ -46,6 +53,54 @@ def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
 
     Each call of `frames` is a fresh pass over the recording.
     """
+    findings, reels = _check(scene, frames)
+    if not (found := _far_off(findings, reels)):
+        return findings
+    # Its boxes have misled the tracker and the survey, so all are judged again with it mended.
+    cameras = [found[c.uid].camera or c if c.uid in found else c for c in scene.cameras]
+    again, _ = _check(replace(scene, cameras=tuple(cameras)), frames)
+    anew = {
+        index: _knocked(verdict, found[verdict.camera])
+        for index, verdict in enumerate(again.verdicts)
+        if verdict.camera in found and verdict.turn_deg is not None
+    }
+    verdicts = [anew.get(index, verdict) for index, verdict in enumerate(again.verdicts)]
+    return (
+        replace(again, verdicts=verdicts, anew=frozenset(anew))
+        if len(anew) == len(found)
+        else findings
+    )
+
+
+def _far_off(findings: Findings, reels: dict[str, Reel]) -> dict[str, Replacement]:
+    """New poses for the cameras that have moved farther than a survey reaches."""
+    lost = [
+        verdict.camera
+        for verdict in findings.verdicts
+        if verdict.status not in ("resolution", "frozen")
+        and verdict.boxes >= FEWEST_BOXES
+        and verdict.shared_boxes
+        < (CHANCE_SHARE if verdict.status == "ok" else LOST_SHARE) * verdict.boxes
+    ]
+
+    def placed(uids: list[str]) -> dict[str, Replacement]:
+        found = place_again(findings.scene, reels, uids).items() if uids else ()
+        return {uid: each for uid, each in found if each.turn_deg > FAR_DEG or each.shift_m > FAR_M}
+
+    if len(lost) < len(findings.verdicts):
+        return placed(lost)
+    # None agrees with another. A knock turns a camera, and hardly shifts it.
+    each = [item for uid in lost[:MOST_IN_DOUBT] for item in placed([uid]).items()]
+    return dict(sorted(each, key=lambda item: item[1].shift_m)[:1])
+
+
+def _knocked(verdict: Verdict, found: Replacement) -> Verdict:
+    detail = f"it has turned by {found.turn_deg:.1f} degrees and shifted by {found.shift_m:.2f} m"
+    verdict = replace(verdict, turn_deg=found.turn_deg, shift_m=found.shift_m, residual_m=None)
+    return replace(verdict, status="moved", detail=detail, close_call=False)
+
+
+def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Findings, dict[str, Reel]]:
     run = _run(scene, frames())
     if run.timed.cameras != scene.cameras:  # what came before a clock was found is mistimed
         run = _run(run.timed, frames())
@@ -65,7 +120,7 @@ def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
             verdicts, causes, scene.cameras, run.timed.cameras, strict=True
         )
     ]
-    return Findings(run.timed, verdicts, loose, sightings, fit)
+    return Findings(run.timed, verdicts, loose, sightings, fit), run.reels
 
 
 def _survey(views: Views) -> tuple[list[Verdict], bool, Fit]:
@@ -100,10 +155,12 @@ def _tolerance(fit: Fit) -> float:
 
 def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:
     pipeline, sampler, diagnosis = Pipeline(scene), Sampler(scene), Diagnosis(scene)
-    kept: list[Sightings] = []
+    collector, kept = Collector(scene), list[Sightings]()
     count, stride, boxes = 0, 1, 0
     for step in pipeline.run(merge_frames([frames], scene)):
         diagnosis.add(step)
+        for frame in step.frames:
+            collector.add(frame)
         if (instant := sampler.add(step.frames, step.tracks)) and len(instant.boxes):
             if count % stride == 0:
                 kept.append(instant)
@@ -119,4 +176,4 @@ def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:
         else camera
         for camera in scene.cameras
     )
-    return _Run(replace(scene, cameras=cameras), kept, diagnosis)
+    return _Run(replace(scene, cameras=cameras), kept, diagnosis, collector.reels)

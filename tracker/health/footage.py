@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from copy import copy
 
 import numpy as np
 
@@ -12,61 +13,69 @@ from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.box_filter import BoxFilter
 
 INTERVAL_S = 0.18  # between the frames that are kept of a camera
-MOST_FRAMES, MOST_BOXES = 6000, 100_000  # of one camera: twenty minutes with people in view
+MOST_FRAMES, MOST_BOXES = 6000, 60_000  # of one camera: twenty minutes with ten people in view
+FULL = 0.7  # the share of either that walkers must fill, for it to take no more
+STRAY_S = 600.0  # from the frames on both sides, by which a stamp is plainly wrong
+
+
+class Reel:
+    """One camera's frames. With `seconds`, only the newest are kept. Otherwise, once it has its
+    fill, it drops those who do not walk, so that a quiet night leaves room for the morning."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self._seconds, self._boxes, self._full = seconds, 0, False
+        self._frames: deque[tuple[float, Floats]] = deque()
+        self._stamps: deque[float] = deque(maxlen=MOST_FRAMES)  # of frames passed over too
+
+    def wants(self, time: float) -> bool:
+        if self._full:
+            return False
+        self._stamps.append(time)
+        return not self._frames or abs(time - self._frames[-1][0]) >= INTERVAL_S
+
+    def add(self, time: float, boxes: Floats) -> None:
+        self._frames.append((time, boxes))
+        self._boxes += len(boxes)
+        if self._seconds < math.inf:
+            while abs(time - self._frames[0][0]) > self._seconds or self._spent() > 1:
+                self._boxes -= len(self._frames.popleft()[1])
+        elif self._spent() > 1:
+            footage = self.footage()
+            footage = footage.where(footage.walker)
+            parts = np.split(footage.boxes, np.searchsorted(footage.time, footage.stamps[1:]))
+            self._frames = deque(zip(footage.stamps.tolist(), parts, strict=False))
+            self._boxes = len(footage.boxes)
+            self._full = self._spent() > FULL
+
+    def footage(self) -> Footage:
+        frames = sorted(dict(self._frames).items())
+        gaps = np.diff([-math.inf, *(time for time, _ in frames), math.inf])
+        return follow(
+            [frames[i] for i in np.flatnonzero(np.minimum(gaps[:-1], gaps[1:]) < STRAY_S)]
+        )
+
+    def shutter(self) -> Floats:
+        return np.unique(self._stamps)
+
+    def copy(self) -> "Reel":
+        other = copy(self)
+        other._frames, other._stamps = self._frames.copy(), self._stamps.copy()
+        return other
+
+    def _spent(self) -> float:
+        return max(len(self._frames) / MOST_FRAMES, self._boxes / MOST_BOXES)
 
 
 class Collector:
-    """Once a camera has its fill, it keeps only those who walk, and then takes no more."""
-
     def __init__(self, scene: Scene, seconds: float = math.inf) -> None:
-        """With `seconds`, only so much of the newest footage is kept."""
-        self._filter, self._seconds = BoxFilter(scene), seconds
-        self._reels = {camera.uid: _Reel() for camera in scene.cameras}
+        self._filter = BoxFilter(scene)
+        self.reels = {camera.uid: Reel(seconds) for camera in scene.cameras}
 
     def add(self, frame: Frame) -> None:
-        reel = self._reels.get(frame.camera)
-        if reel is None or reel.full or not len(frame.boxes):
-            return
-        reel.shutter.append(frame.time)
-        if not reel.wants(frame.time):
+        reel = self.reels.get(frame.camera)
+        if reel is None or not len(frame.boxes) or not reel.wants(frame.time):
             return
         boxes = np.asarray(frame.boxes, float)
         sized = np.all(boxes[:, 2:] > boxes[:, :2], axis=1) & np.isfinite(boxes).all(axis=1)
         if (chosen := sized & self._filter.people(frame) & self._filter.wanted(frame)).any():
-            reel.add(frame.time, boxes[chosen], self._seconds)
-
-    def frames(self, uid: str) -> list[tuple[float, Floats]]:
-        """A copy, which another thread may `follow`."""
-        return sorted(dict(self._reels[uid].frames).items())
-
-    def footage(self, uid: str) -> Footage:
-        return follow(self.frames(uid))
-
-    def shutter(self, uid: str) -> Floats:
-        return np.unique(self._reels[uid].shutter)
-
-
-class _Reel:
-    def __init__(self) -> None:
-        self.frames: deque[tuple[float, Floats]] = deque()
-        self.shutter: deque[float] = deque(maxlen=MOST_FRAMES)  # of frames passed over too
-        self.full, self._boxes = False, 0
-
-    def wants(self, time: float) -> bool:
-        return not self.frames or abs(time - self.frames[-1][0]) >= INTERVAL_S
-
-    def add(self, time: float, boxes: Floats, seconds: float) -> None:
-        self.frames.append((time, boxes))
-        self._boxes += len(boxes)
-        while abs(time - self.frames[0][0]) > seconds or (self._spent() > 1 and seconds < math.inf):
-            self._boxes -= len(self.frames.popleft()[1])
-        if self._spent() > 1:
-            footage = follow(sorted(dict(self.frames).items()))
-            footage = footage.where(footage.walker)
-            parts = np.split(footage.boxes, np.searchsorted(footage.time, footage.stamps[1:]))
-            self.frames = deque(zip(footage.stamps.tolist(), parts, strict=False))
-            self._boxes = len(footage.boxes)
-            self.full = self._spent() > 0.7
-
-    def _spent(self) -> float:
-        return max(len(self.frames) / MOST_FRAMES, self._boxes / MOST_BOXES)
+            reel.add(frame.time, boxes[chosen])

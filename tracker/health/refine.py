@@ -35,7 +35,7 @@ def refine(findings: Findings, everything: bool = False) -> Refinement:
     """
     cameras, verdicts, trial = findings.scene.cameras, findings.verdicts, _Trial(findings)
     placed = [index for index, verdict in enumerate(verdicts) if verdict.turn_deg is not None]
-    suspects = [index for index in placed if verdicts[index].status == "moved"]
+    suspects = [i for i in placed if verdicts[i].status == "moved" and i not in findings.anew]
     if findings.loose and (gain := trial.gain([], placed, placed)) >= TOGETHER:
         chosen, gains = placed, dict.fromkeys(placed, gain)
     else:

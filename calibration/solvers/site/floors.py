@@ -51,10 +51,18 @@ class Floor:
         """The mean cost of a walker's box, were this the camera."""
         return _ranked(camera, camera.rotation[None], self._boxes)[0][0]
 
+    @property
+    def upright(self) -> float:
+        """The share of the walkers' boxes that it makes upright people of."""
+        return len(_plotted(self.camera, self.subject, self._rows)[1].instant) / len(self._rows)
+
     @cached_property
+    def _rows(self) -> Ints:
+        return _spread(self.subject, whole_walkers(self.subject), FITTED)
+
+    @property
     def _boxes(self) -> Floats:
-        rows = _spread(self.subject, whole_walkers(self.subject), FITTED)
-        return self.subject.footage.boxes[rows]
+        return self.subject.footage.boxes[self._rows]
 
     @cached_property
     def walkers(self) -> tuple[Floats, Footprints]:

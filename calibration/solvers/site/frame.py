@@ -24,7 +24,7 @@ PLAUSIBLE_M = 0.9, 2.6  # of the people's mean height
 class Length:
     """A measured height of one camera's lens, or the straight distance between two."""
 
-    cameras: tuple[str] | tuple[str, str]
+    cameras: tuple[str, ...]
     metres: float
 
     def __str__(self) -> str:

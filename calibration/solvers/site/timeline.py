@@ -1,6 +1,6 @@
 """The stretch of the footage that is used, and the instants at which cameras are compared."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,8 +43,8 @@ def on_one_clock(subject: Subject, offset: float) -> Subject:
     return replace(subject, camera=replace(subject.camera, clock_offset=0.0), footage=footage)
 
 
-def choose_instants(subjects: Sequence[Subject]) -> Floats:
-    """Those of the stretch with the most walking in it that the budget of boxes allows."""
+def choose_instants(subjects: Sequence[Subject], wanted: Collection[int]) -> Floats:
+    """Those of the stretch in which the `wanted` cameras see most walking, within a budget."""
     footages = [subject.footage for subject in subjects if len(subject.footage.stamps) > 1]
     start = min(footage.time[0] for footage in footages)
     interval = max(INTERVAL_S, min(np.median(np.diff(f.stamps)) for f in footages))
@@ -57,15 +57,16 @@ def choose_instants(subjects: Sequence[Subject]) -> Floats:
 
     boxes, walking = np.zeros((2, len(instants)))
     for footage in footages:
+        boxes += np.bincount(footage.near(instants)[1], minlength=len(instants)) / len(footages)
+    for footage in (subjects[index].footage for index in wanted):
         rows, instant = footage.near(instants)
-        boxes += np.bincount(instant, minlength=len(instants)) / len(footages)
         walkers = np.bincount(instant, footage.walker[rows], len(instants))
         walking += np.sqrt(walkers)  # a quiet camera's few count for more
     spent, gained = np.r_[0, np.cumsum(boxes)], np.r_[0, np.cumsum(walking)]
     ends = np.searchsorted(spent, spent + BOXES_PER_CAMERA, "right") - 1
     ends = np.minimum(ends, np.arange(len(ends)) + MOST_INSTANTS)
     first = int(np.argmax(gained[ends] - gained))
-    return instants[first : ends[first]]
+    return instants[first : max(ends[first], first + 2)]
 
 
 def trimmed(subject: Subject, instants: Floats) -> Subject:

@@ -25,6 +25,8 @@ LASTING = 2.0  # on the adjustment's standard deviations, since a box's errors l
 SHRUNK = 1e-3
 XY = np.array([1, 1j])
 
+Draws = list[dict[int, Camera]]
+
 
 @dataclass(frozen=True)
 class Proof:
@@ -72,9 +74,7 @@ def _lasting_gap(places: Floats, gaps: Floats) -> float:
     return float(np.median(np.hypot(*means.T)))
 
 
-def draw(
-    involved: list[int], fit: Descent, further: Floats | float = 0.0
-) -> list[dict[int, Camera]]:
+def draw(involved: list[int], fit: Descent, further: Floats | float = 0.0) -> Draws:
     """Sets of cameras that the boxes would support about as well. `further` is more covariance."""
     covariance = (fit.covariance() + further).reshape(len(involved) * UNKNOWNS, -1)
     free = np.flatnonzero(np.diag(covariance) > 0)
@@ -85,7 +85,7 @@ def draw(
     return [dict(zip(involved, map(stepped, fit.cameras, step), strict=True)) for step in steps]
 
 
-def looseness(rig: Rig, draws: list[dict[int, Camera]], index: int) -> float:
+def looseness(rig: Rig, draws: Draws, index: int) -> float:
     """Metres by which the draws move a camera's people, against those of its best-linked camera
     or, if it is alone, against each other."""
     links = rig.links(index)

@@ -1,0 +1,74 @@
+"""What the solver says of each camera, in figures and in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from floortrack.calibration.solvers.site.floors import FEWEST_WHOLE, whole_walkers
+from floortrack.calibration.solvers.site.subject import Subject
+
+GOOD_M = 0.35  # of expected error
+STRAYS, PADDING = 0.1, 1.03  # the share of boxes that may start outside an image so much larger
+NO_FLOOR = (
+    "its boxes fit no upright people on one floor: check its resolution, and if it is a fisheye"
+)
+NAMED = 3  # of a camera's neighbours
+
+Status = Literal["good", "rough", "alone", "kept", "left out"]
+
+
+@dataclass(frozen=True)
+class Placing:
+    """The verdict on one camera."""
+
+    camera: str
+    status: Status
+    detail: str  # a sentence for the user, about "it"
+    error_m: float | None = None  # to expect in where it puts people, against its neighbours
+    shared_boxes: int = 0  # held out, and of people that another camera saw too
+
+
+def placed(uid: str, neighbours: Sequence[str], error: float, boxes: int) -> Placing:
+    """`neighbours` are the cameras that it shares people with, the most first."""
+    detail = f"it shares people with {', '.join(neighbours[:NAMED])}"
+    detail += f" and {len(neighbours) - NAMED} more" * (len(neighbours) > NAMED)
+    if error <= GOOD_M:
+        return Placing(uid, "good", detail, error, boxes)
+    detail += f"; to do better, {more_walking(uid, neighbours[0])}"
+    return Placing(uid, "rough", detail, error, boxes)
+
+
+def alone(uid: str, error: float, zoom_sd: float, among_others: bool) -> Placing:
+    detail = "it has a floor of its own"
+    detail += ", as it shares nobody with another camera" * among_others
+    if zoom_sd:
+        detail += (
+            f"; one view leaves its focal length, and so distances along that view, unsure by "
+            f"{zoom_sd:.0%}, which a known lens would mend"
+        )
+    return Placing(uid, "alone", detail, error)
+
+
+def left_out(uid: str, detail: str) -> Placing:
+    return Placing(uid, "left out", detail)
+
+
+def more_walking(uid: str, other: str) -> str:
+    return f"more people must walk where both {uid} and {other} see them"
+
+
+def hindrance(subject: Subject) -> str:
+    """Why a camera's boxes can give it no floor, if that shows without trying."""
+    footage, (width, height) = subject.footage, subject.camera.resolution
+    if not len(footage.time):
+        return "it saw nobody: people must walk through its view for a minute"
+    outside = np.any(footage.boxes[:, :2] > PADDING * np.array([width, height]), axis=1).mean()
+    if outside > STRAYS:
+        return f"{outside:.0%} of its boxes lie outside {width}x{height}: check its resolution"
+    if footage.walker.sum() < FEWEST_WHOLE:
+        return "hardly anyone walks in its view: people must do so for a minute, not only stand"
+    if len(whole_walkers(subject)) < FEWEST_WHOLE:
+        return "the image's border cuts off all who walk: check its resolution, or aim it anew"
+    return ""
