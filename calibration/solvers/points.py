@@ -100,7 +100,7 @@ def fit_pairs(lens: Camera, pairs: PointPairs, free: Free) -> PairsFit:
 
 
 def _wide_family(lens: Camera, pairs: PointPairs, free: Free) -> Free:
-    """With k1 alone a wide lens's image folds back in the corners, so that must be clearly better."""
+    """With k1 alone a wide image folds back in its corners, so that must fit clearly better."""
     if len(pairs.names) < FEWEST_FOR_BEND:
         return Free(free.focal)
     if lens.fisheye:

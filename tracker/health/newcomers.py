@@ -49,7 +49,7 @@ def stated_size(sample: bytes) -> Size | None:
 def stated_lens(sample: bytes, guess: Camera) -> Camera | None:
     """The lens that a message describes, at the size of `guess`.
 
-    Boxes that are normalised by a lens which is not described say nothing of pixels, and are refused.
+    Boxes that are normalised by some other lens say nothing of pixels, and are refused.
     """
     if (described := _described(sample)).intrinsics:
         try:

@@ -55,6 +55,6 @@ def place_again(
 def _replacement(old: Camera, new: Camera | None, placing: Placing) -> Replacement:
     if new is None:
         return Replacement(None, placing)
-    new = replace(new, clock_offset=round(old.clock_offset + new.clock_offset, 3))
+    new = replace(new, clock_offset=round(old.clock_offset + new.clock_offset, 3) + 0.0)
     shift = float(np.linalg.norm(new.position - old.position))
     return Replacement(new, placing, angle_between(old, new), shift)

@@ -188,7 +188,7 @@ def _linearise(
 
 
 def _lens_slopes(views: Views, used: Ints, arms: Floats, errors: Floats) -> Floats:
-    """(n, 4, 2) of the errors with zoom and bend. They count in pixels, or long lenses would win."""
+    """(n, 4, 2) of the errors with zoom and bend. They count in pixels, lest long lenses win."""
     slopes, nudge = np.zeros((*errors.shape, 2)), 1e-4
     normals, pitch = views.planes(used).normals, views.pitch[used]
     for index, camera in enumerate(views.cameras):

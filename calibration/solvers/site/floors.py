@@ -127,7 +127,7 @@ def _zoomed(subject: Subject, best: Camera, rows: Ints) -> list[Camera]:
 
 
 def _spread(subject: Subject, rows: Ints, most: int) -> Ints:
-    """A sample from all over the image, so that a throng in one corner does not outvote the rest."""
+    """A sample from all over the image, so that a throng in one corner outvotes nobody."""
     boxes = subject.footage.boxes[rows]
     feet = np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]])
     throngs = on_the_same_spot(feet, PATCH * max(subject.camera.resolution))

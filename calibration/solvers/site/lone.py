@@ -16,7 +16,7 @@ SHAPE_BIAS = 3.0  # on its standard deviation
 
 
 def fit_alone(rig: Rig, floor: Floor) -> tuple[Draws, float]:
-    """Bring the one camera of a rig to its likeliest. Returns draws of it, and its zoom's spread."""
+    """Bring a rig's one camera to its likeliest. Returns draws of it, and its zoom's spread."""
     (index,) = rig.members
     rig.held[index, BEND] = True
     for _ in range(3):

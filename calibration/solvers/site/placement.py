@@ -113,7 +113,8 @@ def _differ(first: Rig, second: Rig, index: int) -> bool:
             member = rig.members[other]
             _, mine, theirs = np.intersect1d(own.group, member.group, return_indices=True)
             columns = own.sightings.instant[mine], own.sightings.tracklet[mine]
-            found |= set(zip(*columns, [other] * len(mine), member.sightings.tracklet[theirs]))
+            partner = member.sightings.tracklet[theirs]
+            found |= set(zip(*columns, [other] * len(mine), partner, strict=True))
         return found
 
     ours, theirs = pairings(first), pairings(second)

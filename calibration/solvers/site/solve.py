@@ -157,7 +157,7 @@ class _Solver:
         return site
 
     def _polish(self, rig: Rig) -> Draws:
-        """Adjust all cameras together, settle their clocks, and drop distortion that is in doubt."""
+        """Adjust all cameras together, settle their clocks, and drop doubtful distortion."""
         rig.held[:] = False
         for allowance in ALLOWANCES:
             rig.rematch(list(rig.members), allowance)

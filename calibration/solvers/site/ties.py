@@ -1,4 +1,4 @@
-"""Which cameras may share a view, and at what clock offset, by when their patches of floor are busy.
+"""Which cameras may share a view, and at what clock offset, by when their floors are busy.
 
 It only decides what is tried first, so that a large site need not try every pair.
 """

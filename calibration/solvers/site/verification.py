@@ -1,4 +1,4 @@
-"""How well a rig's cameras explain boxes that they were not fitted on, and how well they are pinned.
+"""How well cameras explain boxes that they were not fitted on, and how well they are pinned.
 
 Either can fail alone. A wrong pose misses new boxes; a loose one, which rests on a thin overlap,
 fits them there and is wrong on the rest of its floor.
