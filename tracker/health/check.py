@@ -23,7 +23,6 @@ from floortrack.tracker.pipeline import Pipeline
 BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned evenly
 CLOCK_ALARM_S = 0.05
 FAR_DEG, FAR_M = 6.0, 1.0  # beyond which a camera is placed anew, and not corrected
-CHANCE_SHARE = 0.25  # of a camera's boxes, that a crowd can match wherever it points
 MOST_IN_DOUBT = 4
 LOOSE_SLACK = 2.0  # times the ordinary error, where the calibration is poor as a whole
 
@@ -77,15 +76,15 @@ def _far_off(findings: Findings, reels: dict[str, Reel]) -> dict[str, Replacemen
     lost = [
         verdict.camera
         for verdict in findings.verdicts
-        if verdict.status not in ("resolution", "frozen")
+        if verdict.status in ("moved", "unknown", "clock")
         and verdict.boxes >= FEWEST_BOXES
-        and verdict.shared_boxes
-        < (CHANCE_SHARE if verdict.status == "ok" else LOST_SHARE) * verdict.boxes
+        and verdict.shared_boxes < LOST_SHARE * verdict.boxes
     ]
 
     def placed(uids: list[str]) -> dict[str, Replacement]:
         found = place_again(findings.scene, reels, uids).items() if uids else ()
-        return {uid: each for uid, each in found if each.turn_deg > FAR_DEG or each.shift_m > FAR_M}
+        far = ((uid, one) for uid, one in found if one.turn_deg > FAR_DEG or one.shift_m > FAR_M)
+        return {uid: one for uid, one in far if one.placing.status == "good"}
 
     if len(lost) < len(findings.verdicts):
         return placed(lost)

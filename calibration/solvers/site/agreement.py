@@ -22,7 +22,7 @@ NOBODY = 0.003  # people per square metre, under which the others are taken not 
 ABOUT = 0.4  # metres round a place, within which they must have seen someone
 SEEN = 0.7  # the share of people whom they then see
 INDEPENDENT_S = 1.5  # of one person's walk, after which a coincidence is a new one
-MOST_MEETINGS = 1500  # of one footprint with those of other times
+MEETINGS, FEWEST_TIMES = 500, 24  # of one footprint with the others' of other times
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def one_way(own: Footprints, side: Side, allowance: float, instants: Floats) -> 
     """How well a side bears out the walkers among `own`."""
     own, others, count = own.where(own.walking), side.footprints, len(instants)
     crowds = np.bincount(others.instant, minlength=count)
-    times = int(np.clip(MOST_MEETINGS / max(crowds.mean(), 0.1), 1, count))
+    times = min(max(int(MEETINGS / max(crowds.mean(), 0.1)), FEWEST_TIMES), count)
     partner, now, ever, met = _meet(own, others, allowance, count, times)
     # At a busy time there are more people to meet by chance.
     chance = ever / np.maximum(met, 1) * np.maximum(crowds[own.instant], crowds.mean())

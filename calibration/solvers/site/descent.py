@@ -33,6 +33,7 @@ SAME_LENS = np.array([0.01, 0.01])  # zoom and bend, within which cameras of one
 
 POSE_ONLY = np.arange(UNKNOWNS) < ZOOM
 LENS_ONLY = np.isin(np.arange(UNKNOWNS), (ZOOM, BEND))
+ZOOM_ONLY = np.arange(UNKNOWNS) == ZOOM
 CLOCK_ONLY = np.arange(UNKNOWNS) == CLOCK
 
 

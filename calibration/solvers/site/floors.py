@@ -12,20 +12,21 @@ from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.solvers.people.body import BODY, dot, edges, touching_rows
-from floortrack.calibration.solvers.people.bundle import ZOOM
 from floortrack.calibration.solvers.people.sightings import Sightings, on_the_same_spot
 from floortrack.calibration.solvers.pose import refocused
-from floortrack.calibration.solvers.site.descent import POSE_ONLY, UNKNOWNS, descend
-from floortrack.calibration.solvers.site.footprints import USUAL_SHAPE, Footprints, plot
+from floortrack.calibration.solvers.site.descent import POSE_ONLY, ZOOM_ONLY, Descent, descend
+from floortrack.calibration.solvers.site.footprints import USUAL_SHAPE, Footprints, Shape, plot
 from floortrack.calibration.solvers.site.subject import FOCAL_SPREAD, Subject, zoom_of
 from floortrack.common.arrays import Bools, Floats, Ints
 
 FEWEST_WHOLE = 15  # boxes of walkers, clear of the border
 SEARCHED, FITTED, VOTERS = 80, 250, 500  # boxes
 PATCH = 1 / 16  # of the image
-NEAREST, ANOTHER = 0.3, 1.12  # a share of the walkers; and a ratio of the camera's heights
+NEAREST = 0.3, 0.1  # shares of the walkers
+GIANT = 1.12  # times the usual height
 ZOOMS = np.arange(-3, 5) * 0.55  # standard deviations of the prior
 HEIGHT_NOISE, WIDTH_NOISE = 0.08, 0.025  # as shares of a person's height
+HABIT = 0.7  # the share of the boxes' usual excess width that is put down to the detector
 NO_PERSON = 5.0  # the most that one box can cost
 
 
@@ -43,32 +44,38 @@ class Floor:
     camera: Camera
     subject: Subject
     plane: int  # the same for floors that differ only in the focal length
+    rows: Ints  # of the footage, that it was fitted to
+    shape: Shape = USUAL_SHAPE
 
-    def zoomed_to(self, zoom: float) -> Camera:
-        return _with_the_same_horizon(self.camera, zoom - zoom_of(self.camera), self._boxes)
+    def zoomed_to(self, zoom: float) -> "Floor":
+        """With the same horizon, and then fitted again."""
+        up = self.camera.rotation[2] * np.exp(np.array([1, 1, 0]) * (zoom - zoom_of(self.camera)))
+        turn = Rotation.align_vectors(self.camera.rotation[2], up)[0].as_matrix()
+        lens = refocused(self.camera, zoom - zoom_of(self.camera))
+        boxes = self.subject.footage.boxes[_spread(self.subject, self.rows, SEARCHED)]
+        camera = _ranked(lens, (self.camera.rotation @ turn)[None], boxes)[0][1]
+        return replace(self, camera=camera).fitted(POSE_ONLY)[0]
+
+    def fitted(self, free: Bools) -> tuple["Floor", Descent | None]:
+        sightings = _plotted(self.camera, self.subject, self.rows, self.shape)[0]
+        if len(sightings.boxes) < FEWEST_WHOLE:
+            return self, None
+        fit = descend([self.camera], sightings, self.shape, free[None], steps=2, learn=True)
+        return replace(self, camera=fit.cameras[0], shape=fit.shape), fit
 
     def misfit(self, camera: Camera) -> float:
-        """The mean cost of a walker's box, were this the camera."""
-        return _ranked(camera, camera.rotation[None], self._boxes)[0][0]
+        """The mean cost of one of its boxes, were this the camera."""
+        return _ranked(camera, camera.rotation[None], self.subject.footage.boxes[self.rows])[0][0]
 
     @property
-    def upright(self) -> float:
-        """The share of the walkers' boxes that it makes upright people of."""
-        return len(_plotted(self.camera, self.subject, self._rows)[1].instant) / len(self._rows)
-
-    @cached_property
-    def _rows(self) -> Ints:
-        return _spread(self.subject, whole_walkers(self.subject), FITTED)
-
-    @property
-    def _boxes(self) -> Floats:
-        return self.subject.footage.boxes[self._rows]
+    def grounded(self) -> bool:
+        return grounded(self.subject, self.camera, self.shape)
 
     @cached_property
     def walkers(self) -> tuple[Floats, Footprints]:
         """An even sample of them, with their stamps."""
         rows = _spread(self.subject, np.flatnonzero(self.subject.footage.walker), VOTERS)
-        prints = _plotted(self.camera, self.subject, rows)[1]
+        prints = _plotted(self.camera, self.subject, rows, self.shape)[1]
         prints = prints.where(prints.walking)
         return self.subject.footage.time[prints.instant], prints
 
@@ -79,51 +86,59 @@ def whole_walkers(subject: Subject) -> Ints:
     return rows[edges(subject.camera, subject.footage.boxes[rows]).usable.all(axis=1)]
 
 
+def grounded(subject: Subject, camera: Camera, shape: Shape) -> bool:
+    """Whether the camera's nearest walkers are on its floor, and so are no giants.
+
+    Two views of stairs agree as well as two of the floor, and only this tells them apart. Boxes
+    that are too short say nothing, since furniture and the image's border hide legs.
+    """
+    boxes = subject.footage.boxes[_nearest(subject, camera, NEAREST[-1])]
+    statures = _sizes(camera, camera.rotation[None], boxes)[0] * camera.position[2] * BODY[0]
+    return bool(np.median(statures) < GIANT * shape.body[0])
+
+
 def find_floors(subject: Subject) -> list[Floor]:
     """The likeliest first; none if too few whole people walk through the view.
 
-    Stairs and platforms may hold most of the people in sight. So the nearest walkers get a plane of
-    their own, if it is another than that of all.
+    Stairs and platforms may hold most of the people in sight. So if the plane of all walkers is not
+    that of the nearest, those get planes of their own.
     """
     if len(rows := whole_walkers(subject)) < FEWEST_WHOLE:
         return []
-    rows = _spread(subject, rows, 2 * FITTED)
-    planes = [_best_plane(subject, _spread(subject, rows, FITTED))]
-    sizes = np.ptp(subject.footage.boxes[rows].reshape(-1, 2, 2), axis=1).max(axis=1)
-    if len(near := rows[sizes > np.quantile(sizes, 1 - NEAREST)]) >= FEWEST_WHOLE:
-        second = _best_plane(subject, near)
-        heights = [abs(camera.position[2]) for camera, _ in (*planes, second)]
-        planes += [second] * bool(max(heights) > ANOTHER * min(heights))
-    floors = [
-        Floor(camera, subject, plane)
-        for cameras in zip(*(_zoomed(subject, *plane) for plane in planes), strict=True)
-        for plane, camera in enumerate(cameras)
-        if camera.position[2] > 0
-    ]
-    return [floor for floor in floors if len(floor.walkers[0]) >= FEWEST_WHOLE]
+    planes = [_best_plane(subject, _spread(subject, rows, FITTED), 0)]
+    for share in () if planes[0].grounded else NEAREST:
+        if len(near := _nearest(subject, planes[-1].camera, share)) >= FEWEST_WHOLE:
+            planes.insert(-1, _best_plane(subject, near, len(planes)))
+    floors = [floor for alike in zip(*map(_zoomed, planes), strict=True) for floor in alike]
+    return [f for f in floors if f.camera.position[2] > 0 and len(f.walkers[0]) >= FEWEST_WHOLE]
 
 
-def _best_plane(subject: Subject, rows: Ints) -> tuple[Camera, Ints]:
+def _best_plane(subject: Subject, rows: Ints, number: int) -> Floor:
     boxes, unsure = subject.footage.boxes[_spread(subject, rows, SEARCHED)], subject.known == "size"
-    zooms = ZOOMS * FOCAL_SPREAD[subject.camera.fisheye] if unsure else np.zeros(2)
-    lenses = [refocused(subject.camera, zoom) for zoom in zooms[1::2]]
+    zooms = ZOOMS[1::2] * FOCAL_SPREAD[subject.camera.fisheye] if unsure else [0.0]
+    lenses = [refocused(subject.camera, zoom) for zoom in zooms]
     starts = [start for lens in lenses for start in _ranked(lens, _orientations(), boxes)[:2]]
-    free = POSE_ONLY | ((np.arange(UNKNOWNS) == ZOOM) & unsure)
-    starts = sorted(starts, key=lambda start: start[0])[:3]
-    fits = [_fitted(camera, subject, rows, free, rounds=2) for _, camera in starts]
-    return min(fits, key=lambda fit: _ranked(fit, fit.rotation[None], boxes)[0][0]), rows
+    starts.sort(key=lambda start: start[0])
+    floors = [Floor(camera, subject, number, rows) for _, camera in starts[:3]]
+    for _ in range(2):
+        floors = [floor.fitted(POSE_ONLY | (ZOOM_ONLY & unsure))[0] for floor in floors]
+    return min(floors, key=lambda floor: floor.misfit(floor.camera))
 
 
-def _zoomed(subject: Subject, best: Camera, rows: Ints) -> list[Camera]:
+def _zoomed(best: Floor) -> list[Floor]:
     """That plane at each focal length that the lens may have, the likeliest first."""
-    if subject.known != "size":
+    if best.subject.known != "size":
         return [best]
-    boxes = subject.footage.boxes[_spread(subject, rows, SEARCHED)]
-    zooms = ZOOMS * FOCAL_SPREAD[best.fisheye]
     # A detector's way with widths misleads the fit, so the truth is likelier on the usual side.
-    changes = sorted(zooms - zoom_of(best), key=lambda change: abs(change + zoom_of(best) / 3))
-    others = (_with_the_same_horizon(best, change, boxes) for change in changes)
-    return [_fitted(other, subject, rows, POSE_ONLY, rounds=1) for other in others]
+    likeliest, zooms = zoom_of(best.camera) * 2 / 3, ZOOMS * FOCAL_SPREAD[best.camera.fisheye]
+    return [best.zoomed_to(zoom) for zoom in zooms[np.argsort(np.abs(zooms - likeliest))]]
+
+
+def _nearest(subject: Subject, camera: Camera, share: float) -> Ints:
+    """Of whole walkers from all over the image, those on whose feet it looks down most steeply."""
+    rows = _spread(subject, whole_walkers(subject), 2 * FITTED)
+    level = edges(camera, subject.footage.boxes[rows]).normals[..., 2].max(axis=1)
+    return rows[level <= np.quantile(level, share)]
 
 
 def _spread(subject: Subject, rows: Ints, most: int) -> Ints:
@@ -134,39 +149,35 @@ def _spread(subject: Subject, rows: Ints, most: int) -> Ints:
     return np.sort(rows[np.argsort(np.random.default_rng(0).random(len(rows)) * throngs)[:most]])
 
 
-def _plotted(camera: Camera, subject: Subject, rows: Ints) -> tuple[Sightings, Footprints]:
+def _plotted(
+    camera: Camera, subject: Subject, rows: Ints, shape: Shape
+) -> tuple[Sightings, Footprints]:
     """Each row stands in for an instant."""
-    return plot(camera, subject.footage, rows, rows, np.zeros(len(rows)), USUAL_SHAPE)
+    return plot(camera, subject.footage, rows, rows, np.zeros(len(rows)), shape)
+
+
+def _sizes(lens: Camera, rotations: Floats, boxes: Floats) -> tuple[Floats, Floats]:
+    """For (k, 3, 3) rotations of a camera that is 1 m up, (k, n) the size of each box's person
+    against the usual, and the share of their height by which the box is too wide for that."""
+    normals = edges(replace(lens, rotation=np.eye(3)), boxes).normals @ rotations.mT[:, None]
+    body, trust = touching_rows(normals), np.array([0.5, 1, 0.5, 1])
+    rows = np.stack([body[..., 0], body[..., 1], body[..., 2:] @ BODY], axis=-1) * trust[:, None]
+    targets = normals[..., 2] * trust
+    solved = np.linalg.solve(rows.mT @ rows + 1e-12 * np.eye(3), rows.mT @ targets[..., None])
+    sizes, errors = np.maximum(solved[..., 2, 0], 1e-6), (rows @ solved)[..., 0] - targets
+    widths = np.copysign(np.sqrt(dot(errors, errors)), -dot(errors, body[..., 3] * trust))
+    return sizes, widths / sizes / BODY[0]
 
 
 def _ranked(lens: Camera, rotations: Floats, boxes: Floats) -> list[tuple[float, Camera]]:
     """The lens at each of these rotations and at its best height, after the mean cost of a box."""
-    normals = edges(replace(lens, rotation=np.eye(3)), boxes).normals @ rotations.mT[:, None]
-    rows, trust = touching_rows(normals), np.array([0.5, 1, 0.5, 1])
-    rows = np.stack([rows[..., 0], rows[..., 1], rows[..., 2:] @ BODY], axis=-1) * trust[:, None]
-    targets = normals[..., 2] * trust  # for a camera 1 m up
-    solved = np.linalg.solve(rows.mT @ rows + 1e-12 * np.eye(3), rows.mT @ targets[..., None])
-    sizes, errors = np.maximum(solved[..., 2, 0], 1e-6), (rows @ solved)[..., 0] - targets
+    sizes, widths = _sizes(lens, rotations, boxes)
     usual = np.median(sizes, axis=1)
     squares = (np.log(sizes / usual[:, None]) / HEIGHT_NOISE) ** 2
-    squares += dot(errors, errors) / (sizes * BODY[0] * WIDTH_NOISE) ** 2
+    squares += ((widths - HABIT * np.median(widths, axis=1, keepdims=True)) / WIDTH_NOISE) ** 2
     costs = np.minimum(np.log1p(squares / 4), NO_PERSON).mean(axis=1)
     costs += 0.05 * np.abs(rotations[:, 2, 0]) + 0.01 * zoom_of(lens) ** 2  # most are upright
     return [
         (costs[i], replace(lens, rotation=rotations[i], position=np.array([0, 0, 1 / usual[i]])))
         for i in np.argsort(costs)
     ]
-
-
-def _with_the_same_horizon(camera: Camera, zoom: float, boxes: Floats) -> Camera:
-    up = camera.rotation[2] * np.exp([zoom, zoom, 0])
-    turn = Rotation.align_vectors(camera.rotation[2], up)[0].as_matrix()
-    return _ranked(refocused(camera, zoom), (camera.rotation @ turn)[None], boxes)[0][1]
-
-
-def _fitted(camera: Camera, subject: Subject, rows: Ints, free: Bools, rounds: int) -> Camera:
-    for _ in range(rounds):
-        sightings = _plotted(camera, subject, rows)[0]
-        if len(sightings.boxes) >= FEWEST_WHOLE:
-            (camera,) = descend([camera], sightings, USUAL_SHAPE, free[None], 2, False).cameras
-    return camera

@@ -65,9 +65,10 @@ def find_scale(
     factors = np.array([length.metres for length in used]) / found
     for length, stature in zip(used, factors * median, strict=True):
         if not PLAUSIBLE_M[0] < stature < PLAUSIBLE_M[1]:
+            likely = length.among(named) * BODY[0] / median
             raise InputError(
                 f"{length}, would make the people {stature:.1f} m tall, and they suggest "
-                f"{length.among(named) * BODY[0] / median:.1f} m: check the cameras' names, and give it in metres"
+                f"{likely:.1f} m: check the cameras' names, and give it in metres"
             )
     mean = np.average(np.log(factors), weights=weights)
     scatter = np.average((np.log(factors) - mean) ** 2, weights=weights)

@@ -13,7 +13,13 @@ import numpy as np
 
 from floortrack.calibration.solvers.site.floors import Floor
 from floortrack.calibration.solvers.site.frame import carried
-from floortrack.calibration.solvers.site.placement import CONVINCING, LEAST_SHARE, Trial, place
+from floortrack.calibration.solvers.site.placement import (
+    BEYOND_DOUBT,
+    CONVINCING,
+    LEAST_SHARE,
+    Trial,
+    place,
+)
 from floortrack.calibration.solvers.site.rig import TIGHT, Rig
 from floortrack.calibration.solvers.site.subject import Subject
 from floortrack.calibration.solvers.site.ties import find_ties
@@ -22,8 +28,7 @@ from floortrack.common.arrays import Floats
 PARTNERS = 4  # of each camera, that it is tried with
 SEED_FLOORS = 4  # of a partner that is still alone
 PEOPLE = 120  # of each overlap, when a newcomer's neighbours settle
-BEYOND_DOUBT = 2 * CONVINCING
-POOR_SHARE, BETTER = 0.85, 1.1  # of its neighbours' share; and a factor on the evidence
+POOR_SHARE, BETTER = 0.6, 1.1  # see `Agreement`; and a factor on the evidence
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,9 @@ class Growth:
                 given.put(index, subject.camera)
                 given.rematch([index], 2 * TIGHT)
         self.dissenters = _drop_dissenters(given)
+        for _ in range(2 * bool(given.members)):
+            given.learn_shape(PEOPLE)
+            given.rematch(list(given.members), 2 * TIGHT)
         self._rigs = dict.fromkeys(given.members, given) | {i: self.alone(i) for i in floors}
         prints = {index: rig.members[index].footprints for index, rig in self._rigs.items()}
         self._ties = find_ties(prints, instants)
@@ -52,6 +60,7 @@ class Growth:
 
     def alone(self, index: int, floor: int = 0) -> Rig:
         rig = Rig(self.subjects, self._instants)
+        rig.shape = self.floors[index][floor].shape
         rig.put(index, self.floors[index][floor].camera)
         return rig
 
@@ -79,12 +88,12 @@ class Growth:
 
     def _reconsider(self, index: int) -> None:
         """An early join had few views to check it, and may have got the people right but the lens
-        or the floor wrong. The camera then matches fewer of them than its neighbours do."""
+        or the floor wrong. The camera then matches few of them."""
         rig = self._rigs[index]
         if len(links := rig.links(index)) < 2:
             return
         now = rig.agreement(index)
-        if now.share > POOR_SHARE * np.median([rig.agreement(other).share for other in links]):
+        if now.share > POOR_SHARE:
             return
         partner = max(links, key=links.__getitem__)
         ahead = self._ties[index, partner].offset
@@ -123,8 +132,10 @@ class Growth:
         if len(theirs[0].members) == 1 and partner in self.floors:
             seeds = range(min(len(self.floors[partner]), SEED_FLOORS))
             theirs = [self.alone(partner, floor) for floor in seeds]
-        settled = [Floor(own.members[index].camera, self.subjects[index], 0)]
-        floors = self.floors[index] if len(own.members) == 1 else settled
+        # Its own rig has settled its lens, unless that is only a pair.
+        floors, size = self.floors[index], len(own.members)
+        settled = replace(floors[0], camera=own.members[index].camera, plane=-1, shape=own.shape)
+        floors = [settled] * (size > 1) + floors * (size < 3)
         trial = place(index, floors, theirs, partner, self._ties[index, partner].offset)
         hopeful = trial.share >= LEAST_SHARE and trial.evidence > -CONVINCING
         self._attempts[pair] = Attempt(trial.evidence, trial.sound, hopeful, self._links(pair))

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from heapq import nlargest
 from itertools import product
 
 import numpy as np
@@ -32,6 +34,7 @@ class Lead:
         camera = carried(self.floor.camera, np.exp(1j * self.peak.turn), self.peak.shift)
         return replace(camera, clock_offset=self.peak.offset)
 
+    @cached_property
     def evidence(self) -> float:
         """Unlike votes, this counts those who should have been seen twice and were not. So a thin
         overlap that is right beats a wide one that is half right."""
@@ -43,7 +46,7 @@ class Lead:
 def find_leads(
     floors: Sequence[Floor], rigs: Sequence[Rig], partner: int, ahead: float
 ) -> list[Lead]:
-    """See `placement.place`."""
+    """The most promising first. See `placement.place`."""
     theirs = rigs[0].members[partner].camera.clock_offset
 
     def kind_of(lead: Lead) -> tuple[int, bool]:
@@ -61,10 +64,10 @@ def find_leads(
         leads = _distinct([lead for lead in ranked if kind_of(lead) == kind])
         strong = votes(leads[0]) > FAINTEST * votes(ranked[0])
         if kind[1]:
-            chosen += [leads[0], *sorted(leads, key=Lead.evidence)[-FOLLOWED:]]
+            chosen += [leads[0], *nlargest(FOLLOWED, leads, lambda lead: lead.evidence)]
         elif strong:
-            chosen += [leads[0], max(leads, key=Lead.evidence)]
-    return list(dict.fromkeys(chosen))
+            chosen += [leads[0], max(leads, key=lambda lead: lead.evidence)]
+    return sorted(dict.fromkeys(chosen), key=lambda lead: -lead.evidence)
 
 
 def _poll(

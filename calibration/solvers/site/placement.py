@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from floortrack.calibration.solvers.site.floors import Floor
+from floortrack.calibration.solvers.site.floors import Floor, grounded
 from floortrack.calibration.solvers.site.leads import Lead, find_leads
 from floortrack.calibration.solvers.site.rig import TIGHT, Rig
 from floortrack.common.arrays import Floats
@@ -14,11 +14,11 @@ ALLOWANCES = (0.5, 0.35, 0.25, 0.15, TIGHT)  # metres of calibration error to ex
 PEOPLE = 100  # of each overlap, in a trial's adjustment
 
 # Evidence is in log odds against chance.
-CONVINCING = 15.0
+CONVINCING, BEYOND_DOUBT = 15.0, 30.0
 COINCIDENCES, EPISODE_S, LARGEST_COINCIDENCE = 2, 6.0, 30.0
 OFFSET_COST = 8.0  # of clocks that differ, for there are many ways in which they can
 OWN_BOXES = 30  # the worth of a camera's own view, in keeping it from a pose that misshapes people
-LEAST_SHARE = 0.35  # of the walkers that the others should see too
+LEAST_SHARE, FULL_SHARE = 0.35, 0.7  # of the walkers that the others should see too
 RIVAL = 0.8  # the share of the evidence at which a different pose leaves the matter open
 LARGE_OFFSET_S, OFFSET_SHARE = 0.3, 0.55
 CONTRARY, FEWEST_CONTRARY = 0.8, 0.2  # m/s off the usual velocity; and a share of the walkers
@@ -44,10 +44,13 @@ def place(
     `rigs` are alternatives, the likeliest first. `ahead` is a guess at the seconds by which the
     camera's clock is ahead of the partner's.
     """
-    misfit = min(floor.misfit(floor.camera) for floor in floors)
-    leads = find_leads(floors, rigs, partner, ahead)
-    trials = [_follow(index, partner, lead, misfit) for lead in leads]
-    trials.sort(key=lambda trial: -trial.evidence)
+    trials: list[Trial] = []
+    for lead in find_leads(floors, rigs, partner, ahead):
+        misfit = min(lead.floor.misfit(floor.camera) for floor in floors)
+        trials.append(_follow(index, partner, lead, misfit))
+        trials.sort(key=lambda trial: -trial.evidence)
+        if len(trials) > 1 and trials[0].evidence > BEYOND_DOUBT and trials[0].share > FULL_SHARE:
+            break
     if not trials:
         return Trial(rigs[0])
     best = trials[0]
@@ -74,11 +77,12 @@ def _follow(index: int, partner: int, lead: Lead, misfit: float) -> Trial:
     shifted = min(abs(offset), abs(member.camera.clock_offset)) > LARGE_OFFSET_S
     if member.camera.position[2] <= 0:
         return Trial(rig)
+    upright = all(grounded(rig.subjects[i], rig.members[i].camera, rig.shape) for i in free)
     doubts = _coincidences(result.odds, rig.instants) + OFFSET_COST * shifted
     doubts += max(lead.floor.misfit(member.camera) - misfit, 0) * OWN_BOXES
     # A wrong offset matches those who walk one way, so a large one must match most.
     half = abs(offset) > 3 * LARGE_OFFSET_S and result.share < OFFSET_SHARE
-    most = 0.0 if shifted and (half or _one_way_traffic(rig, index)) else np.inf
+    most = np.inf if upright and not (shifted and (half or _one_way_traffic(rig, index))) else 0.0
     return Trial(rig, min(result.evidence - doubts, most), result.share)
 
 

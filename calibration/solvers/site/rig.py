@@ -176,7 +176,7 @@ class Rig:
         if len(involved) == len(cameras):  # nothing holds them, so no other may be left behind
             involved = sorted(self.members)
         free = np.array([self._unknowns(index) & (index in cameras) for index in involved])
-        whole = len(involved) > 1 and set(cameras) >= set(self.movable)
+        whole = len(cameras) == len(self.members)
         before = [self.members[index].camera for index in involved]
         sightings = self._sample(involved, free.any(axis=1), people)
         result = descend(before, sightings, self.shape, free, steps, learn=whole)
@@ -185,6 +185,15 @@ class Rig:
             if whole or index in cameras:
                 self.put(index, camera)
         return involved, result
+
+    def learn_shape(self, people: int) -> None:
+        """With all cameras held, as when their poses are known."""
+        members, order = self.members, sorted(self.members)
+        sightings = self._sample(order, np.ones(len(order), bool), people)
+        cameras, held = [members[i].camera for i in order], np.zeros((len(order), UNKNOWNS), bool)
+        self.shape = descend(cameras, sightings, self.shape, held, steps=2, learn=True).shape
+        for index, camera in zip(order, cameras, strict=True):
+            self.put(index, camera)
 
     def _unknowns(self, index: int) -> Bools:
         lens = LENS_ONLY & (self.subjects[index].known == "size")

@@ -17,7 +17,7 @@ from floortrack.calibration.solvers.people.bundle import BEND, CLOCK
 from floortrack.calibration.solvers.pose import refocused
 from floortrack.calibration.solvers.site import timeline, verdicts
 from floortrack.calibration.solvers.site.clocks import settled_offsets
-from floortrack.calibration.solvers.site.floors import find_floors
+from floortrack.calibration.solvers.site.floors import find_floors, grounded
 from floortrack.calibration.solvers.site.frame import Length, Scale, find_scale, squared_up
 from floortrack.calibration.solvers.site.growth import Growth
 from floortrack.calibration.solvers.site.lone import fit_alone
@@ -34,11 +34,10 @@ from floortrack.calibration.solvers.site.verification import (
 )
 from floortrack.common.arrays import Floats
 
-ALLOWANCES = (0.5, 0.25, TIGHT)  # metres; the first lets a long loop of cameras close
+ALLOWANCES = (0.5, 0.3, 0.2, TIGHT)  # metres; the first lets a long loop of cameras close
 PEOPLE = 500  # of each overlap, in the last adjustments
 WORST_M = 0.8  # of expected error
 ENOUGH_S = 25.0  # of walking in a camera's view, before it can be said to share that with no other
-FEWEST_UPRIGHT = 0.4  # the share of a lone camera's walkers that its floor must explain
 
 Progress = Callable[
     [str, float], None
@@ -134,7 +133,11 @@ class _Solver:
         proofs = held_out(rig)
         errors = {i: np.hypot(p.gap_m, looseness(rig, draws, i)) for i, p in proofs.items()}
         unproven = [
-            i for i, p in proofs.items() if p.evidence < CONVINCING or p.share < LEAST_SHARE
+            index
+            for index, proof in proofs.items()
+            if proof.evidence < CONVINCING
+            or proof.share < LEAST_SHARE
+            or not grounded(rig.subjects[index], rig.members[index].camera, rig.shape)
         ]
         if failed := unproven or [index for index in errors if not errors[index] <= WORST_M]:
             worst = min(failed, key=lambda i: proofs[i].share if unproven else -errors[i])
@@ -149,7 +152,7 @@ class _Solver:
         site = self._site(rig, draws)
         for index, proof in proofs.items():
             uid, error = self._uids[index], errors[index] * (site.scale.factor if site.scale else 1)
-            placing = verdicts.placed(uid, self._neighbours(rig, index), float(error), proof.people)
+            placing = verdicts.placed(uid, self._neighbours(rig, index), float(error), proof)
             if (other := growth.nearly_joined(index)) is not None:
                 remedy = verdicts.more_walking(uid, self._uids[other])
                 placing = replace(placing, detail=f"{placing.detail}; to join those two, {remedy}")
@@ -180,21 +183,24 @@ class _Solver:
         rig, other, uid = growth.alone(index), growth.nearly_joined(index), self._uids[index]
         prints, interval = rig.members[index].footprints, np.median(np.diff(rig.instants))
         walked = len(np.unique(prints.instant[prints.walking])) * interval
+        thronged = len(self._uids) == 1 and prints.walking.sum() * interval > 4 * ENOUGH_S
         if other is not None:
             detail = (
                 f"its place is not yet certain: {verdicts.more_walking(uid, self._uids[other])}"
             )
-        elif growth.floors[index][0].upright < FEWEST_UPRIGHT:
-            detail = verdicts.NO_FLOOR
-        elif walked < ENOUGH_S:
+        elif walked < ENOUGH_S and not thronged:
             detail = f"people walk in its view for only {walked:.0f} s: record a minute of that"
         elif self._anchored:
             detail = (
                 "it shares nobody with the scene: people must walk where another camera sees too"
             )
+        elif not (lone := fit_alone(index, growth.floors[index][0])):
+            detail = verdicts.NO_FLOOR
         else:
-            draws, zoom_sd = fit_alone(rig, growth.floors[index][0])
-            self._offsets[index], error = 0.0, looseness(rig, draws, index)
+            floor, draws, zoom_sd = lone
+            rig.shape = floor.shape
+            rig.put(index, floor.camera)
+            self._offsets[index], error = 0.0, np.hypot(looseness(rig, draws, index), TIGHT)
             self._placings[index] = verdicts.alone(uid, error, zoom_sd, len(self._uids) > 1)
             return self._site(rig, draws)
         self._leave_out(index, detail)

@@ -8,8 +8,10 @@ import numpy as np
 
 from floortrack.calibration.solvers.site.floors import FEWEST_WHOLE, whole_walkers
 from floortrack.calibration.solvers.site.subject import Subject
+from floortrack.calibration.solvers.site.verification import Proof
 
 GOOD_M = 0.35  # of expected error
+GOOD_SHARE = 0.55  # of the walkers that a neighbour should see too
 STRAYS, PADDING = 0.1, 1.03  # the share of boxes that may start outside an image so much larger
 NO_FLOOR = (
     "its boxes fit no upright people on one floor: check its resolution, and if it is a fisheye"
@@ -30,19 +32,20 @@ class Placing:
     shared_boxes: int = 0  # held out, and of people that another camera saw too
 
 
-def placed(uid: str, neighbours: Sequence[str], error: float, boxes: int) -> Placing:
+def placed(uid: str, neighbours: Sequence[str], error: float, proof: Proof) -> Placing:
     """`neighbours` are the cameras that it shares people with, the most first."""
     detail = f"it shares people with {', '.join(neighbours[:NAMED])}"
     detail += f" and {len(neighbours) - NAMED} more" * (len(neighbours) > NAMED)
-    if error <= GOOD_M:
-        return Placing(uid, "good", detail, error, boxes)
+    if error <= GOOD_M and proof.share >= GOOD_SHARE:
+        return Placing(uid, "good", detail, error, proof.people)
+    detail += f", but only {proof.share:.0%} of those it should" * (proof.share < GOOD_SHARE)
     detail += f"; to do better, {more_walking(uid, neighbours[0])}"
-    return Placing(uid, "rough", detail, error, boxes)
+    return Placing(uid, "rough", detail, error, proof.people)
 
 
 def alone(uid: str, error: float, zoom_sd: float, among_others: bool) -> Placing:
     detail = "it has a floor of its own"
-    detail += ", as it shares nobody with another camera" * among_others
+    detail += ", as no other camera was found to see its people" * among_others
     if zoom_sd:
         detail += (
             f"; one view leaves its focal length, and so distances along that view, unsure by "
