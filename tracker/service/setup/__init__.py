@@ -1,0 +1,1 @@
+"""Setting a site up while the service runs: hearing cameras, placing them, and editing the file."""
