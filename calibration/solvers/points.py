@@ -14,6 +14,7 @@ from floortrack.common.tables import read_table
 
 MOST_PAIRS = 1000
 MOST_OUTLIERS = 6
+SMALLEST_GAIN = 25.0  # half the fall in the squared pixel errors, for which a pair is left out
 WORST_FIT = 0.01  # RMS error as a share of the image's diagonal
 VAGUEST_FOCAL = 0.15  # its standard deviation, as a share
 FEWEST_FOR_BEND, FEWEST_FOR_FISHEYE = 7, 5  # pairs
@@ -179,8 +180,10 @@ def _inliers(lens: Camera, pairs: PointPairs, free: Free) -> Bools:
     """Drop the pair that helps most, again and again, and keep the drops up to the last
     significant one. Testing only the first would let two wrong pairs hide each other."""
 
-    def fit(mask: Bools) -> PoseFit:
-        return candidate_poses(lens, pairs.pixels[mask], pairs.points[mask], free)[0]
+    def fit(mask: Bools, near: PoseFit | None = None) -> PoseFit:
+        trusted = near and near.variance < (WORST_FIT * np.hypot(*lens.resolution)) ** 2
+        focal = near.camera.matrix[0, 0] if near and trusted else None
+        return candidate_poses(lens, pairs.pixels[mask], pairs.points[mask], free, focal)[0]
 
     count = len(pairs.names)
     used = inliers = np.ones(count, bool)
@@ -191,7 +194,7 @@ def _inliers(lens: Camera, pairs: PointPairs, free: Free) -> Bools:
         for index in np.argsort(-errors)[: min(used.sum(), 8 if count <= 8 else 4)]:
             mask = used & (np.arange(count) != index)
             try:
-                trials.append((fit(mask), mask))
+                trials.append((fit(mask, current), mask))
             except InputError:
                 continue  # the rest would be collinear
         if not trials:
@@ -199,7 +202,9 @@ def _inliers(lens: Camera, pairs: PointPairs, free: Free) -> Bools:
         better, used = min(trials, key=lambda trial: trial[0].cost)
         gain, freedom = (current.cost - better.cost) / 2, 2 * used.sum() - 6 - free.count
         chance = fdtri(2, freedom, 1 - 0.01 / count) * better.cost / freedom
-        if gain > max(min(chance, 200 * better.variance), 25):
+        if gain > max(min(chance, 200 * better.variance), SMALLEST_GAIN):
             inliers = used
         current = better
+        if current.cost < 2 * SMALLEST_GAIN:
+            break
     return inliers

@@ -95,11 +95,15 @@ def solve_pose(lens: Camera, pixels: Floats, points: Floats, free: Free = KNOWN_
     return upright[0]
 
 
-def candidate_poses(lens: Camera, pixels: Floats, points: Floats, free: Free) -> list[PoseFit]:
-    """The local minima of the pixel error, best first."""
+def candidate_poses(
+    lens: Camera, pixels: Floats, points: Floats, free: Free, focal: float | None = None
+) -> list[PoseFit]:
+    """The local minima of the pixel error, best first. A free focal length is searched from short
+    to long, or only from `focal` pixels on."""
     _check_spread(points)
     widths = np.array([0.2, 0.33, 0.55] if lens.fisheye else [0.4, 0.8, 2.0])
-    zooms = np.log(widths * lens.resolution[0] / lens.matrix[0, 0]) if free.focal else [0.0]
+    focals = np.array([focal]) if focal else widths * lens.resolution[0]
+    zooms = np.log(focals / lens.matrix[0, 0]) if free.focal else [0.0]
     lenses = [refocused(lens, zoom) for zoom in zooms]
     starts = [start for each in lenses for start in _rough_poses(each, pixels, points)]
     if not starts:

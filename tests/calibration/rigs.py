@@ -25,6 +25,20 @@ def aimed(uid="a", at=(0, 0, 4), target=(5, 4, 0), **lens):
     return replace(Camera(uid, (1280, 720), MATRIX, rotation, np.array(at, float)), **lens)
 
 
+WIDE = np.array([[330.0, 0, 540], [0, 330, 540], [0, 0, 1]])
+FISHEYE = aimed("dome", (5, 4, 4), (5, 4, 0), fisheye=True, matrix=WIDE, resolution=(1080, 1080))
+
+
+def misplacement(cameras, true):
+    """The scale that best lays cameras on the true ones, by uid, and the metres that are left."""
+    ours, theirs = (
+        np.array([complex(*camera.position[:2]) for camera in each])
+        for each in (cameras, [true[camera.uid] for camera in cameras])
+    )
+    similarity = np.polyfit(ours, theirs, 1)
+    return abs(similarity[0]), np.abs(np.polyval(similarity, ours) - theirs)
+
+
 def opencv_pose(camera):
     return cv2.Rodrigues(camera.rotation.T)[0].ravel(), -camera.rotation.T @ camera.position
 

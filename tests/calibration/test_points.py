@@ -89,6 +89,41 @@ def test_cameras_are_added_one_by_one_and_none_is_lost(tmp_path):
     assert b.position == pytest.approx([5, 4, 3], abs=0.03)
 
 
+def wide(at=(0, 0, 3), target=(4, 3, 0), focal=448, **lens):
+    """A camera of about 110 degrees, and twelve floor points from all over its image."""
+    matrix = np.array([[focal, 0, 640], [0, focal, 360], [0, 0, 1.0]])
+    camera = aimed(at=at, target=target, matrix=matrix, **lens)
+    grid = [[u, v] for u in (200, 500, 800, 1080) for v in (300, 450, 620)]
+    return camera, np.pad(camera.floor_points(grid), ((0, 0), (0, 1)))
+
+
+@pytest.mark.parametrize(
+    ("lens", "options"),
+    [
+        ({"distortion": (-0.1, 0, 0, 0, 0)}, ()),
+        ({"distortion": (-0.3, 0.045, 0, 0, 0), "focal": 600}, ()),
+        ({"distortion": (-0.2, 0.02, 0, 0, 0)}, ("--focal", 448)),
+        ({"fisheye": True, "focal": 400}, ("--model", "fisheye")),
+        ({"fisheye": True, "focal": 400, "distortion": (-0.06,)}, ("--model", "fisheye")),
+    ],
+)
+def test_a_wide_lens_is_solved_and_a_wrong_pair_still_found(tmp_path, lens, options):
+    camera, points = wide(**lens)
+    pixels = clicks(camera, points)
+    pixels[4] += 45
+    path, scene = table(tmp_path / "a.csv", pixels, points), tmp_path / "s.json"
+    text = calibrate("points", path, *SIZE, *options, "-o", scene)
+    (found,) = load_scene(scene).cameras
+    assert text.count("Outlier") == 1 and "line 6" in text
+    assert found.position == pytest.approx(camera.position, abs=0.06)
+    assert found.fisheye == camera.fisheye
+    assert found.distortion[:1] == pytest.approx(camera.distortion[:1], abs=0.02)
+
+
+DOME, AROUND = wide((5, 4, 3), (5, 5.5, 0), focal=330, fisheye=True)
+TILTED, BELOW = wide((5, 4, 3), (5, 5.5, 0), distortion=(-0.25, 0.03, 0, 0, 0))
+SIX = BELOW[[0, 2, 4, 7, 9, 11]]
+NEAR = FLOOR / 6 + [4, 3, 0]
 LINE = np.array([[3 + step, 2.5 + step / 2, 0.0] for step in range(5)])
 ABOVE = aimed(at=(5, 4, 9), target=(5, 4, 0))
 
@@ -102,7 +137,10 @@ ABOVE = aimed(at=(5, 4, 9), target=(5, 4, 0))
         (clicks(aimed(), FLOOR), FLOOR * [1, -1, 1], KNOWN, "mirrored"),
         (clicks(aimed(), FLOOR), FLOOR * 100, KNOWN, "400 m high.*--units"),
         (clicks(aimed(), FLOOR) * 2, FLOOR, KNOWN, "outside the 1280x720 image"),
-        (clicks(ABOVE, FLOOR), FLOOR, SIZE, "do not determine the focal length"),
+        (clicks(ABOVE, FLOOR), FLOOR, SIZE, "focal length, as the camera looks straight down"),
+        (clicks(aimed(), NEAR), NEAR, SIZE, "focal length, as they show too little perspective"),
+        (clicks(TILTED, SIX), SIX, SIZE, "7 pairs or more|--model fisheye"),
+        (clicks(DOME, AROUND), AROUND, SIZE, "fit a fisheye lens.*--model fisheye"),
         (clicks(aimed(), FLOOR), FLOOR, (), "the lens is unknown"),
     ],
 )

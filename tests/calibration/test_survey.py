@@ -21,6 +21,7 @@ from floortrack.tracker.health.watch import CameraWatch
 from floortrack.tracker.io.wire.camera_messages import encode_frame
 from floortrack.tracker.pipeline import Pipeline
 from tests.calibration.rigs import (
+    FISHEYE,
     aimed,
     calibrate,
     knocked,
@@ -30,9 +31,6 @@ from tests.calibration.rigs import (
     walk,
     with_camera,
 )
-
-WIDE = np.array([[330.0, 0, 540], [0, 330, 540], [0, 0, 1]])
-FISHEYE = aimed("dome", (5, 4, 4), (5, 4, 0), fisheye=True, matrix=WIDE, resolution=(1080, 1080))
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +68,19 @@ def test_a_knocked_camera_is_named_and_mended_and_no_other_moves(frames, knock, 
     assert angle_between(refined.cameras[1], room().cameras[1]) < 0.2
     assert refined.cameras[1].position == pytest.approx(room().cameras[1].position, abs=0.04)
     assert all((refined.cameras[i].position == scene.cameras[i].position).all() for i in (0, 2, 3))
+
+
+@pytest.mark.parametrize(
+    ("cameras", "degrees"), [(4, (-20, 170, 30)), (4, (0, 0, 90)), (2, (0, 100, 0))]
+)
+def test_a_camera_knocked_by_any_angle_is_placed_again(frames, cameras, degrees):
+    true = replace(room(), cameras=room().cameras[:cameras])
+    frames = [frame for frame in frames if int(frame.camera[-1]) < cameras]
+    verdicts, refined = mend(knocked(true, 1, degrees=degrees), frames)
+    assert faulty(verdicts) == ["cam1"] and verdicts[1].turn_deg > 85
+    assert angle_between(refined.cameras[1], true.cameras[1]) < 0.5
+    assert refined.cameras[1].position == pytest.approx(true.cameras[1].position, abs=0.12)
+    assert refined.cameras[0] is true.cameras[0]
 
 
 def aim_spread(scene):

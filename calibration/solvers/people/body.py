@@ -70,8 +70,8 @@ def outline_slopes(normals: Floats, velocities: Floats) -> Floats:
     """(n, 4, OUTLINE) metres by which the planes (n, 4, 3) of people with these velocities (n, 2)
     clear them, for each way in which real boxes depart from this body. In order:
 
-    the feet's height, in metres; how round the feet are and how round the head is, where 1 is what
-    an ellipsoid lacks of a cylinder; and metres by which the legs, and then the upper body, reach
+    the feet's height, in metres; how round the body is, and how much more so the head, where 1 is
+    what an ellipsoid lacks of a cylinder; and metres by which the legs, and then the upper body, reach
     farther along the way of a walker than across it.
     """
     nx, ny, nz = np.moveaxis(normals, -1, 0)
@@ -82,7 +82,7 @@ def outline_slopes(normals: Floats, velocities: Floats) -> Floats:
     ahead = dot(normals[..., :2], velocities[:, None]) ** 2 / np.maximum(flat, 1e-9)
     stride = (speeds * flat / 2 - ahead) / (speeds + STROLL**2)
     legs = np.clip(1 + nz / ARMS, 0, 1)
-    slopes = nz, rounding * (nz > 0), rounding * (nz <= 0), stride * legs, stride * (1 - legs)
+    slopes = nz, rounding, rounding * (nz <= 0), stride * legs, stride * (1 - legs)
     return np.stack(slopes, axis=-1)
 
 

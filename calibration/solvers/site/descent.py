@@ -28,6 +28,7 @@ STRIDE = np.array([*[0.2] * 3, *[3.0] * 3, 0.25, 0.15, 0.4])
 # Of the outline, the mean height and the mean radius. With poses and lenses free, a thin overlap
 # says little of the outline, and would trade it against them.
 SHAPE_SPREAD = np.array([0.03, 0.02, 0.05, 0.02, 0.02, 0.3, 0.05])
+RESCALE = np.array([0.8, 1.25])  # the most, in one step
 SYNCHRONY = 0.05  # seconds within which most clocks agree, and the rest by no means
 SAME_LENS = np.array([0.01, 0.01])  # zoom and bend, within which cameras of one model agree
 
@@ -84,8 +85,8 @@ def descend(
         cameras = [stepped(c, s) if s.any() else c for c, s in zip(cameras, own, strict=True)]
         shape = Shape(shape.body + step[-2:], shape.outline + step[size:-2])
         sightings = replace(sightings, lag=sightings.lag - own[sightings.camera, CLOCK])
-        if adrift:
-            factor = BODY[0] / shape.body[0]
+        if adrift and len(equations.middles):
+            factor = BODY[0] / np.clip(2 * np.median(equations.middles[:, 2]), *BODY[0] * RESCALE)
             cameras = [replace(camera, position=factor * camera.position) for camera in cameras]
             shape = Shape(np.array([BODY[0], shape.body[1]]), shape.outline)
     return Descent(cameras, shape, matrix, loose)

@@ -50,17 +50,21 @@ def find_scale(
     draws: Sequence[Mapping[int, Camera]],
     lengths: Sequence[Length],
     walkers: Footprints,
+    stretches: Floats,
 ) -> Scale:
-    """From those `lengths` that are between these cameras, or else from the walkers' height."""
+    """From those `lengths` that are between these cameras, or else from the walkers' height.
+
+    `stretches` are the shares by which each of the `draws` enlarges the floor.
+    """
     median = float(np.median(walkers.states[:, 2]))
     named = {camera.uid: camera for camera in cameras}
     if not (used := tuple(length for length in lengths if set(length.cameras) <= set(named))):
         people = np.quantile(np.bincount(walkers.instant)[walkers.instant], 0.9)  # at the least
-        spread = float(np.hypot(DRAWING, STATURES / np.sqrt(people)))
+        spread = float(np.hypot(DRAWING, max(STATURES / np.sqrt(people), stretches.std())))
         return Scale(BODY[0] / median, BODY[0], spread, ())
     found = np.array([length.among(named) for length in used])
     drawn = [[length.among({c.uid: c for c in d.values()}) for length in used] for d in draws]
-    variances = np.mean((np.log(drawn / found) / SHRUNK) ** 2, axis=0)
+    variances = np.mean((np.log(drawn / found) / SHRUNK - stretches[:, None]) ** 2, axis=0)
     weights = 1 / (variances + UNMODELLED**2 + (UNMODELLED_M / found) ** 2)
     factors = np.array([length.metres for length in used]) / found
     for length, stature in zip(used, factors * median, strict=True):

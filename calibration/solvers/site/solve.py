@@ -14,7 +14,6 @@ import numpy as np
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.solvers.people.bundle import BEND, CLOCK
-from floortrack.calibration.solvers.pose import refocused
 from floortrack.calibration.solvers.site import timeline, verdicts
 from floortrack.calibration.solvers.site.clocks import settled_offsets
 from floortrack.calibration.solvers.site.floors import find_floors, grounded
@@ -131,7 +130,8 @@ class _Solver:
         if len(rig.parts()) > 1:
             return None
         proofs = held_out(rig)
-        errors = {i: np.hypot(p.gap_m, looseness(rig, draws, i)) for i, p in proofs.items()}
+        loose = {index: looseness(rig, draws, index) for index in proofs}
+        errors = {index: np.hypot(proofs[index].gap_m, loose[index][0]) for index in proofs}
         unproven = [
             index
             for index, proof in proofs.items()
@@ -149,7 +149,7 @@ class _Solver:
             remedy = verdicts.more_walking(self._uids[worst], self._neighbours(rig, worst)[0])
             self._leave_out(worst, f"its best pose {problem}: {remedy}")
             return None
-        site = self._site(rig, draws)
+        site = self._site(rig, draws, np.mean([each for _, each in loose.values()], axis=0))
         for index, proof in proofs.items():
             uid, error = self._uids[index], errors[index] * (site.scale.factor if site.scale else 1)
             placing = verdicts.placed(uid, self._neighbours(rig, index), float(error), proof)
@@ -173,7 +173,7 @@ class _Solver:
             camera = rig.members[index].camera
             flat = abs(bend_of(camera)) < LASTING * np.sqrt(variances[index])
             rig.held[index, [BEND, CLOCK]] = flat, True
-            camera = refocused(camera, 0.0, -bend_of(camera)) if flat else camera
+            camera = replace(camera, distortion=()) if flat else camera
             rig.put(index, replace(camera, clock_offset=offsets[index] + zero - self._rough[index]))
         rig.rematch(list(rig.members), TIGHT)
         return draw(*rig.adjust(rig.movable, PEOPLE))
@@ -200,17 +200,18 @@ class _Solver:
             floor, draws, zoom_sd = lone
             rig.shape = floor.shape
             rig.put(index, floor.camera)
-            self._offsets[index], error = 0.0, np.hypot(looseness(rig, draws, index), TIGHT)
+            self._offsets[index], (error, stretches) = 0.0, looseness(rig, draws, index)
+            error = float(np.hypot(error, TIGHT))
             self._placings[index] = verdicts.alone(uid, error, zoom_sd, len(self._uids) > 1)
-            return self._site(rig, draws)
+            return self._site(rig, draws, stretches)
         self._leave_out(index, detail)
         return None
 
-    def _site(self, rig: Rig, draws: Draws) -> Site:
+    def _site(self, rig: Rig, draws: Draws, stretches: Floats) -> Site:
         order, paths, scale = sorted(rig.members), rig.paths(), None
         cameras = [rig.members[index].camera for index in order]
         if not rig.anchored:
-            scale = find_scale(cameras, draws, self._lengths, rig.walkers())
+            scale = find_scale(cameras, draws, self._lengths, rig.walkers(), stretches)
             cameras, places = squared_up(cameras, np.vstack(paths), scale.factor)
             paths = np.split(places, np.cumsum([len(path) for path in paths])[:-1])
         timed = (

@@ -85,9 +85,9 @@ def draw(involved: list[int], fit: Descent, further: Floats | float = 0.0) -> Dr
     return [dict(zip(involved, map(stepped, fit.cameras, step), strict=True)) for step in steps]
 
 
-def looseness(rig: Rig, draws: Draws, index: int) -> float:
-    """Metres by which the draws move a camera's people, against those of its best-linked camera
-    or, if it is alone, against each other."""
+def looseness(rig: Rig, draws: Draws, index: int) -> tuple[float, Floats]:
+    """Metres by which the draws move a camera's people against those of its best-linked camera, or
+    against each other if it is alone; and the share by which each stretches that floor."""
     links = rig.links(index)
     anchor = max(links, key=links.__getitem__, default=index)
     cameras = {i: rig.members[i].camera for i in (index, anchor)}
@@ -99,10 +99,14 @@ def looseness(rig: Rig, draws: Draws, index: int) -> float:
         """Of the places, as x + iy; none for feet that are out of the picture."""
         return np.nan_to_num(drawn.floor_points(cameras[i].project(feet[i])) - feet[i][:, :2]) @ XY
 
-    medians = []
+    found = []
     for drawn in draws:
         frame = np.polyfit(feet[anchor][:, :2] @ XY, moves(drawn[anchor], anchor), 1, w=nearness**2)
-        frame[0] -= frame[0].real * (anchor == index)  # its scale is then its own to get wrong
         own = moves(drawn[index], index) - np.polyval(frame, feet[index][:, :2] @ XY)
-        medians.append(np.median(np.abs(own)))
-    return float(np.sqrt(np.mean(np.square(medians)))) / SHRUNK
+        found.append((np.median(np.abs(own)), frame[0].real))
+    moved, stretches = np.transpose(found) / SHRUNK
+    if len(rig.members) > 2 or rig.anchored:
+        return float(np.sqrt(np.mean(moved**2))), stretches
+    # One view, or two that face each other, leave the floor's depth to the shapes of the boxes.
+    radius = np.median(np.linalg.norm(places[index] - np.median(places[index], axis=0), axis=1))
+    return float(np.sqrt(np.mean(moved**2 + (stretches * radius) ** 2))), stretches
