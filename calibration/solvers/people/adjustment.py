@@ -19,9 +19,7 @@ from floortrack.common.arrays import Floats
 # Standard deviations.
 ORDINARY = np.array([*[np.radians(0.35)] * 3, *[0.05] * 3])
 KNOCKED = np.array([np.radians(2), 0.3])  # of a turn and of a shift, about or along each axis
-COMMON_SPREAD = np.array(
-    [0.05, 0.7, 0.03, 0.02, 0.02, 0.3, 0.1]
-)  # of the outline, height and radius
+COMMON_SPREAD = np.array([0.05, 0.7, 0.03, 0.02, 0.02, 0.3, 0.1])  # outline, height and radius
 SLOPE_SPREAD = np.radians(0.3)  # of the real floor against the calibration's
 # The boxes count for less in naming a camera, since a detector's biases do not average out.
 NAMING_WEIGHT = 0.15

@@ -131,7 +131,7 @@ class _Solver:
             return None
         proofs = held_out(rig)
         loose = {index: looseness(rig, draws, index) for index in proofs}
-        errors = {index: np.hypot(proofs[index].gap_m, loose[index][0]) for index in proofs}
+        errors = {index: np.hypot(proofs[index].gap_m, loose[index].people_m) for index in proofs}
         unproven = [
             index
             for index, proof in proofs.items()
@@ -149,13 +149,17 @@ class _Solver:
             remedy = verdicts.more_walking(self._uids[worst], self._neighbours(rig, worst)[0])
             self._leave_out(worst, f"its best pose {problem}: {remedy}")
             return None
-        site = self._site(rig, draws, np.mean([each for _, each in loose.values()], axis=0))
+        site = self._site(rig, draws, np.mean([each.stretches for each in loose.values()], axis=0))
         for index, proof in proofs.items():
             uid, error = self._uids[index], errors[index] * (site.scale.factor if site.scale else 1)
-            placing = verdicts.placed(uid, self._neighbours(rig, index), float(error), proof)
+            placing = verdicts.placed(
+                uid, self._neighbours(rig, index), float(error), proof, loose[index]
+            )
             if (other := growth.nearly_joined(index)) is not None:
                 remedy = verdicts.more_walking(uid, self._uids[other])
-                placing = replace(placing, detail=f"{placing.detail}; to join those two, {remedy}")
+                placing = replace(
+                    placing, detail=f"{placing.detail}; it may overlap another too: {remedy}"
+                )
             self._placings[index] = placing
         return site
 
@@ -200,10 +204,10 @@ class _Solver:
             floor, draws, zoom_sd = lone
             rig.shape = floor.shape
             rig.put(index, floor.camera)
-            self._offsets[index], (error, stretches) = 0.0, looseness(rig, draws, index)
-            error = float(np.hypot(error, TIGHT))
+            self._offsets[index], loose = 0.0, looseness(rig, draws, index)
+            error = float(np.hypot(loose.people_m, TIGHT))
             self._placings[index] = verdicts.alone(uid, error, zoom_sd, len(self._uids) > 1)
-            return self._site(rig, draws, stretches)
+            return self._site(rig, draws, loose.stretches)
         self._leave_out(index, detail)
         return None
 

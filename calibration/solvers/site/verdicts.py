@@ -8,9 +8,11 @@ import numpy as np
 
 from floortrack.calibration.solvers.site.floors import FEWEST_WHOLE, whole_walkers
 from floortrack.calibration.solvers.site.subject import Subject
-from floortrack.calibration.solvers.site.verification import Proof
+from floortrack.calibration.solvers.site.verification import Looseness, Proof
 
 GOOD_M = 0.35  # of expected error
+GOOD_POSITION = 0.1  # of its distance from its people
+SLOWEST_S = 1.6  # between frames
 GOOD_SHARE = 0.55  # of the walkers that a neighbour should see too
 STRAYS, PADDING = 0.1, 1.03  # the share of boxes that may start outside an image so much larger
 NO_FLOOR = (
@@ -32,14 +34,22 @@ class Placing:
     shared_boxes: int = 0  # held out, and of people that another camera saw too
 
 
-def placed(uid: str, neighbours: Sequence[str], error: float, proof: Proof) -> Placing:
+def placed(
+    uid: str, neighbours: Sequence[str], error: float, proof: Proof, loose: Looseness
+) -> Placing:
     """`neighbours` are the cameras that it shares people with, the most first."""
     detail = f"it shares people with {', '.join(neighbours[:NAMED])}"
     detail += f" and {len(neighbours) - NAMED} more" * (len(neighbours) > NAMED)
-    if error <= GOOD_M and proof.share >= GOOD_SHARE:
+    if proof.share < GOOD_SHARE:
+        detail += f", but only {proof.share:.0%} of those that it should: "
+        detail += "check its resolution and its lens"
+    elif loose.position_m > GOOD_POSITION * loose.range_m:
+        detail += f", but its own position is unsure by {loose.position_m:.1f} m: "
+        detail += "give its lens, or have people walk all over its view"
+    elif error > GOOD_M:
+        detail += f"; to do better, {more_walking(uid, neighbours[0])}"
+    else:
         return Placing(uid, "good", detail, error, proof.people)
-    detail += f", but only {proof.share:.0%} of those it should" * (proof.share < GOOD_SHARE)
-    detail += f"; to do better, {more_walking(uid, neighbours[0])}"
     return Placing(uid, "rough", detail, error, proof.people)
 
 
@@ -70,6 +80,11 @@ def hindrance(subject: Subject) -> str:
     outside = np.any(footage.boxes[:, :2] > PADDING * np.array([width, height]), axis=1).mean()
     if outside > STRAYS:
         return f"{outside:.0%} of its boxes lie outside {width}x{height}: check its resolution"
+    if (
+        len(footage.stamps) > FEWEST_WHOLE
+        and (gap := np.median(np.diff(footage.stamps))) > SLOWEST_S
+    ):
+        return f"it has boxes only every {gap:.1f} s, and must have a frame a second or more"
     if footage.walker.sum() < FEWEST_WHOLE:
         return "hardly anyone walks in its view: people must do so for a minute, not only stand"
     if len(whole_walkers(subject)) < FEWEST_WHOLE:

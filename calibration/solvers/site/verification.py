@@ -38,6 +38,16 @@ class Proof:
     gap_m: float  # from where it puts people to where the others do
 
 
+@dataclass(frozen=True)
+class Looseness:
+    """How far draws of the cameras move things, as root mean squares."""
+
+    people_m: float  # that one camera sees
+    position_m: float  # of that camera
+    range_m: float  # from it to its people
+    stretches: Floats  # (DRAWS,) the share by which each draw enlarges the floor
+
+
 def held_out(rig: Rig) -> dict[int, Proof]:
     """The cameras are fitted again on one half of the footage and tried on the other, both ways."""
     first, folds = alternate(np.arange(len(rig.instants))), []
@@ -85,28 +95,30 @@ def draw(involved: list[int], fit: Descent, further: Floats | float = 0.0) -> Dr
     return [dict(zip(involved, map(stepped, fit.cameras, step), strict=True)) for step in steps]
 
 
-def looseness(rig: Rig, draws: Draws, index: int) -> tuple[float, Floats]:
-    """Metres by which the draws move a camera's people against those of its best-linked camera, or
-    against each other if it is alone; and the share by which each stretches that floor."""
+def looseness(rig: Rig, draws: Draws, index: int) -> Looseness:
+    """Against the floor of its best-linked camera, or its own if it is alone."""
     links = rig.links(index)
     anchor = max(links, key=links.__getitem__, default=index)
     cameras = {i: rig.members[i].camera for i in (index, anchor)}
     places = {i: rig.members[i].footprints.places for i in cameras}
     feet = {i: np.pad(at[:: -(-len(at) // PROBES)], ((0, 0), (0, 1))) for i, at in places.items()}
-    nearness = 1 / np.linalg.norm(feet[anchor] - cameras[anchor].position, axis=1)
+    ranges = {i: np.linalg.norm(feet[i] - cameras[i].position, axis=1) for i in cameras}
 
     def moves(drawn: Camera, i: int) -> Floats:
-        """Of the places, as x + iy; none for feet that are out of the picture."""
+        """Of the feet; none for those that are out of the picture."""
         return np.nan_to_num(drawn.floor_points(cameras[i].project(feet[i])) - feet[i][:, :2]) @ XY
 
-    found = []
+    found, spots = [], {i: at[:, :2] @ XY for i, at in feet.items()}
     for drawn in draws:
-        frame = np.polyfit(feet[anchor][:, :2] @ XY, moves(drawn[anchor], anchor), 1, w=nearness**2)
-        own = moves(drawn[index], index) - np.polyval(frame, feet[index][:, :2] @ XY)
-        found.append((np.median(np.abs(own)), frame[0].real))
-    moved, stretches = np.transpose(found) / SHRUNK
-    if len(rig.members) > 2 or rig.anchored:
-        return float(np.sqrt(np.mean(moved**2))), stretches
-    # One view, or two that face each other, leave the floor's depth to the shapes of the boxes.
-    radius = np.median(np.linalg.norm(places[index] - np.median(places[index], axis=0), axis=1))
-    return float(np.sqrt(np.mean(moved**2 + (stretches * radius) ** 2))), stretches
+        frame = np.polyfit(spots[anchor], moves(drawn[anchor], anchor), 1, w=ranges[anchor] ** -2)
+        people = moves(drawn[index], index) - np.polyval(frame, spots[index])
+        before, after = (camera.position[:2] @ XY for camera in (cameras[index], drawn[index]))
+        itself = after - before - np.polyval(frame, before)
+        found.append((np.median(np.abs(people)), abs(itself), frame[0].real))
+    people, itself, stretches = np.transpose(found) / SHRUNK
+    if len(rig.members) <= 2 and not rig.anchored:
+        # One view, or two that face each other, leave the floor's depth to the shapes of the boxes.
+        radius = np.median(np.abs(spots[index] - spots[index].mean()))
+        people = np.hypot(people, stretches * radius)
+    people_m, position_m = np.sqrt(np.mean(np.square([people, itself]), axis=1)).tolist()
+    return Looseness(people_m, position_m, float(np.median(ranges[index])), stretches)
