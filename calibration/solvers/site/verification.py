@@ -20,6 +20,7 @@ PEOPLE = 250  # of each overlap, in a half's adjustment
 PATCH = 2.0  # metres of floor, over which the boxes' own noise is averaged out
 DRAWS, PROBES = 12, 60  # of the cameras, from their covariance; and of each one's people
 LASTING = 2.0  # on the adjustment's standard deviations, since a box's errors last for seconds
+UNCHECKED = 1.5  # and further on those of a pair, which no third view checks
 # The frame is loosely held, and a whole step along it would not be linear. So draws lie this much
 # nearer than they should, and what they change is divided by it.
 SHRUNK = 1e-3
@@ -115,7 +116,8 @@ def looseness(rig: Rig, draws: Draws, index: int) -> Looseness:
         before, after = (camera.position[:2] @ XY for camera in (cameras[index], drawn[index]))
         itself = after - before - np.polyval(frame, before)
         found.append((np.median(np.abs(people)), abs(itself), frame[0].real))
-    people, itself, stretches = np.transpose(found) / SHRUNK
+    paired = len(rig.members) == 2 and not rig.anchored
+    people, itself, stretches = np.transpose(found) / SHRUNK * (UNCHECKED if paired else 1)
     if len(rig.members) <= 2 and not rig.anchored:
         # One view, or two that face each other, leave the floor's depth to the shapes of the boxes.
         radius = np.median(np.abs(spots[index] - spots[index].mean()))
