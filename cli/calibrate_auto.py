@@ -161,7 +161,15 @@ def _listen(
     """Ctrl-C ends the listening early, and afterwards ends the command as usual."""
     path = folder / "heard.jsonl"
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    replay.record(path, broker, seconds or 60.0, scene, topics, deepstream_topic, prefix=prefix)
+    replay.record(
+        path,
+        broker=broker,
+        seconds=seconds or 60.0,
+        scene=scene,
+        topic=topics,
+        deepstream_topic=deepstream_topic,
+        prefix=prefix,
+    )
     for number, handler in handlers.items():
         signal.signal(number, handler)
     return path
@@ -172,7 +180,7 @@ def _progress() -> Iterator[Callable[[str, float], None]]:
     """A bar on a terminal, and elsewhere a line for each tenth of the work."""
     from floortrack.common.progress import progress
 
-    tenths = set()
+    tenths: set[int] = set()
 
     def tell(doing: str, done: float) -> None:
         show(f": {doing}", completed=done)

@@ -71,8 +71,8 @@ def outline_slopes(normals: Floats, velocities: Floats) -> Floats:
     clear them, for each way in which real boxes depart from this body. In order:
 
     the feet's height, in metres; how round the body is, and how much more so the head, where 1 is
-    what an ellipsoid lacks of a cylinder; and metres by which the legs, and then the upper body, reach
-    farther along the way of a walker than across it.
+    what an ellipsoid lacks of a cylinder; and metres by which the legs, and then the upper body,
+    reach farther along the way of a walker than across it.
     """
     nx, ny, nz = np.moveaxis(normals, -1, 0)
     flat = np.sqrt(nx * nx + ny * ny)

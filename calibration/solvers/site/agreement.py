@@ -87,7 +87,7 @@ def one_way(own: Footprints, side: Side, allowance: float, instants: Floats) -> 
     worth = min(float(np.median(np.diff(instants))) / INDEPENDENT_S, 1)
     expected = covered * framed
     return Agreement(
-        np.bincount(own.instant, odds * worth, count),
+        np.bincount(own.instant, odds * worth, count).astype(float),
         float(expected[partner >= 0].sum()),
         float(expected.sum()),
     )

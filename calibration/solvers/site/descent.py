@@ -132,7 +132,7 @@ def _tie_lenses(cameras: Sequence[Camera], free: Bools, matrix: Floats, gradient
         members = np.flatnonzero([other == kind for other in kinds] & free[:, ZOOM])
         if len(members) < 3:
             continue
-        lenses = np.array([(zoom_of(cameras[i]), bend_of(cameras[i])) for i in members])
+        lenses = np.array([(zoom_of(cameras[i]), bend_of(cameras[i])) for i in members.tolist()])
         apart = lenses - np.median(lenses, axis=0)
         variances = SAME_LENS**2 + (apart**2 + np.median(apart**2, axis=0)) / 2
         for column, values, weights in zip((ZOOM, BEND), lenses.T, 1 / variances.T, strict=True):

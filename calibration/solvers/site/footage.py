@@ -1,7 +1,7 @@
 """One camera's boxes over time, linked into tracklets in its image. That needs no calibration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -31,8 +31,7 @@ class Footage:
     walker: Bools  # (n,) it moves, and its tracklet goes somewhere: no poster, and nobody seated
 
     def where(self, chosen: Bools) -> "Footage":
-        columns = self.time, self.boxes, self.tracklet, self.rates, self.walker
-        return Footage(*(column[chosen] for column in columns))
+        return Footage(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     @cached_property
     def stamps(self) -> Floats:

@@ -103,7 +103,7 @@ class Growth:
 
     def _likely_pairs(self) -> list[tuple[int, int]]:
         ranked = sorted(self._ties, key=lambda pair: -self._ties[pair].strength)
-        ranks, likely = Counter[int](), {}
+        ranks, likely = Counter[int](), dict[tuple[int, int], None]()
         for camera, other in ranked:
             ranks[camera] += 1
             if ranks[camera] <= PARTNERS:
@@ -150,7 +150,8 @@ def _merged(trial: Trial, own: Rig, index: int) -> Rig:
     before, after = old.camera, rig.members[index].camera
     pixels = before.project(np.pad(old.footprints.places, ((0, 0), (0, 1))))
     places = np.array([camera.floor_points(pixels) @ [1, 1j] for camera in (before, after)])
-    similarity = np.polyfit(*places[:, np.isfinite(places).all(axis=0)], 1)
+    there, here = places[:, np.isfinite(places).all(axis=0)]
+    similarity = np.polyfit(there, here, 1)
     for other, member in own.members.items():
         if other != index:
             offset = member.camera.clock_offset + after.clock_offset - before.clock_offset

@@ -13,20 +13,20 @@ SHAPE_BIAS = 3.0  # on its standard deviation
 
 
 def fit_alone(index: int, floor: Floor) -> tuple[Floor, Draws, float] | None:
-    """The likeliest floor, draws of its camera, and the standard deviation of its zoom; None if the
-    walkers do not hold it."""
-    unsure = floor.subject.known == "size"
+    """The likeliest floor, draws of its camera, and the standard deviation of its zoom.
+
+    None if its walkers hold no floor.
+    """
+    unsure, variance, further = floor.subject.known == "size", 0.0, np.zeros(1)
     for _ in range(3):
         floor, fit = floor.fitted(POSE_ONLY | (ZOOM_ONLY & unsure))
-    if not fit:
+    if fit and unsure:
+        covariance, usual = fit.covariance()[0, :, 0], FOCAL_SPREAD[floor.camera.fisheye] ** 2
+        seen = SHAPE_BIAS**2 * covariance[ZOOM, ZOOM]
+        variance = 1 / (1 / seen + 1 / usual)
+        floor, fit = floor.zoomed_to(zoom_of(floor.camera) * variance / seen).fitted(POSE_ONLY)
+        along = covariance[ZOOM] / covariance[ZOOM, ZOOM]  # how the pose follows the zoom
+        further = np.outer(along, along)[None, :, None] * variance / LASTING**2
+    if not fit or not floor.grounded:
         return None
-    if not unsure:
-        return (floor, draw([index], fit), 0.0) if floor.grounded else None
-    covariance, usual = fit.covariance()[0, :, 0], FOCAL_SPREAD[floor.camera.fisheye] ** 2
-    seen = SHAPE_BIAS**2 * covariance[ZOOM, ZOOM]
-    floor, held = floor.zoomed_to(zoom_of(floor.camera) * usual / (usual + seen)).fitted(POSE_ONLY)
-    if not held or not floor.grounded:
-        return None
-    along, variance = covariance[ZOOM] / covariance[ZOOM, ZOOM], 1 / (1 / seen + 1 / usual)
-    further = np.outer(along, along)[None, :, None] * variance / LASTING**2
-    return floor, draw([index], held, further), float(np.sqrt(variance))
+    return floor, draw([index], fit, further), float(np.sqrt(variance))

@@ -110,8 +110,8 @@ class Rig:
         sightings, prints = plot(camera, footage, rows, instant, lag, self.shape)
         group = self._fresh(len(prints.instant))
         if old := self.members.get(index):
-            keys = (s.tracklet * len(times) + s.instant for s in (sightings, old.sightings))
-            _, now, before = np.intersect1d(*keys, assume_unique=True, return_indices=True)
+            new, was = (s.tracklet * len(times) + s.instant for s in (sightings, old.sightings))
+            _, now, before = np.intersect1d(new, was, assume_unique=True, return_indices=True)
             group[now] = old.group[before]
         least, most = prints.places.min(0, initial=np.inf), prints.places.max(0, initial=-np.inf)
         self.members[index] = Member(camera, sightings, prints, group, np.array([least, most]))
@@ -178,7 +178,7 @@ class Rig:
         free = np.array([self._unknowns(index) & (index in cameras) for index in involved])
         whole = len(cameras) == len(self.members)
         before = [self.members[index].camera for index in involved]
-        sightings = self._sample(involved, free.any(axis=1), people)
+        sightings = self._sample(involved, free.sum(axis=1) > 0, people)
         result = descend(before, sightings, self.shape, free, steps, learn=whole)
         self.shape = result.shape
         for index, camera in zip(involved, result.cameras, strict=True):

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter1d
 
 from floortrack.calibration.solvers.site.footprints import Footprints
-from floortrack.common.arrays import Floats
+from floortrack.common.arrays import Floats, Ints
 
 PATCH, PATCHES = 1.5, 20  # metres; and how many of a camera's are watched
 SLOT_S, MOST_SLOTS = 0.5, 2400
@@ -47,7 +47,7 @@ def find_ties(prints: Mapping[int, Footprints], instants: Floats) -> dict[tuple[
     return ties
 
 
-def _activity(prints: Footprints, slots: Floats, length: int) -> Floats:
+def _activity(prints: Footprints, slots: Ints, length: int) -> Floats:
     """(PATCHES, length) the comings and goings in the busiest patches, of about unit norm."""
     prints = prints.where(prints.walking & (slots[prints.instant] < length))
     cells = np.floor(prints.places / PATCH) @ np.array([1, 1j])

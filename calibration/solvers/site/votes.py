@@ -77,7 +77,9 @@ def _described(people: Footprints) -> tuple[Floats, complex, float]:
 
 
 @kernel
-def _count(voters: Floats, instant: Ints, targets: Floats, starts: Ints, ballots: Floats) -> None:
+def _count(
+    voters: Floats, instant: Ints, targets: Floats, starts: Ints, ballots: np.ndarray
+) -> None:
     """Fill `ballots` (2, TURNS, CELLS, CELLS) with the votes of the same time, and of others."""
     instants, step = len(starts) - 1, 2 * math.pi / TURNS
     cos, sin = np.empty(TURNS), np.empty(TURNS)
@@ -105,13 +107,13 @@ def _count(voters: Floats, instant: Ints, targets: Floats, starts: Ints, ballots
 
 
 @routine
-def _score(ballots: Floats, turn: int, row: int, column: int) -> float:
+def _score(ballots: np.ndarray, turn: int, row: int, column: int) -> float:
     votes, chance = ballots[0, turn, row, column], ballots[1, turn, row, column]
     return (votes - chance) / math.sqrt(votes + chance + 2)
 
 
 @kernel
-def _peaks(ballots: Floats, found: Floats) -> int:
+def _peaks(ballots: np.ndarray, found: Floats) -> int:
     """Fill `found` with the score, turn, x and y of each local maximum, and return their number."""
     count = 0
     for turn in range(TURNS):

@@ -27,12 +27,16 @@ class PoseProposal(BaseModel):
     status: Literal["waiting", "good", "rough"]
     detail: str
     id: str | None = Field(
-        None, description="Of this very pose. Like the rest, null while waiting."
+        default=None, description="Of this very pose. Like the rest, null while waiting."
     )
     extrinsics: Pose | None = None
-    turn_deg: float | None = Field(None, description="From the scene's pose, as is the shift.")
+    turn_deg: float | None = Field(
+        default=None, description="From the scene's pose, as is the shift."
+    )
     shift_m: float | None = None
-    error_m: float | None = Field(None, description="To expect in where it then puts people.")
+    error_m: float | None = Field(
+        default=None, description="To expect in where it then puts people."
+    )
 
 
 def proposal_routes(service: Service, access: Access) -> APIRouter:
