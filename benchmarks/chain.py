@@ -46,7 +46,7 @@ def measure(cameras: int) -> str:
     theirs = np.array([complex(*true[camera.uid].position[:2]) for camera in found])
     errors = np.polyval(np.polyfit(ours, theirs, 1), ours) - theirs
     return (
-        f"{len(found)} of {cameras} cameras in {seconds:.0f} s. After one turn, shift and scale, the "
+        f"{len(found)} of {cameras} cameras in {seconds:.0f} s. Once the frames are aligned, the "
         f"worst is {np.abs(errors).max():.2f} m off, and {np.abs(np.diff(errors)).max():.2f} m "
         "against its neighbour."
     )

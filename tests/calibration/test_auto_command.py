@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.rewriting import WRITERS
 from floortrack.calibration.importers.lenses import save_lens
 from floortrack.calibration.scene.files import load_scene, load_scenes, save_scenes
 from floortrack.calibration.solvers.pose import angle_between
@@ -58,6 +59,18 @@ def test_tables_name_their_cameras_by_their_files(tmp_path):
     first, second = load_scene(tmp_path / "scene.json").cameras
     assert (first.uid, second.uid) == ("cam0", "east")
     assert np.linalg.norm(first.position - second.position) == pytest.approx(12.8, rel=0.1)
+
+
+@pytest.mark.parametrize("name", sorted(WRITERS.keys() - {"SceneScape"}))
+def test_the_formats_of_other_sources(tmp_path, name):
+    files = {uid: tmp_path / f"{uid}.log" for uid in ("cam0", "cam1")}
+    for uid, path in files.items():
+        messages = (WRITERS[name](frame, (1280, 720)) for frame in FRAMES if frame.camera == uid)
+        path.write_bytes(b"\n".join(message for each in messages for message in each))
+    calibrate("auto", *files.values(), *SIZE, "-o", tmp_path / "scene.json")
+    first, second = load_scene(tmp_path / "scene.json").cameras
+    assert (first.uid, second.uid) == ("cam0", "cam1")
+    assert np.linalg.norm(first.position - second.position) == pytest.approx(10, rel=0.05)
 
 
 def test_a_lens_and_a_size_that_the_messages_state_are_used(tmp_path, boxes):

@@ -11,7 +11,7 @@ from floortrack.calibration.solvers.site.subject import Subject
 from floortrack.calibration.solvers.site.verification import Looseness, Proof
 
 GOOD_M = 0.35  # of expected error
-GOOD_POSITION = 0.1  # of its distance from its people
+GOOD_POSITION, GOOD_ZOOM = 0.1, 0.1  # of its distance from its people; and of its focal length
 SLOWEST_S = 1.6  # between frames
 GOOD_SHARE = 0.55  # of the walkers that a neighbour should see too
 STRAYS, PADDING = 0.1, 1.03  # the share of boxes that may start outside an image so much larger
@@ -46,6 +46,9 @@ def placed(
     elif loose.position_m > GOOD_POSITION * loose.range_m:
         detail += f", but its own position is unsure by {loose.position_m:.1f} m: "
         detail += "give its lens, or have people walk all over its view"
+    elif loose.zoom > GOOD_ZOOM:
+        detail += f", but its focal length is unsure by {loose.zoom:.0%}: "
+        detail += "give its lens, or add a view from another side"
     elif error > GOOD_M:
         detail += f"; to do better, {more_walking(uid, neighbours[0])}"
     else:

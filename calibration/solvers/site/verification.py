@@ -46,6 +46,7 @@ class Looseness:
     people_m: float  # that one camera sees
     position_m: float  # of that camera
     range_m: float  # from it to its people
+    zoom: float  # the log of its focal length
     stretches: Floats  # (DRAWS,) the share by which each draw enlarges the floor
 
 
@@ -115,12 +116,14 @@ def looseness(rig: Rig, draws: Draws, index: int) -> Looseness:
         people = moves(drawn[index], index) - np.polyval(frame, spots[index])
         before, after = (camera.position[:2] @ XY for camera in (cameras[index], drawn[index]))
         itself = after - before - np.polyval(frame, before)
-        found.append((np.median(np.abs(people)), abs(itself), frame[0].real))
+        zoom = np.log(drawn[index].matrix[0, 0] / cameras[index].matrix[0, 0])
+        found.append((np.median(np.abs(people)), abs(itself), zoom, frame[0].real))
     paired = len(rig.members) == 2 and not rig.anchored
-    people, itself, stretches = np.transpose(found) / SHRUNK * (UNCHECKED if paired else 1)
-    if len(rig.members) <= 2 and not rig.anchored:
-        # One view, or two that face each other, leave the floor's depth to the shapes of the boxes.
+    people, itself, zooms, stretches = np.transpose(found) / SHRUNK * (UNCHECKED if paired else 1)
+    if len(rig.members) == 1:  # its scale is then its own to get wrong
         radius = np.median(np.abs(spots[index] - spots[index].mean()))
         people = np.hypot(people, stretches * radius)
-    people_m, position_m = np.sqrt(np.mean(np.square([people, itself]), axis=1)).tolist()
-    return Looseness(people_m, position_m, float(np.median(ranges[index])), stretches)
+    people_m, position_m, zoom = np.sqrt(
+        np.mean(np.square([people, itself, zooms]), axis=1)
+    ).tolist()
+    return Looseness(people_m, position_m, float(np.median(ranges[index])), zoom, stretches)
