@@ -40,9 +40,9 @@ def test_a_knocked_camera_gets_a_pose_that_lasts_once_it_is_applied(tmp_path, mo
                 second = next(seconds)
                 client.send(messages(walk(true, second, second + 1)))
                 time.sleep(0.1)
-                return condition(answer := service.http.get(path).json()) and answer
+                return condition(answer := service.http.get(path).json()) and [answer]
 
-            return until(played)
+            return until(played)[0]
 
         client.send(messages(walk(room(), 0, 10)))
         assert service.http.get(PROPOSALS).json() == []
@@ -68,7 +68,7 @@ def test_a_knocked_camera_gets_a_pose_that_lasts_once_it_is_applied(tmp_path, mo
         assert after == document
         assert [copy.read_text() for copy in tmp_path.glob("room.json.*.bak")] == [before]
         play_until("/api/cameras", lambda found: {each["status"] for each in found} == {"ok"})
-        assert service.http.get(PROPOSALS).json() == []
+        play_until(PROPOSALS, lambda found: found == [])
 
 
 @pytest.mark.parametrize(
