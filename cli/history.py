@@ -64,7 +64,7 @@ def history(
     ] = None,
     by: Annotated[By, Option(case_sensitive=False, help="A row for each.")] = By.HOUR,
     zone: Annotated[
-        list[str] | None, Option(help="Only this uid; the scene's is the whole floor. Repeatable.")
+        list[str] | None, Option(metavar="UID", help="The scene's is the whole floor. Repeatable.")
     ] = None,
     category: Annotated[str | None, Option(help="Only this one.")] = None,
     each_category: Annotated[

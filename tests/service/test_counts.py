@@ -36,7 +36,7 @@ def comings_and_goings(messages):
 
 def test_a_stall_gives_the_counts_of_the_file(mosquitto, client, tmp_path):
     site = Site("hall", seconds=10, **ZONES)
-    with Serve(tmp_path, "--broker", mosquitto.broker, sites=[site]) as service:
+    with Serve(tmp_path, "--broker", mosquitto.broker, "--data", "none", sites=[site]) as service:
         service.ready()
         for start, stop in ((0, 20), (20, 40), (55, 100)):
             client.play(site, start, stop)

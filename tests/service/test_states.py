@@ -77,7 +77,7 @@ def test_home_assistant_would_find_each_zones_counts(mosquitto, client, tmp_path
         service.process.send_signal(signal.SIGTERM)
         until(lambda: client.status() == "offline")
         assert service.process.wait(30) == 0
-    assert state(mosquitto.broker)["exits"] == PEOPLE
+    assert [state(mosquitto.broker)[key] for key in ("occupancy", "hidden")] == [0, PEOPLE]
 
 
 def test_a_broker_that_restarts_is_told_again_and_a_scene_that_goes_leaves_nothing(

@@ -161,7 +161,7 @@ def live(request, tmp_path_factory):
         else:
             broker = Broker(free_address())
             options = ["--embedded-broker", broker.address]
-        options += ["--deepstream-topic", "deepstream/#"]
+        options += ["--deepstream-topic", "deepstream/#", "--data", folder]
         service = stack.enter_context(Serve(folder, *options, sites=sites.values())).ready()
         client = stack.enter_context(Client(broker))
         yield SimpleNamespace(sites=sites, service=service, client=client, broker=broker)

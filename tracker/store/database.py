@@ -94,11 +94,12 @@ class Store(ABC):
         """Until the end of this transaction, which may change tables."""
 
     def _connect(self) -> Connection:
-        with self._migrating:
-            if not self._migrated:
-                self._migrate()
-                self._migrated = True
-        return self._engine.connect()
+        with self._explaining(OSError):
+            with self._migrating:
+                if not self._migrated:
+                    self._migrate()
+                    self._migrated = True
+            return self._engine.connect()
 
     def _migrate(self) -> None:
         known = sorted(path.stem for path in MIGRATIONS.glob("versions/*.py"))
@@ -118,11 +119,11 @@ class Store(ABC):
                 command.upgrade(settings, "head")
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _explaining(self, *more: type[Exception]) -> Iterator[None]:
         """SQLAlchemy's own messages quote the statement and its values."""
         try:
             yield
-        except (SQLAlchemyError, OSError) as error:
+        except (SQLAlchemyError, *more) as error:
             cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
             raise StoreError(f"cannot use the store at {self.name}: {cause}") from None
 
@@ -140,7 +141,7 @@ class SqliteStore(Store):
         if scene not in self._claims:
             name = f"writer-{_number(scene) % 2**64:016x}.lock"
             lock = FileLock(self._folder / name, timeout=0, mode=0o600, thread_local=False)
-            with self._explaining(), suppress(Timeout):
+            with self._explaining(OSError), suppress(Timeout):
                 self._folder.mkdir(0o700, parents=True, exist_ok=True)
                 lock.acquire()
                 self._claims[scene] = lock

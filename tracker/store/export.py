@@ -53,10 +53,16 @@ def _watched(coverage: float) -> str:
 
 
 def _align(lines: Sequence[Sequence[object]], file: TextIO) -> None:
-    cells = [["-" if cell is None else _plain(str(cell)) for cell in line] for line in lines]
+    cells = [list(map(_cell, line)) for line in lines]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *rest in cells:
         print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ", file=file)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}"
+    return "-" if value is None else _plain(str(value))
 
 
 def _plain(text: str) -> str:
