@@ -1,6 +1,7 @@
-"""What the store costs: python -m benchmarks.store live|year [--postgres]
+"""What the store costs: python -m benchmarks.store cpu|live|year [--postgres]
 
-`live` serves 1,000 people in 20 zones in real time, by turns without a store and with one.
+`cpu` tracks 1,000 people in 20 zones, and parts the CPU time of storing from that of the rest.
+`live` serves them in real time, by turns without a store and with one. It needs an idle machine.
 `year` stores a year of 20 zones that are busy day and night, and asks for its charts.
 """
 
@@ -10,6 +11,7 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,17 +23,23 @@ from sqlalchemy import Connection, Table, func, select
 from benchmarks.mosquitto import Mosquitto
 from benchmarks.postgres import Postgres
 from benchmarks.serve import Row, make_load, scrape
+from floortrack import Pipeline, ZoneMonitor
 from floortrack.calibration.scene.files import save_scenes
 from floortrack.calibration.scene.model import Region, Scene, Tripwire
 from floortrack.evaluation.blackbox import Exchange, running_service
 from floortrack.evaluation.demo import free_address
 from floortrack.evaluation.past import made_up
 from floortrack.evaluation.simulator.load import load_recording
+from floortrack.tracker.engine.tracker import warm_up
+from floortrack.tracker.io.wire.decoder import Decoder
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
+from floortrack.tracker.service.memory import StoredMemory
 from floortrack.tracker.service.mqtt import connection as mqtt
 from floortrack.tracker.service.mqtt.replay import Message, paced, send
 from floortrack.tracker.service.web.history import history_routes
 from floortrack.tracker.store import schema
 from floortrack.tracker.store.database import FILE_NAME, open_store
+from floortrack.tracker.store.keeper import Keeper
 from floortrack.tracker.store.ledger import Ledger
 from floortrack.tracker.store.periods import DAY, MINUTE_MS
 
@@ -75,13 +83,14 @@ def serve_once(scene: Scene, messages: list[Message], folder: Path, data: str) -
     ):
         time.sleep(2)  # for the store's first migration
         gc.freeze()
-        before, started = scrape(http, [scene.uid]), time.monotonic()
+        before = scrape(http, [scene.uid])
         for message in paced(messages, 1):
             for exchange in exchanges.values():
                 exchange.note(message)
             send(cameras, "scenescape", message)
-        after, elapsed = scrape(http, [scene.uid]), time.monotonic() - started
         exchanges["tracks"].finish()
+        after = scrape(http, [scene.uid])
+    elapsed = exchanges["tracks"].sent[-1][0] - exchanges["tracks"].sent[0][0]  # of capture time
     return {"cores": (after["cpu"] - before["cpu"]) / elapsed} | {
         f"{name}_{rank}_ms": exchange.summary()[f"latency_{rank}_ms"] or 0.0
         for name, exchange in exchanges.items()
@@ -94,12 +103,55 @@ def live(places: list[str], folder: Path, seconds: float) -> None:
     runs = defaultdict(list)
     for place in places:
         for name, data in (("without", "none"), ("with", place)):
-            runs[name].append(serve_once(with_zones(scene), messages, folder, data))
+            runs[name].append(result := serve_once(with_zones(scene), messages, folder, data))
+            print(
+                f"{name:<8}", *(f"{key}={value:.3g}" for key, value in result.items()), flush=True
+            )
     print(f"{'median of runs':<16}{'without':>9}{'with':>9}")
     for key in runs["with"][0]:
         print(
             f"{key:<16}", *(f"{np.median([r[key] for r in some]):8.3f}" for some in runs.values())
         )
+
+
+def cpu(data: str, seconds: float) -> None:
+    """Without MQTT and the watch for knocked cameras, which make the share smaller in a service."""
+    scene, messages = make_load(Row(1000, seconds=seconds), "hall", 0)
+    scene, keeper = with_zones(scene), Keeper(open_store(data))
+    memory, decoder, encoder = StoredMemory(keeper, scene), Decoder(scene), SceneEncoder(scene)
+    pipeline, zones = Pipeline(scene), ZoneMonitor(scene, listener=memory.count)
+    memory.await_role()
+    memory.watch(pipeline, zones)
+    memory.restore()
+    warm_up()
+    gc.freeze()
+    began, rest = time.process_time(), 0.0
+    waits: list[float] = []
+
+    def published(asked: float) -> None:
+        waits.append(1000 * (time.monotonic() - asked))
+
+    for message in messages:
+        before = time.thread_time()
+        steps = pipeline.push(decoder.frames(message.payload, message.camera)[0])
+        for step in steps:
+            encoder.encode(step.tracks, objects := track_objects(step.tracks))
+            zones.update(step.tracks, objects)
+            zones.streams({})
+        rest += time.thread_time() - before
+        for step in steps:
+            memory.step(step)
+            memory.when_stored(partial(published, time.monotonic()))
+            memory.save_if_due()
+            memory.seat.settle(5)  # as it would before the next step, in real time
+    storing = time.process_time() - began - rest
+    keeper.close(5)
+    print(f"Storing takes {storing / seconds:.3f} cores, {storing / rest:.1%} on top of the rest.")
+    print(
+        "Events wait {:.1f} ms, and {:.1f} at the 99th percentile.".format(
+            *np.percentile(waits, (50, 99))
+        )
+    )
 
 
 def repeat_day(connection: Connection, table: Table, days: int) -> None:
@@ -140,17 +192,17 @@ def year(data: str) -> None:
         (app := FastAPI()).include_router(history_routes(store))
         gc.freeze()  # as the service does
         for name, query in CHARTS.items():
-            cpu, wall = time.process_time(), time.monotonic()
+            busy, wall = time.process_time(), time.monotonic()
             answer = TestClient(app).get(f"/scenes/load/history{query}").raise_for_status()
-            cpu, wall = time.process_time() - cpu, time.monotonic() - wall
+            busy, wall = time.process_time() - busy, time.monotonic() - wall
             print(
-                f"{name:<28} {wall:5.2f} s, {cpu:.2f} s of CPU, {len(answer.json()['rows'])} rows"
+                f"{name:<28} {wall:5.2f} s, {busy:.2f} s of CPU, {len(answer.json()['rows'])} rows"
             )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("live", "year"))
+    parser.add_argument("what", choices=("cpu", "live", "year"))
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=20)
@@ -161,7 +213,12 @@ def main() -> None:
         if arguments.postgres:
             server = stack.enter_context(Postgres())
             places = [server.new_database() for _ in places]
-        live(places, folder, arguments.seconds) if arguments.what == "live" else year(places[0])
+        if arguments.what == "cpu":
+            cpu(places[0], arguments.seconds)
+        elif arguments.what == "live":
+            live(places, folder, arguments.seconds)
+        else:
+            year(places[0])
 
 
 if __name__ == "__main__":

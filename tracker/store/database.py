@@ -119,11 +119,11 @@ class Store(ABC):
                 command.upgrade(settings, "head")
 
     @contextmanager
-    def _explaining(self, *more: type[Exception]) -> Iterator[None]:
+    def _explaining(self, kind: type[Exception] = SQLAlchemyError) -> Iterator[None]:
         """SQLAlchemy's own messages quote the statement and its values."""
         try:
             yield
-        except (SQLAlchemyError, *more) as error:
+        except (SQLAlchemyError, kind) as error:
             cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
             raise StoreError(f"cannot use the store at {self.name}: {cause}") from None
 
