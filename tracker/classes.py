@@ -28,6 +28,7 @@ _LABELS = {
         "bicycle", (1.8, 0.6, 1.3), (0.2, 0.15, 0.3), 5, 1.5
     ),
     "car automobile sedan suv": _box("vehicle", (4.5, 1.8, 1.5), (0.5, 0.12, 0.2), 20, 1.5),
+    "vehicle": _box("vehicle", (4.8, 1.9, 1.7), (2.5, 0.3, 0.7), 20, 1.5),
     "van minivan pickup": _box("vehicle", (5.4, 2.0, 2.2), (0.7, 0.15, 0.35), 20, 1.5),
     "truck lorry semi hgv": _box("vehicle", (12, 2.5, 3.6), (5, 0.2, 0.5), 20, 1.2),
     "bus coach": _box("vehicle", (12, 2.55, 3.2), (2.5, 0.1, 0.4), 15, 1.2),

@@ -9,6 +9,7 @@ from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene import camera_entry
 from floortrack.calibration.scene.children import children, parse_family, placement
 from floortrack.calibration.scene.entries import label
+from floortrack.calibration.scene.lens_keys import unread_keys
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.scene_entry import (
     is_legacy,
@@ -101,7 +102,8 @@ def save_cameras(cameras: Iterable[Camera], scene_uid: str, source: Path, output
         _set_pose(entry, local, metres_per(scene.get("units") or "m"))
         lens = camera_entry.lens_document(camera)
         if lens != camera_entry.lens_document(known.get(camera.uid, camera)):
-            entry.pop("distortion", None)
+            for key in entry.keys() - unread_keys(entry).keys() | entry.keys() & {"distortion"}:
+                del entry[key]
             entry.update(lens)
     for entry in entries:
         _point_to_map(entry, source.parent, output)

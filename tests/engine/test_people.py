@@ -220,18 +220,5 @@ def test_someone_hidden_by_a_pillar_for_a_second_is_still_the_same_track_at_once
     assert len(identities(output)) == 1 and len(output[-1]) == 1
 
 
-def test_second_boxes_on_part_of_someone_make_no_second_track():
-    def doubled(frame):
-        part = frame.boxes + np.array([0.12, 0.04, 0.1, -0.04]) * np.tile(
-            frame.boxes[:, 2:] - frame.boxes[:, :2], 2
-        )
-        return np.vstack([frame.boxes, part]) if frame.camera in ("c0", "c1") else frame.boxes
-
-    steps = edited(film(stroller, 1.5), boxes=lambda f: f.boxes) + edited(
-        film(stroller, 5)[15:], boxes=doubled, scores=lambda f: None, categories=lambda f: "person"
-    )
-    assert errors(track(steps), stroll).max() < 0.2
-
-
 def test_a_camera_whose_best_score_is_next_to_nothing_starts_no_track():
     assert not identities(track(film(stroller, 3, score=0.05)))

@@ -76,7 +76,8 @@ class Parameters:
     gate: float = 27.0  # squared standard deviations, over a box's four edges
     steady_fit: float = 1.3  # log odds of a box, above which even a doubted track takes it
     contest: float = 6.2  # log odds by which a match must lead, to need no reassociation
-    likeness: float = 0.82  # the weight of embeddings and of a source's own IDs
+    likeness: float = 0.15  # the weight of one box's embedding, whose error lasts
+    id_weight: float = 0.82  # and of a source's own ID
     most_likeness: float = 4.4  # log odds from either for one box, and half as many against it
 
     # Existence, in log odds.
@@ -89,7 +90,6 @@ class Parameters:
     miss: float = 1.15  # factor on the log of a miss's chance
     miss_seen: float = 0.53  # factor on misses while another camera sees a known track
     miss_again: float = 0.15  # and while it stays hidden from all
-    miss_odd: float = 2.0  # and on misses of what fits no body
     contradicted: float = 0.5  # the share of a lone, uncorroborated hit that a sure miss cancels
     youth: float = 0.3  # the power of a frame's weight for a tentative track
     confirm_log_odds: float = 0.8
@@ -109,6 +109,7 @@ class Parameters:
     lag_s: float = 1.7  # for which a match stays open, and an unseen track can take one
     body: float = 0.26  # share of its width by which a body's centre is uncertain
     height_noise: float = 0.033  # share of a height by which it varies from place to place
+    most_unlike: float = 3.0  # log odds that a height can raise against an identity
     return_area: float = 58.0  # square metres in which as many come back as are new
     stolen: float = 0.051  # the odds that a new track is someone whose track has gone astray
     door_s: float = 0.85  # a door's radius, as time at the class's speed

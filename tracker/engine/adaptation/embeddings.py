@@ -61,6 +61,12 @@ def _blend(mean: np.ndarray, embedding: np.ndarray, weight: float) -> None:
 
 
 @routine
+def _is_settled(track: Record) -> bool:
+    """Whether its mean embedding is surely its own. After a swap it would teach the opposite."""
+    return track.margin == math.inf or track.novelty > 0
+
+
+@routine
 def _remember(
     track: Record, gallery: np.ndarray, embedding: np.ndarray, time: float, params: Record
 ) -> None:
@@ -68,7 +74,7 @@ def _remember(
     kept = math.exp(min(track.embedded - time, 0.0) / params.gallery_s)
     track.embedded, track.fresh_weight = max(track.embedded, time), 1 + track.fresh_weight * kept
     _blend(gallery[FRESH], embedding, track.fresh_weight)
-    if track.margin == math.inf or track.novelty > 0 or not track.gallery_weight:
+    if _is_settled(track) or not track.gallery_weight:
         track.gallery_weight = 1 + track.gallery_weight * kept
         _blend(gallery[SETTLED], embedding, track.gallery_weight)
 
@@ -81,7 +87,7 @@ def _learn(work: Workspace, pairs: np.ndarray) -> int:
         if not detection.has_embedding or detection.owner < 0:
             continue
         track, gallery = work.tracks[detection.owner], work.galleries[detection.owner]
-        if not (track.confirmed and track.gallery_weight > 0):
+        if not (track.confirmed and track.gallery_weight > 0 and _is_settled(track)):
             continue
         for whose, j in enumerate((i, rival(work, i))):
             if j >= 0 and work.detections[j].has_embedding:

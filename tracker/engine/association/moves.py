@@ -8,7 +8,7 @@ from floortrack.tracker.engine.models.appearance import resemblance
 from floortrack.tracker.engine.models.measurement import fuse
 from floortrack.tracker.engine.models.sightings import continuity, find_sighting, id_log_odds
 from floortrack.tracker.engine.models.visibility import place_factor
-from floortrack.tracker.engine.records import ACTIVE, BILLBOARD, FREE, SETTLED, WHITENED
+from floortrack.tracker.engine.records import ACTIVE, FREE, SETTLED, WHITENED
 from floortrack.tracker.engine.state import SLOTS_USED
 from floortrack.tracker.engine.workspace import FREE_FROM, VIEWS_USED, Workspace
 
@@ -63,7 +63,7 @@ def likeness(work: Workspace, t: int, i: int) -> float:
     most = params.most_likeness
     # The embedding of someone half hidden is half that of whoever hides them.
     alike = min(max(alike, -most / 2), most) * (1 - detection.occlusion)
-    return steady + params.likeness * (alike + min(max(named, -most / 2), most))
+    return steady + params.likeness * alike + params.id_weight * min(max(named, -most / 2), most)
 
 
 @routine
@@ -126,9 +126,7 @@ def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
             excused *= 1 - view.detectable
     track, params = work.tracks[t], work.parameters[0]
     corroborated = track.support > 0 if track.serial else track.support >= params.correlation_s
-    if track.state.posture >= BILLBOARD:
-        misses *= params.miss_odd**2  # boxes of different people can meet in any shape
-    elif hits > 0 and corroborated:
+    if hits > 0 and corroborated:
         misses *= params.miss_seen**2  # it is merely hidden from the rest
     elif not track.support and work.claims[t].hits == 1:
         hits *= 1 - params.contradicted * (1 - excused)  # it may be a poster

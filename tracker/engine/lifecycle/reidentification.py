@@ -85,7 +85,8 @@ def _same_height(anchor: Record, track: Record, cls: Record, params: Record) -> 
     )
     anyone = own + cls.size_spread[2] ** 2
     taller = track.fresh_height[0] - anchor.height
-    return max(taller**2 * (1 / anyone - 1 / own) / 2 + math.log(anyone / own) / 2, -3.0)
+    log_odds = taller**2 * (1 / anyone - 1 / own) / 2 + math.log(anyone / own) / 2
+    return max(log_odds, -params.most_unlike)
 
 
 @routine
@@ -98,7 +99,7 @@ def _same_source_id(work: Workspace, anchor: Record, track: Record) -> float:
     if slot < 0 or track.sighting_ids[slot] != anchor.source_id:
         return 0.0
     params, worth = work.parameters[0], id_log_odds(work.cameras[anchor.camera], True)
-    return params.likeness * min(worth, params.most_likeness) * params.most_likeness
+    return params.id_weight * min(worth, params.most_likeness) * params.most_likeness
 
 
 @routine
