@@ -10,6 +10,7 @@ from time import monotonic, sleep
 
 from prometheus_client import Histogram
 
+from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.scene_entry import scene_document
 from floortrack.common.errors import InputError
@@ -91,6 +92,12 @@ class Service:
         self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.connected else 0)
         if self.keeper:
             self.keeper.close(deadline - monotonic())
+
+    def save_pose(self, scene: Scene, camera: Camera) -> None:
+        """In the scene's file, whose change is then noticed like any other."""
+        if not isinstance(self._source, SceneFile):
+            raise InputError("it comes from SceneScape's Manager. Set the camera's pose there")
+        self._source.save_pose(scene, camera)
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         if self._stopping.is_set():

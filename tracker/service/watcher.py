@@ -12,6 +12,7 @@ from floortrack.tracker.health.still_objects import Offer
 from floortrack.tracker.health.watch import CameraWatch
 from floortrack.tracker.pipeline import Step
 from floortrack.tracker.service.backlog import Backlog
+from floortrack.tracker.service.proposing import Proposing
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class Watcher:
         self.findings: dict[str, Finding] = {}
         self.offers: list[Offer] = []
         self.stature = ""
+        self.proposing = Proposing(scene)
         self.offsets: dict[str, float] = {}  # as the pipeline has learned them; assign to it
         self._steps: Backlog[tuple[Scene, Step]] = Backlog(BACKLOG_STEPS, BACKLOG_BYTES)
         self._skipping = self._stopped = False
@@ -54,7 +56,8 @@ class Watcher:
             if self._watched is not self.scene:
                 self._watched = self.scene
                 self._watch.set_scene(self._watched)
-                self._review = Review(self._watched)
+                self._review, self.proposing = Review(self._watched), Proposing(self._watched)
+            self.proposing.collect()
             if queued and queued[0] is self._watched:
                 with _turn:
                     started = thread_time()
@@ -67,6 +70,7 @@ class Watcher:
         try:
             changes = self._watch.update(step.frames, step.tracks)
             self._review_step(step)
+            self.proposing.add(step, self._knocked(step.tracks.set_aside))
         except Exception:
             log.exception("scene %s: the camera watch starts again", self._watched.uid)
             self._watch.set_scene(self._watched)
@@ -78,6 +82,13 @@ class Watcher:
             fields = {"scene": self._watched.uid, "camera": health.camera, "status": health.status}
             parts = health.camera, health.status, health.detail
             log.log(level, "camera %s: %s: %s", *parts, extra={"fields": fields})
+
+    def _knocked(self, set_aside: tuple[str, ...]) -> set[str]:
+        """The cameras that a new pose may mend. Some must be left to place them by."""
+        moved = {*set_aside, *(uid for uid, each in self.health.items() if each.status == "moved")}
+        moved = moved if len(moved) < len(self._watched.cameras) else set(set_aside)
+        other_causes = ("frozen", "resolution")
+        return moved - {uid for uid, found in self.findings.items() if found.kind in other_causes}
 
     def _review_step(self, step: Step) -> None:
         for offer in self._review.add(step):

@@ -1,4 +1,4 @@
-"""Who may read positions over HTTP."""
+"""Who may read positions over HTTP, and who may change a scene."""
 
 import hmac
 from collections.abc import Sequence
@@ -35,6 +35,10 @@ ALL_HEADERS = {
 LOCKED = (
     "The page and the data are locked, because HTTP is not on loopback and no token is set. "
     "Set FLOORTRACK_HTTP_TOKEN, or pass --http-public to let anyone on the network read positions."
+)
+READ_ONLY = (
+    "Without a token, changes are taken only by a service that listens on loopback, and only from "
+    "its own machine. Set FLOORTRACK_HTTP_TOKEN, and send it."
 )
 FOREIGN_HOST = (
     "Without a token this service does not answer to that host name, which another site may "
@@ -96,6 +100,21 @@ class Access:
             page = (STATIC / "sign-in.html").read_bytes()
             return HTMLResponse(page, 401, PAGE_HEADERS | {"www-authenticate": "Bearer"})
         return _refusal(401, "Send the header 'Authorization: Bearer TOKEN', or sign in at /.")
+
+    def forbids_writing(self, request: HTTPConnection) -> str | None:
+        """Why a request that `answer` has let through may still not change anything.
+
+        That lets another site's page navigate here, which a form's POST does too.
+        """
+        headers = request.headers
+        origin, host = headers.get("origin"), headers.get("host", "")
+        own_origin = origin is None or origin.partition("://")[2] == host
+        site = headers.get("sec-fetch-site", "none" if own_origin else "cross-site")
+        if site not in ("same-origin", "none"):
+            return "Pages of other sites may not change anything here."
+        proxied = any(name in headers for name in ("forwarded", "x-forwarded-for", "x-real-ip"))
+        local = not self._exposed and _is_loopback(_host_name(host)) and not proxied
+        return None if self._token or local else READ_ONLY
 
     def _is_own_host(self, request: HTTPConnection) -> bool:
         """Against DNS rebinding: another site can point its own name here, but not these."""

@@ -23,6 +23,7 @@ from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.web.access import Access, Guard
 from floortrack.tracker.service.web.history import history_routes, playback_routes
 from floortrack.tracker.service.web.metrics import make_registry
+from floortrack.tracker.service.web.proposals import proposal_routes
 from floortrack.tracker.service.web.routes import view_router
 from floortrack.tracker.service.web.state import SceneState
 from floortrack.tracker.service.worker import SceneWorker
@@ -93,7 +94,9 @@ def make_app(service: Service) -> FastAPI:
     settings = service.settings
     app = FastAPIOffline(title="floortrack", version=version("floortrack"), redoc_url=None)
     app.include_router(_probe_routes(service), tags=["monitoring"])
-    app.include_router(_data_routes(service), prefix="/api", tags=["data"])
+    token = settings.http_token.get_secret_value() if settings.http_token else None
+    access = Access(settings.http_address.host, token, settings.http_public, settings.http_hosts)
+    app.include_router(_data_routes(service, access), prefix="/api", tags=["data"])
     app.include_router(
         view_router(
             lambda: [worker.scene for worker in service.workers.values()],
@@ -101,8 +104,6 @@ def make_app(service: Service) -> FastAPI:
         )
     )
     app.include_router(playback_routes(service.keeper.store if service.keeper else None))
-    token = settings.http_token.get_secret_value() if settings.http_token else None
-    access = Access(settings.http_address.host, token, settings.http_public, settings.http_hosts)
     app.add_middleware(Guard, access=access)
     if access.warning:
         log.warning("%s", access.warning)
@@ -138,7 +139,7 @@ def _probe_routes(service: Service) -> APIRouter:
     return routes
 
 
-def _data_routes(service: Service) -> APIRouter:
+def _data_routes(service: Service, access: Access) -> APIRouter:
     # `Guard` checks the token. It is declared here so that the documentation page asks for it.
     routes = APIRouter(
         dependencies=[Depends(HTTPBearer(auto_error=False))] if service.settings.http_token else [],
@@ -220,6 +221,7 @@ def _data_routes(service: Service) -> APIRouter:
         """How every camera is doing."""
         return [camera for worker in service.workers.values() for camera in worker.cameras]
 
+    routes.include_router(proposal_routes(service, access))
     routes.include_router(history_routes(service.keeper.store if service.keeper else None))
     return routes
 
