@@ -20,6 +20,7 @@ PEOPLE = 250  # of each overlap, in a half's adjustment
 PATCH = 2.0  # metres of floor, over which the boxes' own noise is averaged out
 DRAWS, PROBES = 12, 60  # of the cameras, from their covariance; and of each one's people
 LASTING = 2.0  # on the adjustment's standard deviations, since a box's errors last for seconds
+UNCHECKED = 1.5  # and further on those of a pair, which no third view checks
 # The frame is loosely held, and a whole step along it would not be linear. So draws lie this much
 # nearer than they should, and what they change is divided by it.
 SHRUNK = 1e-3
@@ -36,6 +37,17 @@ class Proof:
     share: float
     people: int  # footprints that another camera has too
     gap_m: float  # from where it puts people to where the others do
+
+
+@dataclass(frozen=True)
+class Looseness:
+    """How far draws of the cameras move things, as root mean squares."""
+
+    people_m: float  # that one camera sees
+    position_m: float  # of that camera
+    range_m: float  # from it to its people
+    zoom: float  # the log of its focal length
+    stretches: Floats  # (DRAWS,) the share by which each draw enlarges the floor
 
 
 def held_out(rig: Rig) -> dict[int, Proof]:
@@ -85,24 +97,33 @@ def draw(involved: list[int], fit: Descent, further: Floats | float = 0.0) -> Dr
     return [dict(zip(involved, map(stepped, fit.cameras, step), strict=True)) for step in steps]
 
 
-def looseness(rig: Rig, draws: Draws, index: int) -> float:
-    """Metres by which the draws move a camera's people, against those of its best-linked camera
-    or, if it is alone, against each other."""
+def looseness(rig: Rig, draws: Draws, index: int) -> Looseness:
+    """Against the floor of its best-linked camera, or its own if it is alone."""
     links = rig.links(index)
     anchor = max(links, key=links.__getitem__, default=index)
     cameras = {i: rig.members[i].camera for i in (index, anchor)}
     places = {i: rig.members[i].footprints.places for i in cameras}
     feet = {i: np.pad(at[:: -(-len(at) // PROBES)], ((0, 0), (0, 1))) for i, at in places.items()}
-    nearness = 1 / np.linalg.norm(feet[anchor] - cameras[anchor].position, axis=1)
+    ranges = {i: np.linalg.norm(feet[i] - cameras[i].position, axis=1) for i in cameras}
 
     def moves(drawn: Camera, i: int) -> Floats:
-        """Of the places, as x + iy; none for feet that are out of the picture."""
+        """Of the feet; none for those that are out of the picture."""
         return np.nan_to_num(drawn.floor_points(cameras[i].project(feet[i])) - feet[i][:, :2]) @ XY
 
-    medians = []
+    found, spots = [], {i: at[:, :2] @ XY for i, at in feet.items()}
     for drawn in draws:
-        frame = np.polyfit(feet[anchor][:, :2] @ XY, moves(drawn[anchor], anchor), 1, w=nearness**2)
-        frame[0] -= frame[0].real * (anchor == index)  # its scale is then its own to get wrong
-        own = moves(drawn[index], index) - np.polyval(frame, feet[index][:, :2] @ XY)
-        medians.append(np.median(np.abs(own)))
-    return float(np.sqrt(np.mean(np.square(medians)))) / SHRUNK
+        frame = np.polyfit(spots[anchor], moves(drawn[anchor], anchor), 1, w=ranges[anchor] ** -2)
+        people = moves(drawn[index], index) - np.polyval(frame, spots[index])
+        before, after = (camera.position[:2] @ XY for camera in (cameras[index], drawn[index]))
+        itself = after - before - np.polyval(frame, before)
+        zoom = np.log(drawn[index].matrix[0, 0] / cameras[index].matrix[0, 0])
+        found.append((np.median(np.abs(people)), abs(itself), zoom, frame[0].real))
+    paired = len(rig.members) == 2 and not rig.anchored
+    people, itself, zooms, stretches = np.transpose(found) / SHRUNK * (UNCHECKED if paired else 1)
+    if len(rig.members) == 1:  # its scale is then its own to get wrong
+        radius = np.median(np.abs(spots[index] - spots[index].mean()))
+        people = np.hypot(people, stretches * radius)
+    people_m, position_m, zoom = np.sqrt(
+        np.mean(np.square([people, itself, zooms]), axis=1)
+    ).tolist()
+    return Looseness(people_m, position_m, float(np.median(ranges[index])), zoom, stretches)
