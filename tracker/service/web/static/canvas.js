@@ -2,6 +2,8 @@
 
 import { colours, font } from "./theme.js";
 
+const NAME_LETTERS = 24;
+
 export function clear(canvas) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) =>
     Math.round(size * devicePixelRatio),
@@ -41,9 +43,17 @@ export function stroke(context, colour, width = 1, alpha = 1) {
   context.globalAlpha = 1;
 }
 
-export function shorten(name) {
+// A long name keeps its start, and the part at which it differs from the most similar of `others`.
+export function shorten(name, others = []) {
   const letters = [...name];
-  return letters.length > 24 ? `${letters.slice(0, 23).join("")}…` : name;
+  const cut = (part, most) => (part.length > most ? [...part.slice(0, most - 1), "…"] : part).join("");
+  if (letters.length <= NAME_LETTERS) return name;
+  const shared = others.map((other) => [...other].concat("").findIndex((c, i) => c !== letters[i]));
+  const differs = Math.max(0, ...shared.filter((_, i) => others[i] !== name));
+  if (differs < NAME_LETTERS - 4) return cut(letters, NAME_LETTERS);
+  const word = letters.lastIndexOf(" ", Math.max(differs - 3, 0)) + 1;
+  const from = differs - word > 10 ? differs - 5 : word;
+  return cut(letters, 9) + cut(letters.slice(from), NAME_LETTERS - 9);
 }
 
 export function caption(context, text, x, y, colour) {

@@ -1,16 +1,29 @@
 // Asks for each update once the last is on the screen, so a slow or hidden page only skips some.
 
 const TIMEOUT_MS = 8000;
+const SENDING_MS = 120_000;
 const RETRY_MS = 1000;
 
-// A refusal throws an error whose `detail` is the service's reason.
-export async function get(path, query) {
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const reply = await fetch(`${path}?${new URLSearchParams(query)}`, { signal });
+// A failure throws an error with a `detail`: the service's reason, if it has given one.
+async function ask(address, options) {
+  const reply = await fetch(address, options).catch((error) => {
+    throw Object.assign(new Error(`${address}: ${error}`), { detail: undefined });
+  });
   if (reply.status === 401) location.reload(); // the token has changed: back to signing in
-  if (reply.status === 200) return reply.json();
+  if (reply.ok) return reply.status === 204 ? null : reply.json();
   const { detail } = await reply.json().catch(() => ({}));
-  throw Object.assign(new Error(`${path}: ${reply.status}`), { detail });
+  throw Object.assign(new Error(`${address}: ${reply.status}`), { detail, status: reply.status });
+}
+
+export function get(path, query) {
+  return ask(`${path}?${new URLSearchParams(query)}`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+}
+
+// `body` is a file, or else is sent as JSON.
+export function send(method, path, body) {
+  const headers = { "Content-Type": "application/json" };
+  const content = body instanceof Blob ? { body } : { body: JSON.stringify(body), headers };
+  return ask(path, { method, ...content, signal: AbortSignal.timeout(SENDING_MS) });
 }
 
 export async function follow(selection, onUpdate, onLost) {
@@ -19,7 +32,7 @@ export async function follow(selection, onUpdate, onLost) {
     const asked = selection();
     try {
       const update = await get("view/live", { ...asked, after });
-      after = update.floor.version;
+      after = update.version;
       if (asked.scene === selection().scene) await onUpdate(update);
     } catch (error) {
       console.warn(error);

@@ -1,48 +1,93 @@
 // The cameras, and the zones' names and counts.
 
-import { caption, fill, polygon, shorten, stroke } from "./canvas.js";
+import { caption, fill, polygon, shorten, stroke, trace } from "./canvas.js";
 import { wireAnchor } from "./draw-plan.js";
-import { crossings, describeCamera } from "./panel.js";
+import { byCategory, crossings, describeCamera } from "./panel.js";
 import { colours, font } from "./theme.js";
 import { boundsOf } from "./viewport.js";
 
 const MAX_NAMED_CAMERAS = 24; // on the screen at once
+const HEIGHT = 20; // of a label
+// Where else a label may go, nearest first, in steps of its height.
+const DETOURS = Array.from({ length: 121 }, (_, i) => [2 * ((i % 11) - 5), Math.floor(i / 11) - 5]).sort(
+  (a, b) => Math.hypot(...a) - Math.hypot(...b),
+);
 
-export function drawZoneLabels(context, view, layout, valueOf) {
-  const taken = [];
-  for (const wire of layout.tripwires) {
-    const { x, y, angle } = wireAnchor(wire.points.map(view.toScreen));
-    const behind = (width) => [x - Math.cos(angle) * (width / 2 + 8), y - Math.sin(angle) * 19];
-    const value = valueOf("tripwires", wire);
-    drawBadge(context, view, taken, shorten(wire.name), value, colours.wire, behind);
+// Finds each label a place that is on the screen, and clear of the controls and of other labels.
+class Room {
+  constructor(view, cameras) {
+    const { left, top } = view.element.getBoundingClientRect();
+    const controls = [...view.element.parentElement.querySelectorAll(":scope > :not(canvas, #notice)")];
+    const icons = cameras.map(({ position }) => view.toScreen(position));
+    this.view = view;
+    this.taken = [
+      ...controls
+        .map((control) => control.getBoundingClientRect())
+        .map((box) => [box.x - left + box.width / 2, box.y - top + box.height / 2, box.width, box.height]),
+      ...icons.filter((icon) => onScreen(view, ...icon)).map((icon) => [...icon, 18, 14]),
+    ];
   }
-  for (const region of layout.regions) {
-    const outline = region.points.map(view.toScreen);
-    const [left, top, right, bottom] = boundsOf(outline);
-    const [room, value] = [right - left, valueOf("regions", region)];
-    if (Math.max(room, bottom - top) < 24) continue;
-    const name = room < 60 && value ? "" : shorten(region.name);
-    drawBadge(context, view, taken, name, value, colours.region, () => topEdge(outline));
+
+  claim([x, y], width) {
+    const { view, taken } = this;
+    const within = (value, half, size) => Math.min(Math.max(value, half + 2), size - half - 2);
+    for (const [dx, dy] of DETOURS) {
+      const u = within(x + dx * HEIGHT, width / 2, view.width);
+      const v = within(y + dy * (HEIGHT + 2), HEIGHT / 2, view.height);
+      const hits = ([tx, ty, w, h]) =>
+        Math.abs(tx - u) < (w + width) / 2 + 1 && Math.abs(ty - v) < (h + HEIGHT) / 2 + 1;
+      if (taken.some(hits)) continue;
+      taken.push([u, v, width, HEIGHT]);
+      return [u, v];
+    }
+    return null;
   }
 }
 
-export function drawLabels(context, view, { layout, floor, camera }) {
-  drawZoneLabels(context, view, layout, (kind, zone) => {
-    const counts = floor.zones[kind].find(({ id }) => id === zone.id);
-    return kind === "regions" ? `${counts?.occupancy ?? 0}` : crossings(zone, counts);
+const shortNames = new WeakMap(); // by list
+
+function shortNamesOf(items) {
+  const names = () => items.map(({ name }) => name);
+  if (!shortNames.has(items)) shortNames.set(items, names().map((name, _, all) => shorten(name, all)));
+  return shortNames.get(items);
+}
+
+export function drawZoneLabels(context, view, layout, valueOf, room = new Room(view, [])) {
+  layout.tripwires.forEach((wire, i) => {
+    const { x, y, angle } = wireAnchor(wire.points.map(view.toScreen));
+    const behind = (width) => [x - Math.cos(angle) * (width / 2 + 8), y - Math.sin(angle) * 19];
+    const [name, value] = [shortNamesOf(layout.tripwires)[i], valueOf("tripwires", wire)];
+    if (onScreen(view, x, y)) drawBadge(context, room, name, value, colours.wire, behind);
   });
+  layout.regions.forEach((region, i) => {
+    const outline = region.points.map(view.toScreen);
+    const [left, top, right, bottom] = boundsOf(outline);
+    const [width, value] = [right - left, valueOf("regions", region)];
+    const inView = right > 0 && bottom > 0 && left < view.width && top < view.height;
+    if (!inView || Math.max(width, bottom - top) < 24) return;
+    const name = width < 60 && value ? "" : shortNamesOf(layout.regions)[i];
+    drawBadge(context, room, name, value, colours.region, () => topEdge(outline));
+  });
+}
+
+export function drawLabels(context, view, { layout, floor, camera }) {
+  const room = new Room(view, layout.cameras);
+  const valueOf = (kind, zone) => {
+    const counts = floor.zones[kind].find(({ id }) => id === zone.id);
+    if (!counts) return "";
+    if (kind === "tripwires") return crossings(zone, counts);
+    const present = byCategory(counts, ({ occupancy }) => occupancy, shorten);
+    return present.length > 1 && present.length < 4 ? present.join(" · ") : `${counts.occupancy}`;
+  };
+  drawZoneLabels(context, view, layout, valueOf, room);
   const health = new Map(floor.cameras);
   const shown = layout.cameras.filter(({ position }) => onScreen(view, ...view.toScreen(position)));
   for (const each of shown) {
     const { tone } = describeCamera(health.get(each.id));
     const colour = each.id === camera ? colours.accent : colours[tone === "good" ? "text" : tone];
-    drawCamera(
-      context,
-      view,
-      each,
-      colour,
-      each.id === camera || shown.length <= MAX_NAMED_CAMERAS,
-    );
+    const named = each.id === camera || shown.length <= MAX_NAMED_CAMERAS;
+    const name = named && shortNamesOf(layout.cameras)[layout.cameras.indexOf(each)];
+    drawCamera(context, room, each, colour, name);
   }
 }
 
@@ -59,19 +104,18 @@ function topEdge(outline) {
   return middles.reduce((best, middle) => (middle[1] < best[1] ? middle : best));
 }
 
-function drawBadge(context, view, taken, name, value, colour, place) {
+function drawBadge(context, room, name, value, colour, place) {
   context.font = font(11.5);
   const [nameWidth, valueWidth] = [name, value].map((text) =>
     text ? context.measureText(text).width + 14 : 0,
   );
   const width = nameWidth + valueWidth;
-  const [x, y] = place(width);
-  if (
-    !onScreen(view, x, y) ||
-    taken.some(([tx, ty, tw]) => Math.abs(tx - x) < (tw + width) / 2 && Math.abs(ty - y) < 20)
-  )
-    return;
-  taken.push([x, y, width]);
+  const wanted = place(width);
+  const [x, y] = room.claim(wanted, width) ?? [];
+  if (x === undefined) return;
+  context.beginPath();
+  trace(context, [wanted, [x, y]]);
+  stroke(context, colour, 1, 0.6);
   const left = x - width / 2;
   context.beginPath();
   context.roundRect(left, y - 10, width, 20, 6);
@@ -86,13 +130,13 @@ function drawBadge(context, view, taken, name, value, colour, place) {
   context.fillText(value, left + nameWidth + 7, y + 0.5);
 }
 
-function drawCamera(context, view, { name, position, aim }, colour, named) {
-  const [x, y] = view.toScreen(position);
+function drawCamera(context, room, { position, aim }, colour, name) {
+  const [x, y] = room.view.toScreen(position);
   const angle = Math.atan2(position[1] - aim[1], aim[0] - position[0]);
   context.save();
   context.translate(x, y);
   context.rotate(angle);
-  if (!named) context.scale(0.7, 0.7);
+  if (!name) context.scale(0.7, 0.7);
   polygon(context, [
     [3, 0],
     [11, -5],
@@ -102,5 +146,9 @@ function drawCamera(context, view, { name, position, aim }, colour, named) {
   stroke(context, colours.floor, 3);
   fill(context, colour);
   context.restore();
-  if (named) caption(context, shorten(name), x, y + (Math.sin(angle) > 0.2 ? -18 : 20), colour);
+  if (!name) return;
+  context.font = font(11);
+  const wanted = [x, y + (Math.sin(angle) > 0.2 ? -19 : 20)];
+  const place = room.claim(wanted, context.measureText(name).width);
+  if (place) caption(context, name, ...place, colour);
 }

@@ -3,6 +3,7 @@
 import { Calendar, MINUTES_A_DAY, later, minutesBetween, seconds, startOfDay } from "./calendar.js";
 import { Chart } from "./charts.js";
 import { get } from "./connection.js";
+import { linkViews, showProblems, startHeader } from "./header.js";
 import { loadPlan } from "./layout.js";
 import { $, crossings, duration, setText, showBanner, showRows, showScenes } from "./panel.js";
 import { PastFloor } from "./past-floor.js";
@@ -79,7 +80,7 @@ async function load(refreshing = false) {
 }
 
 function fail(error) {
-  showBanner("#problem", error.detail ?? "The service does not answer. Trying again soon…");
+  showProblems([{ detail: error.detail ?? "The service does not answer. Trying again soon…" }]);
   document.body.dataset.stale = "";
 }
 
@@ -150,9 +151,9 @@ function show() {
   const { scene, health, extent, calendar, totals, plan } = shown;
   delete document.body.dataset.stale;
   document.title = `${plan.layout.name} · history · floortrack`;
-  $("#other-view").href = `?${new URLSearchParams({ scene })}`;
+  linkViews(scene);
   setText($("#time-zone"), `Times in ${extent.time_zone}`);
-  showBanner("#problem", health.store.problem);
+  showProblems(health.problems.filter((problem) => (problem.scene ?? scene) === scene));
   const simulated = seconds(extent.simulated_until);
   showBanner(
     "#simulated",
@@ -260,6 +261,7 @@ function listen() {
   addEventListener("popstate", () => load());
 }
 
+startHeader();
 watchTheme($("#theme"), () => {
   if (shown) showCharts();
   floor.redraw(true);

@@ -12,7 +12,7 @@ export async function loadPlan(scene, layout_version = "") {
   return { layout, map, bounds: extent(layout, floorOutline(layout, map)) };
 }
 
-function loadImage(src) {
+export function loadImage(src) {
   const image = Object.assign(new Image(), { src });
   return image.decode().then(
     () => image,
@@ -21,7 +21,7 @@ function loadImage(src) {
 }
 
 // The part of the floor that the whole view shows.
-function extent({ cameras, regions, tripwires }, known) {
+export function extent({ cameras, regions, tripwires }, known) {
   const watched = ({ position: [x, y], aim, coverage }) => {
     const range = 1.3 * Math.hypot(aim[0] - x, aim[1] - y);
     return range < 2

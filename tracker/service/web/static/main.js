@@ -7,14 +7,20 @@ import { drawCameraView } from "./draw-camera.js";
 import { drawLabels } from "./draw-labels.js";
 import { drawPlan } from "./draw-plan.js";
 import { drawTracks } from "./draw-tracks.js";
+import { linkViews, showStatus, startHeader } from "./header.js";
 import { HeatMap } from "./heat.js";
 import { loadPlan } from "./layout.js";
-import { $, showBanner, showPanel, showScenes, showState } from "./panel.js";
+import { $, showNotice, showPanel, showScale, showScenes } from "./panel.js";
 import { watchTheme } from "./theme.js";
 import { Viewport } from "./viewport.js";
 
 const PICK_PIXELS = 18;
+const ADDRESS_MS = 300; // browsers limit how often an address may change
 const MAX_HEAT_STEP_S = 2; // a longer gap is a pause, not time that people spent where they now are
+const UNREADABLE_PLAN = {
+  title: "Plan not shown",
+  detail: "the scene's map could not be loaded as a picture",
+};
 
 const address = new URLSearchParams(location.search);
 export const state = {
@@ -33,14 +39,26 @@ export const state = {
   seen: null, // its part for the selected camera
   crowd: new Crowd(),
   track: null, // the selected one
+  lost: false, // the picture is the last that there was
 };
 const stale = { plan: true, camera: true };
-let frame = null;
+let [frame, addressing] = [null, null];
 
 export const view = new Viewport($("#floor"), {
-  onChange: () => redraw("plan"),
+  onChange: () => {
+    redraw("plan");
+    clearTimeout(addressing);
+    addressing = setTimeout(writeAddress, ADDRESS_MS);
+  },
   onTap: (x, y) => select(pick(x, y)),
 });
+
+view.place = address.get("at") ?? "";
+
+function writeAddress() {
+  const parts = Object.entries({ scene: state.scene, camera: state.camera, at: view.place });
+  history.replaceState(null, "", `?${new URLSearchParams(parts.filter(([, value]) => value))}`);
+}
 
 function redraw(...parts) {
   for (const part of parts) stale[part] = true;
@@ -52,9 +70,7 @@ function draw(now) {
   if (!state.layout) return;
   if (stale.plan) {
     drawPlan(clear($("#plan")), view, state);
-    const metres = view.roundLength(60);
-    $("#scale").textContent = `${metres.toLocaleString()} m`;
-    $("#scale").style.width = `${metres * view.scale}px`;
+    showScale(view);
   }
   if (stale.camera && state.camera) drawCameraView(clear($("#camera canvas")), state);
   stale.plan = stale.camera = false;
@@ -65,21 +81,30 @@ function draw(now) {
   drawLabels(context, view, state);
 }
 
-async function receive({ floor, camera }) {
+// Without an update, or with one that lacks the scene, the last picture stays and is greyed.
+function freeze(update) {
+  showNotice(...(showStatus(update) ?? []));
+  if (update) showScenes(update.scenes, state.scene);
+  state.lost = true;
+  if (state.floor) showPanel(state);
+}
+
+async function receive(update) {
+  const { floor, camera } = update;
+  if (!floor) return freeze(update);
   const rearranged = floor.layout_version !== state.floor?.layout_version;
   if (rearranged) await loadLayout(floor);
   const { crowd } = state;
   const now = performance.now();
-  state.floor = floor;
+  Object.assign(state, { floor, lost: false });
   state.seen = camera?.id === state.camera ? camera : null;
   if (crowd.update(floor.tracks, now) && crowd.elapsed > 0)
     state.heat.add(crowd.tracks, Math.min(crowd.elapsed, MAX_HEAT_STEP_S));
   state.track = crowd.byId.get(state.track?.id) ?? null;
   if (rearranged) selectCamera(state.camera);
-  const heard = floor.cameras.some(([, { status }]) => status !== "waiting");
-  showState(floor.standby ? "standby" : floor.tracks ? "live" : heard ? "silent" : "waiting");
-  showBanner("#problem", floor.problem);
-  showScenes(floor.scenes, state.scene);
+  const unseen = state.layout.map_scale && !state.map ? [UNREADABLE_PLAN] : [];
+  showNotice(...(showStatus({ ...update, problems: [...update.problems, ...unseen] }) ?? []));
+  showScenes(update.scenes, state.scene);
   showPanel(state);
   redraw("camera");
 }
@@ -87,14 +112,14 @@ async function receive({ floor, camera }) {
 async function loadLayout({ scene, layout_version }) {
   const asked = state.scene;
   const { layout, map, bounds } = await loadPlan(scene, layout_version);
-  if (scene !== state.layout?.id) view.atHome = true;
+  if (state.layout && scene !== state.layout.id) view.atHome = true;
   if (scene !== state.layout?.id || `${bounds}` !== `${view.home}`) {
     Object.assign(state, { crowd: new Crowd(), heat: new HeatMap(bounds) });
   }
   if (state.scene === asked) state.scene = scene;
   Object.assign(state, { layout, map });
   document.title = `${layout.name} · floortrack`;
-  $("#other-view").href = `?${new URLSearchParams({ view: "history", scene })}`;
+  linkViews(scene);
   view.setHome(bounds);
 }
 
@@ -120,11 +145,30 @@ function select(choice) {
   redraw();
 }
 
+// In order of ID, which stays put while the tracks move. The view follows if it has to.
+function selectNext(step) {
+  const tracks = state.crowd.tracks.toSorted((a, b) => (a.id < b.id ? -1 : 1));
+  const index = state.track ? tracks.indexOf(state.track) + step : Math.min(step, 0);
+  const track = tracks.at(index % tracks.length);
+  select({ track });
+  if (!track) return;
+  const [x, y] = view.toScreen(track.shown);
+  if (x < 0 || y < 0 || x > view.width || y > view.height)
+    view.pan(view.width / 2 - x, view.height / 2 - y);
+}
+
+function onKey({ key, target, ctrlKey, metaKey, altKey }) {
+  if (ctrlKey || metaKey || altKey || target.matches("select")) return;
+  if (key === "n" || key === "p") selectNext(key === "n" ? 1 : -1);
+  else if (key === "Escape" && state.camera) selectCamera("");
+  else if (key === "Escape") select(null);
+}
+
 async function selectCamera(wanted) {
   const { scene, layout } = state;
   const camera = layout.cameras.some(({ id }) => id === wanted) ? wanted : "";
   Object.assign(state, { camera, backdrop: null, seen: null });
-  history.replaceState(null, "", `?${new URLSearchParams(camera ? { scene, camera } : { scene })}`);
+  writeAddress();
   showPanel(state);
   redraw("plan", "camera");
   if (!camera) return;
@@ -143,7 +187,7 @@ function listen() {
     "#cameras",
     ({ target }) => target.closest(".row") && select({ camera: target.closest(".row").dataset.id }),
   );
-  addEventListener("keydown", ({ key }) => key === "Escape" && state.camera && selectCamera(""));
+  addEventListener("keydown", onKey);
   $("#floor").addEventListener("pointermove", ({ target, offsetX, offsetY }) =>
     target.classList.toggle("pointing", !!pick(offsetX, offsetY)),
   );
@@ -164,10 +208,11 @@ function listen() {
 }
 
 if (location.hash) history.replaceState(null, "", location.pathname + location.search); // a token that was not needed
+startHeader();
 watchTheme($("#theme"), () => redraw("plan", "camera"));
 listen();
 follow(
   () => ({ scene: state.scene, camera: state.camera }),
   receive,
-  () => showState("disconnected"),
+  () => freeze(null),
 );

@@ -4,28 +4,12 @@ import { wireAnchor } from "./draw-plan.js";
 
 export const $ = (selector) => document.querySelector(selector);
 
-const STATES = {
-  live: ["Live"],
-  waiting: [
-    "No data yet",
-    "No data yet",
-    "The service is running and waits for its cameras' first detections.",
-  ],
-  silent: ["No data", "The cameras have fallen silent", "Tracks return as soon as detections do."],
-  standby: [
-    "Standby",
-    "Standing by",
-    "Another instance is tracking this scene. This one takes over when that goes.",
-  ],
-  disconnected: [
-    "Disconnected",
-    "Disconnected",
-    "The service does not answer, so this picture is out of date. Trying again…",
-  ],
-};
+const HINT = "Each detection should enclose one track. If all are off to the same side, this camera is badly calibrated.";
 const CAMERA_STATES = {
   ok: ["Live", "good"],
-  waiting: ["No data yet", "muted"],
+  idle: ["Idle", "muted"],
+  unknown: ["Unknown", "muted"],
+  waiting: ["Not heard", "muted"],
   late: ["Late", "warn"],
   silent: ["Silent", "bad"],
   moved: ["Moved", "bad"],
@@ -35,16 +19,22 @@ const CAMERA_STATES = {
   refused: ["Refused", "bad"],
 };
 
-export function showState(state) {
-  const [status, title, text] = STATES[state];
-  document.body.dataset.state = state;
-  setText($("#status"), status);
-  showNotice(title, text);
+// The service's messages begin in lower case, and have no full stop.
+export function sentence(text) {
+  if (!text) return "";
+  const start = /^[a-z]+[ ,:]/.test(text) ? text[0].toUpperCase() : text[0]; // but not a file's name
+  return start + text.slice(1) + (/[.…?]$/.test(text) ? "" : ".");
+}
+
+export function showScale(view) {
+  const metres = view.roundLength(60);
+  setText($("#scale"), `${metres.toLocaleString()} m`);
+  $("#scale").style.width = `${metres * view.scale}px`;
 }
 
 export function showBanner(selector, text) {
   $(selector).hidden = !text;
-  if (text) setText($(selector), text[0].toUpperCase() + text.slice(1));
+  if (text) setText($(selector), sentence(text));
 }
 
 export function showNotice(title, text) {
@@ -53,18 +43,20 @@ export function showNotice(title, text) {
   setText($("#notice p"), text ?? "");
 }
 
-export function showScenes(scenes, current) {
+export function showScenes(served, current) {
+  const missing = current && !served.some(([id]) => id === current);
+  const scenes = missing ? [[current, `${current} (missing)`], ...served] : served;
   const select = $("#scenes");
   const listed = [...select.options].map((option) => [option.value, option.textContent]);
   if (JSON.stringify(listed) !== JSON.stringify(scenes)) {
     select.replaceChildren(...scenes.map(([id, name]) => new Option(name, id)));
   }
   if (select.value !== current) select.value = current;
-  select.hidden = false;
+  select.hidden = !scenes.length;
   select.disabled = scenes.length < 2;
 }
 
-export function showPanel({ layout, floor, crowd, camera, track, seen, backdrop }) {
+export function showPanel({ layout, floor, crowd, camera, track, seen, backdrop, lost }) {
   const clock =
     floor.tracks &&
     new Date(1000 * floor.tracks.time).toLocaleString([], {
@@ -75,10 +67,10 @@ export function showPanel({ layout, floor, crowd, camera, track, seen, backdrop 
   showTotals(floor, crowd);
   showZones(layout, floor.zones);
   showTrack(track);
-  const health = new Map(floor.cameras);
+  const health = new Map(floor.cameras.map(([id, it]) => [id, lost ? { status: "unknown" } : it]));
   showRows("#cameras", "#button-row", layout.cameras, (row, { id, name }) => {
-    const { word, tone, detail } = describeCamera(health.get(id));
-    Object.assign(row.dataset, { id, tone });
+    const { word, tone, detail, faulty } = describeCamera(health.get(id));
+    Object.assign(row.dataset, { id, tone, faulty });
     row.setAttribute("aria-pressed", id === camera);
     return [name, detail, word];
   });
@@ -86,12 +78,16 @@ export function showPanel({ layout, floor, crowd, camera, track, seen, backdrop 
   if (camera)
     showCamera(
       layout.cameras.find(({ id }) => id === camera),
+      describeCamera(health.get(camera)),
       seen,
       backdrop,
     );
 }
 
-function showCamera({ name, resolution }, seen, backdrop) {
+function showCamera({ name, resolution }, { word, tone, cause }, seen, backdrop) {
+  setText($("#cause b"), word);
+  setText($("#cause span"), cause || (tone === "good" ? HINT : ""));
+  $("#cause").dataset.tone = tone;
   setText($("#camera h2"), name);
   $(".picture").style.aspectRatio = resolution.join(" / ");
   setText($("#detected"), `Detections: ${seen ? seen.boxes.length + seen.centres.length : 0}`);
@@ -99,16 +95,34 @@ function showCamera({ name, resolution }, seen, backdrop) {
   setText($("#grid"), `Floor grid${backdrop ? `: ${backdrop.spacing} m` : ""}`);
 }
 
-export function describeCamera({ status = "waiting", rate, lag_s, noise_m } = {}) {
+export function describeCamera(health = {}) {
+  const { status = "waiting", detail, rate, lag_s, age_s, clock_offset_s, noise_m } = health;
   const [word, tone] = CAMERA_STATES[status] ?? [status, "warn"];
+  const brief = (seconds) => (Math.abs(seconds) < 1 ? `${Math.round(1000 * seconds)} ms` : duration(seconds));
   const facts = [
-    rate ? `${rate.toFixed(1)} fps` : null,
-    lag_s != null
-      ? `lag ${Math.abs(lag_s) < 1 ? `${Math.round(1000 * lag_s)} ms` : duration(lag_s)}`
-      : null,
-    noise_m ? `noise ${Math.round(100 * noise_m)} cm` : null,
+    rate && `${rate.toFixed(1)} fps`,
+    lag_s != null && `lag ${brief(lag_s)}`,
+    Math.abs(clock_offset_s) >= 0.1 && `clock ${clock_offset_s > 0 ? "+" : ""}${brief(clock_offset_s)}`,
+    noise_m && `noise ${Math.round(100 * noise_m)} cm`,
   ];
-  return { word, tone, detail: status === "waiting" ? "" : facts.filter(Boolean).join(" · ") };
+  const quiet = age_s == null ? "" : `last heard ${duration(age_s)} ago`;
+  const isHeard = !["waiting", "silent", "idle", "refused"].includes(status);
+  return {
+    word,
+    tone,
+    faulty: !["ok", "idle", "unknown"].includes(status),
+    detail: isHeard ? facts.filter(Boolean).join(" · ") : quiet,
+    cause: status === "ok" ? "" : sentence(detail),
+  };
+}
+
+// "2 person", "1 trolley": those of a zone's categories that have something to count, most first.
+export function byCategory({ categories = {} }, countOf, spell = (name) => name) {
+  return Object.entries(categories)
+    .map(([name, counts]) => [countOf(counts), name])
+    .filter(([count]) => count)
+    .sort(([a], [b]) => b - a)
+    .map(([count, name]) => `${count.toLocaleString()} ${spell(name)}`);
 }
 
 // Arrows that point the way of a forward and of a backward crossing on the floor plan.
@@ -130,23 +144,22 @@ function showTotals(floor, crowd) {
 }
 
 function showZones(layout, zones) {
-  showRows(
-    "#regions",
-    "#row",
-    zones.regions,
-    (_, { name, occupancy, entries, exits, mean_dwell_s }) => {
-      const stay = mean_dwell_s === null ? "" : ` · mean stay ${duration(mean_dwell_s)}`;
-      return [name, `${entries} in · ${exits} out${stay}`, occupancy];
-    },
-  );
+  const lines = (...parts) => parts.filter(Boolean).join("\n");
+  showRows("#regions", "#row", zones.regions, (_, region) => {
+    const { name, occupancy, entries, exits, mean_dwell_s } = region;
+    const stay = mean_dwell_s === null ? "" : ` · mean stay ${duration(mean_dwell_s)}`;
+    const mixed = Object.keys(region.categories).some((category) => category !== "person");
+    const present = mixed && byCategory(region, (counts) => counts.occupancy).join(" · ");
+    return [name, lines(present, `${entries} in · ${exits} out${stay}`), occupancy];
+  });
   showRows("#tripwires", "#row", layout.tripwires, (_, wire) => {
     const counts = zones.tripwires.find(({ id }) => id === wire.id);
     const net = counts ? counts.forward - counts.backward : 0;
-    return [
-      wire.name,
-      `net ${net > 0 ? "+" : ""}${net} along the arrowhead`,
-      crossings(wire, counts),
-    ];
+    const categories = Object.entries(counts?.categories ?? {});
+    const mixed = categories.some(([name]) => name !== "person") ? categories : [];
+    const each = mixed.map(([name, own]) => `${name} ${crossings(wire, own)}`);
+    const sum = `net ${net > 0 ? "+" : ""}${net} along the arrowhead`;
+    return [wire.name, lines(...each, sum), crossings(wire, counts)];
   });
 }
 

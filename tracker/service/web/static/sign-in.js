@@ -2,19 +2,24 @@
 
 const problem = document.querySelector("[role=alert]");
 
-async function signIn(token) {
-  const headers = { Authorization: `Bearer ${token.replace(/[^ -~]/g, "?")}` };
-  const reply = await fetch("view/session", { method: "POST", headers }).catch(() => null);
-  if (reply?.ok) location.reload();
-  else if (reply?.status === 401) problem.textContent = "That is not the token.";
-  else problem.textContent = "The service cannot be reached.";
+async function signIn(...candidates) {
+  let reply;
+  for (const token of new Set(candidates)) {
+    const headers = { Authorization: `Bearer ${token.replace(/[^ -~]/g, "?")}` };
+    reply = await fetch("view/session", { method: "POST", headers }).catch(() => null);
+    if (reply?.ok) return location.reload();
+  }
+  problem.textContent =
+    reply?.status === 401 ? "That is not the token." : "The service cannot be reached.";
 }
 
+// A link's token may have been escaped by whoever made it, in part by the browser, or not at all.
 function signInFromLink() {
   if (!location.hash.startsWith("#token=")) return;
-  const token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
+  const written = location.hash.slice("#token=".length);
   history.replaceState(null, "", location.pathname + location.search);
-  signIn(token);
+  const unescaped = (pattern) => written.replace(pattern, decodeURIComponent);
+  signIn(written, unescaped(/%[2-7][\da-f]/gi), unescaped(/%(20|22|3C|3E|60)/g));
 }
 
 document.querySelector("form").addEventListener("submit", (event) => {

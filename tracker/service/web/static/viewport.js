@@ -13,10 +13,11 @@ export class Viewport {
   home = [0, 0, 10, 10]; // min x, min y, max x, max y
   atHome = true;
 
-  constructor(element, { onChange, onTap }) {
-    this.element = element;
-    this.onChange = onChange;
-    this.listenToPointers(onTap);
+  // `onGrab` may take a drag over, by returning its `move`, and optionally `drop` and `release`.
+  // `margins` are the pixels that fitting leaves at the sides, the top and the bottom.
+  constructor(element, { onChange, onTap, onGrab }, margins = [56, 76, 44]) {
+    Object.assign(this, { element, onChange, margins });
+    this.listenToPointers(onTap, onGrab);
     element.addEventListener("keydown", (event) => this.key(event));
     element.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     new ResizeObserver(() => this.resize()).observe(element);
@@ -50,13 +51,26 @@ export class Viewport {
 
   fit() {
     const [x0, y0, x1, y1] = this.home;
-    const [side, top, bottom] = [Math.min(56, this.width / 14), 76, 44]; // clear of the controls
+    [this.width, this.height] = [this.element.clientWidth, this.element.clientHeight];
+    const [[, top, bottom], side] = [this.margins, Math.min(this.margins[0], this.width / 14)];
     const across = (this.width - 2 * side) / Math.max(x1 - x0, 2);
     const down = (this.height - top - bottom) / Math.max(y1 - y0, 2);
     this.scale = Math.max(Math.min(across, down), MIN_SCALE);
     this.centre = [(x0 + x1) / 2, (y0 + y1) / 2 + (top - bottom) / 2 / this.scale];
     this.atHome = true;
     this.onChange();
+  }
+
+  // The centre and the scale as text, for an address; empty while the whole scene is fitted.
+  get place() {
+    const numbers = [...this.centre.map((metres) => metres.toFixed(2)), this.scale.toPrecision(4)];
+    return this.atHome ? "" : numbers.map(Number).join("_");
+  }
+
+  set place(text) {
+    const [x, y, scale] = text.split("_").map(Number);
+    if (!Number.isFinite(x + y) || !(scale >= MIN_SCALE && scale <= MAX_SCALE)) return;
+    Object.assign(this, { centre: [x, y], scale, atHome: false });
   }
 
   pan(dx, dy) {
@@ -100,15 +114,23 @@ export class Viewport {
     action();
   }
 
-  listenToPointers(onTap) {
+  listenToPointers(onTap, onGrab) {
     const pointers = new Map();
-    let travelled = 0;
+    let [travelled, held] = [0, null];
+    const letGo = async (dropped) => {
+      const drag = held;
+      held = null;
+      if (dropped) await drag?.drop?.();
+      drag?.release?.();
+    };
     const on = (type, listener) => this.element.addEventListener(type, listener);
     on("pointerdown", (event) => {
       if (event.button !== 0) return;
       this.element.setPointerCapture(event.pointerId);
       pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
       travelled = pointers.size > 1 ? Infinity : 0;
+      if (pointers.size > 1) letGo(false);
+      else held = onGrab?.(event.offsetX, event.offsetY);
     });
     on("pointermove", ({ pointerId, offsetX: x, offsetY: y }) => {
       if (!pointers.has(pointerId)) return;
@@ -119,13 +141,15 @@ export class Viewport {
       if (other) {
         const apart = (px, py) => Math.max(Math.hypot(px - other[0], py - other[1]), 1);
         this.zoom(apart(x, y) / apart(fromX, fromY), ...other);
-      } else if (travelled > TAP_PIXELS) this.pan(x - fromX, y - fromY);
+      } else if (travelled > TAP_PIXELS && held) held.move(x, y);
+      else if (travelled > TAP_PIXELS) this.pan(x - fromX, y - fromY);
     });
     on("pointerup", (event) => {
-      if (pointers.delete(event.pointerId) && travelled <= TAP_PIXELS)
-        onTap(event.offsetX, event.offsetY);
+      if (!pointers.delete(event.pointerId)) return;
+      letGo(travelled > TAP_PIXELS);
+      if (travelled <= TAP_PIXELS) onTap(event.offsetX, event.offsetY);
     });
-    on("pointercancel", (event) => pointers.delete(event.pointerId));
+    on("pointercancel", (event) => pointers.delete(event.pointerId) && letGo(false));
   }
 }
 
