@@ -1,8 +1,9 @@
 """`floortrack serve` and its probe, `floortrack healthcheck`."""
 
 import os
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -18,6 +19,10 @@ Config = Annotated[
 Http = Annotated[
     str | None, Option(metavar="HOST:PORT", help="HTTP address.  [default: 127.0.0.1:8080]")
 ]
+SETUP_HELP = """Set a site up in the browser: calibrate, place a floor plan, and draw zones.
+
+This is `serve --edit`. SCENE need not exist yet.
+"""
 
 
 @app.command()
@@ -28,6 +33,9 @@ def serve(
     broker: Annotated[
         str | None,
         Option(metavar="URL", help="mqtt://HOST:PORT, or mqtts:// for TLS.  [default: embedded]"),
+    ] = None,
+    edit: Annotated[
+        bool | None, Option("--edit", help="Let the page and REST change the scene file.")
     ] = None,
     http: Http = None,
     config: Config = None,
@@ -108,6 +116,12 @@ def serve(
         log.error("%s", error)
         code = 2
     os._exit(code)  # a thread may be deep in the compiler, where it cannot be interrupted
+
+
+@app.command("setup", help=SETUP_HELP)
+@wraps(serve)
+def setup(**flags: Any) -> None:
+    serve(**flags | {"edit": True})
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """Changing one scene of a file, and no more of its text than differs."""
 
-import json
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -42,7 +41,7 @@ def with_scene(data: Any, document: Document, path: Path) -> Any:
     new = _document(wanted, document.get("map"))
     if data is None:
         return [new]
-    data = json.loads(json.dumps(data))  # a copy in which YAML's aliases share nothing
+    data = _copy(data)
     if not (present := _find(data, wanted.uid, path)):
         entries = [*scene_entries(data), new]
         is_listing = isinstance(data, dict) and "results" in data
@@ -54,7 +53,9 @@ def with_scene(data: Any, document: Document, path: Path) -> Any:
     _update(entry, old, new, (old.keys() | new.keys()) - {"cameras", *ZONES}, metres)
     for kind in ZONES:
         if not _alike(old.get(kind), new.get(kind)):
-            entry[kind] = _zones(entry.get(kind) or [], old.get(kind, []), new.get(kind, []), metres)
+            entry[kind] = _zones(
+                entry.get(kind) or [], old.get(kind, []), new.get(kind, []), metres
+            )
     _update_cameras(data, present, wanted)
     if not _alike(_comparable(_find(data, wanted.uid, path)), _comparable(wanted)):
         raise InputError(
@@ -62,6 +63,13 @@ def with_scene(data: Any, document: Document, path: Path) -> Any:
             "map: make it in the file"
         )
     return data
+
+
+def _copy(value: Any) -> Any:
+    """Unlike `deepcopy`, it parts what YAML's aliases share."""
+    if isinstance(value, dict):
+        return {key: _copy(each) for key, each in value.items()}
+    return list(map(_copy, value)) if isinstance(value, list) else value
 
 
 def _document(scene: Scene, plan: Any) -> Document:
@@ -113,7 +121,7 @@ def _update_cameras(data: Any, present: Scene, wanted: Scene) -> None:
         _update(camera_entry_of(data, present.uid, camera), before, after, CAMERA_KEYS)
     if gone := old.keys() - new.keys():
         if is_legacy(entry):
-            entry["sensors"] = {uid: c for uid, c in entry["sensors"].items() if uid not in gone}
+            entry["sensors"] = {k: c for k, c in entry["sensors"].items() if str(k) not in gone}
         else:
             entry["cameras"] = [c for c in entry.get("cameras") or () if str(c["uid"]) not in gone]
 

@@ -9,9 +9,9 @@ from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene import camera_entry
 from floortrack.calibration.scene.children import children, parse_family, placement
 from floortrack.calibration.scene.entries import label
-from floortrack.calibration.scene.lens_keys import unread_keys
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.scene_entry import (
+    MAP_SUFFIXES,
     is_legacy,
     parse_scene,
     scene_document,
@@ -93,21 +93,54 @@ def save_cameras(cameras: Iterable[Camera], scene_uid: str, source: Path, output
     """
     data = read_document(source)
     scenes = {scene.uid: scene for scene in parse_site(data, str(source), source.parent)}
-    known, listed = {camera.uid: camera for camera in scenes[scene_uid].cameras}, _listed(data)
-    entries = [one for entry in scene_entries(data) for one in _with_descendants(entry, listed)]
-    top = next(entry for entry in entries if _uid(entry) == scene_uid)
     for camera in cameras:
-        scene, local = _owner(top, camera, listed) or (top, camera)
-        entry = _entry_for(local, scene)
-        _set_pose(entry, local, metres_per(scene.get("units") or "m"))
-        lens = camera_entry.lens_document(camera)
-        if lens != camera_entry.lens_document(known.get(camera.uid, camera)):
-            for key in entry.keys() - unread_keys(entry).keys() | entry.keys() & {"distortion"}:
-                del entry[key]
-            entry.update(lens)
-    for entry in entries:
+        put_camera(data, camera, scenes[scene_uid])
+    for entry in _all_entries(data):
         _point_to_map(entry, source.parent, output)
     write_document(data, output)
+
+
+def put_camera(data: Any, camera: Camera, scene: Scene) -> None:
+    """Update a camera in a file's content, or add it. `scene` is as the file has had it."""
+    owner, local = _place_of(data, scene.uid, camera)
+    entry = _entry_for(local, owner)
+    _set_pose(entry, local, metres_per(owner.get("units") or "m"))
+    known = next((each for each in scene.cameras if each.uid == camera.uid), camera)
+    if (lens := camera_entry.lens_document(camera)) != camera_entry.lens_document(known):
+        entry.pop("distortion", None)
+        entry.update(lens)
+
+
+def entry_of(data: Any, uid: str) -> dict[str, Any]:
+    """Of a scene in a file's content."""
+    return next(entry for entry in _all_entries(data) if _uid(entry) == uid)
+
+
+def camera_entry_of(data: Any, scene_uid: str, camera: Camera) -> dict[str, Any]:
+    owner, local = _place_of(data, scene_uid, camera)
+    return _entry_for(local, owner)
+
+
+def unseen_map(data: Any, scene: Scene) -> str:
+    """Why the map that a scene names cannot be drawn, if it cannot."""
+    name = entry_of(data, scene.uid).get("map")
+    if not name or (scene.map_image and scene.map_scale):
+        return ""
+    if scene.map_image:
+        return "the scene has a map, but no scale: give its pixels per metre"
+    if str(name).lower().endswith(MAP_SUFFIXES):
+        return f"the scene's map is {name!r:.200}, and there is no such file"
+    return f"the scene's map is {name!r:.200}, which is not named as a PNG, JPEG or WebP image"
+
+
+def _all_entries(data: Any) -> list[dict[str, Any]]:
+    listed = _listed(data)
+    return [one for entry in scene_entries(data) for one in _with_descendants(entry, listed)]
+
+
+def _place_of(data: Any, scene_uid: str, camera: Camera) -> tuple[dict[str, Any], Camera]:
+    top = entry_of(data, scene_uid)
+    return _owner(top, camera, _listed(data)) or (top, camera)
 
 
 def _uid(entry: dict[str, Any]) -> str:

@@ -79,7 +79,8 @@ def test_cameras_and_scenes_come_and_go():
     assert [camera["uid"] for camera in data["cameras"]] == ["west", "north"]
     assert first(data).cameras[1].position == pytest.approx([9, 2, 3])
     other = scene_document(replace(wanted, uid="other"))
-    assert with_scene(HALL, other, PATH) == [HALL, other]
+    kept, added = with_scene(HALL, other, PATH)
+    assert (kept, added["uid"]) == (HALL, "other")
 
 
 def test_a_legacy_scene_keeps_its_form_and_its_uid():

@@ -118,7 +118,7 @@ class Client:
 class Serve:
     """`floortrack serve`. A long deadline keeps a busy machine from closing steps early."""
 
-    def __init__(self, folder, *arguments, sites=(), http=None, **variables):
+    def __init__(self, folder, *arguments, sites=(), http=None, command="serve", **variables):
         self.scene_file = folder / "scenes.json"
         if sites:
             save_scenes([site.scene for site in sites], self.scene_file)
@@ -129,7 +129,7 @@ class Serve:
         variables = {"FLOORTRACK_DEADLINE_S": 30} | variables
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, "serve", *map(str, arguments)]
+                [*COMMAND, command, *map(str, arguments)]
                 + ([] if http else ["--http", str(self.address)]),
                 env=environment(**variables),
                 stdout=log,

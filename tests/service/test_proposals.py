@@ -4,16 +4,13 @@ import json
 import subprocess
 import time
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from starlette.requests import HTTPConnection
 
 from floortrack.calibration.scene.files import load_scene, save_scenes
 from floortrack.calibration.solvers.pose import angle_between
-from floortrack.common.errors import InputError
 from floortrack.tracker.io.wire.camera_messages import encode_frame
-from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.web.access import Access
 from tests.calibration.rigs import knocked, misplacement, room, walk
 from tests.service.rig import COMMAND, Serve, environment, until
@@ -31,7 +28,7 @@ def test_a_knocked_camera_gets_a_pose_that_lasts_once_it_is_applied(tmp_path, mo
     (document,) = json.loads(file.read_text())
     document["cameras"][1]["asset_tag"] = "A-17"
     file.write_text(before := json.dumps([document]))
-    with Serve(tmp_path, file, "--broker", mosquitto.broker) as service:
+    with Serve(tmp_path, file, "--broker", mosquitto.broker, "--edit") as service:
         service.ready()
         seconds = iter(range(10, 1000))
 
@@ -90,11 +87,6 @@ def test_who_may_write(access, headers, allowed):
     sent = [(k.encode(), v.encode()) for k, v in ({"host": "localhost:8080"} | headers).items()]
     reason = access.forbids_writing(HTTPConnection({"type": "http", "headers": sent}))
     assert (reason is None) == allowed
-
-
-def test_a_scene_from_the_manager_cannot_be_changed():
-    with pytest.raises(InputError, match="Manager"):
-        Service.save_pose(SimpleNamespace(_source=object()), room(), room().cameras[0])
 
 
 def test_calibrate_auto_listens_to_a_broker(tmp_path, mosquitto, client):

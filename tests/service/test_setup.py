@@ -93,7 +93,7 @@ def test_saving_validates_keeps_the_last_version_and_notices_other_changes(scrip
         assert cause in reply.json()["detail"]
     assert user.put(SHOP, json={"scene": renamed, "version": version}).status_code == 200
     assert load_scene(path).name == "Store" and "owner: me" in path.read_text()
-    assert path.with_name("shop.previous.yaml").read_text() == by_hand
+    assert [copy.read_text() for copy in path.parent.glob("shop.yaml.*.bak")] == [by_hand]
 
     path.chmod(0o444)
     contents = user.get("/api/setup/scenes").json()

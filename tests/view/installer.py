@@ -57,7 +57,7 @@ class Installer:
         return {uid: np.array(place) for uid, place in self.page.evaluate(CAMERAS)}
 
     def frame(self):
-        """The dashed rectangle round the paths, with its handles."""
+        """The dashed ring on the paths, with its handles."""
         return self.page.evaluate(FRAME)
 
     def _point_at(self, place, pane="floor"):

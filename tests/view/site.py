@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from floortrack.calibration.camera import Camera
 from floortrack.tracker.service.web.access import Access, Guard
 from floortrack.tracker.service.web.routes import view_router
-from floortrack.tracker.service.web.state import SceneState
+from floortrack.tracker.service.web.state import SceneState, ServiceState
 from floortrack.tracker.zones.monitor import ZoneMonitor
 from tests.zones.made import DOOR, ROOM, scene_with
 
@@ -27,6 +27,7 @@ class Site:
     def __init__(self):
         self.tracks, self.frames, self.health, self.looks = None, {}, {}, 0
         self.more = {}  # of `SceneState`
+        self.service = ServiceState()
         self.load(scene_with(ROOM, DOOR, cameras=CAMERAS))
 
     def load(self, *scenes):
@@ -48,7 +49,7 @@ class Site:
 
     def app(self, bind_host="127.0.0.1", **access):
         app = FastAPI()
-        app.include_router(view_router(lambda: self.scenes, self.state))
+        app.include_router(view_router(lambda: self.scenes, self.state, lambda: self.service))
         for path in ("/healthz", "/readyz", "/metrics", "/api/scenes"):
             app.get(path)(lambda: "answered")
         app.add_middleware(Guard, access=Access(bind_host, **access))

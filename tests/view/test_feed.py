@@ -22,7 +22,7 @@ def test_viewers_share_one_update_and_a_slow_one_skips_to_the_newest(site, monke
     async def watch(viewers, after):
         replies = await asyncio.gather(*(source.next("s", "", after) for _ in range(viewers)))
         (reply,) = set(replies)  # a second encoding would have another version
-        return json.loads(reply)["floor"]
+        return (update := json.loads(reply))["floor"] | {"version": update["version"]}
 
     site.show(tracks_at(0, {"a": (1, 2)}))
     assert site.looks == 0
@@ -57,7 +57,7 @@ def test_only_pictures_and_the_pages_own_files_are_served(site, tmp_path):
     ):
         assert user.get(f"/view/{path}").status_code == 404
     site.load()
-    assert user.get("/view/live").status_code == 204
+    assert user.get("/view/live").json()["floor"] is None
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from floortrack.tracker.service.web.history import history_routes, playback_routes
 from floortrack.tracker.service.web.routes import view_router
+from floortrack.tracker.service.web.state import Problem, ServiceState
 from floortrack.tracker.store.database import open_store
 from tests.store.made import record, steps, walk
 from tests.view.site import CAMERAS
@@ -31,11 +32,11 @@ def url(site, serve, tmp_path):
     site.load(SCENE)
     with closing(open_store(tmp_path)) as store:
         app = FastAPI()
-        app.include_router(view_router(lambda: site.scenes, site.state))
+        app.include_router(view_router(lambda: site.scenes, site.state, lambda: site.service))
         app.include_router(history_routes(store), prefix="/api")
         app.include_router(playback_routes(store))
         app.get("/api/scenes")(lambda: [{"uid": "s", "name": "Site"}])
-        app.get("/api/health")(lambda: {"store": {"problem": site.more.get("problem", "")}})
+        app.get("/api/health")(lambda: {"problems": [p._asdict() for p in site.service.problems]})
         yield serve(app)[0]
 
 
@@ -103,9 +104,13 @@ def test_playback_and_the_link_to_a_moment(page, url):
 
 
 def test_a_failing_store_and_a_standby_show(page, url, site):
-    site.more = {"problem": "cannot use the store at /data: disk is full", "standby": True}
+    site.more = {"standby": True}
+    site.service = ServiceState(
+        [Problem("Store failing", "cannot use the store at /data: disk is full")]
+    )
     page.goto(url)
-    expect(page.locator("#status")).to_have_text("Standby")
+    expect(page.locator("#status")).to_have_text("Store failing")
+    expect(page.locator("#notice")).to_contain_text("Standing by")
     expect(page.locator("#problem")).to_contain_text("disk is full")
     page.goto(f"{url}/?view=history")
     expect(page.locator("#problem")).to_contain_text("disk is full")

@@ -1,5 +1,6 @@
 """The page in headless Chromium."""
 
+import re
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -9,6 +10,8 @@ from fastapi.responses import HTMLResponse
 from PIL import Image
 
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.service.web.state import Problem, ServiceState
+from tests.view.film import Film
 from tests.view.site import CAMERAS
 from tests.zones.made import DOOR, ROOM, START, scene_with, tracks_at
 
@@ -16,6 +19,10 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 MARKUP = '<img src=x onerror="document.title=1">'
 ON_SCREEN = "async (point) => (await import('/view/static/main.js')).view.toScreen(point)"
+SHORTENED = """async (names) => {
+  const { shorten } = await import('/view/static/canvas.js');
+  return names.map((name) => shorten(name, names));
+}"""
 PIXEL = """async ([canvas, point]) => {
   await new Promise(requestAnimationFrame);
   const [x, y] = (await import('/view/static/main.js')).view.toScreen(point);
@@ -39,10 +46,7 @@ def test_from_no_data_to_live_to_silent_to_disconnected_and_back(page, site, ser
     expect(page.locator("#notice")).to_contain_text("No data yet")
     expect(page.locator("#cameras .name")).to_have_text(["east", "south"])
 
-    site.health = {
-        "east": {"status": "ok", "rate": 15, "lag_s": 0.02},
-        "south": {"status": "moved"},
-    }
+    site.health = {"east": {"status": "ok", "rate": 15, "lag_s": 0.02}, "south": {"status": "idle"}}
     site.show(tracks_at(0, {"a": (1, -1), "b": (6, 3)}))
     site.show(tracks_at(1, {"a": (1, 1), "b": (6, 3)}))
     expect(page.locator("#status")).to_have_text("Live")
@@ -50,7 +54,7 @@ def test_from_no_data_to_live_to_silent_to_disconnected_and_back(page, site, ser
     expect(page.locator("#total")).to_have_text("2")
     expect(page.locator("#regions .value")).to_have_text("1")
     expect(page.locator("#tripwires .value")).to_have_text("↓ 0 ↑ 1")
-    expect(page.locator("#cameras .value")).to_have_text(["Live", "Moved"])
+    expect(page.locator("#cameras .value")).to_have_text(["Live", "Idle"])
     expect(page.locator("#cameras .detail").first).to_have_text("15.0 fps · lag 20 ms")
     wait_for_pixel(page, "#floor", (6, 3), lambda r, g, b, a: a == 255)
     page.mouse.click(*on_screen(page, (6, 3)))
@@ -141,6 +145,90 @@ def test_a_crowd_and_hostile_names_on_a_phone(page, site, serve):
     expect(page.locator("#categories")).to_have_text(f"{name} 1,000")
     assert page.locator("img").count() == 1  # the logo
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_faulty_camera_is_noticed_among_many_zones_and_says_why(page, site, serve):
+    name = "Ground floor, fresh produce, north aisle {}"
+    square = np.array(ROOM.points) / 2
+    zones = [
+        replace(ROOM, uid=f"r{n}", name=name.format(n), points=outline)
+        for n in range(10)
+        if (outline := tuple(map(tuple, (square + 2.2 * np.array([n % 4, -(n // 4)])).tolist())))
+    ]
+    site.load(scene_with(*zones, DOOR, cameras=CAMERAS))
+    late = {"status": "late", "lag_s": 2.5, "detail": "its frames come 2.5 s after the others'"}
+    site.health = {"east": {"status": "ok"}, "south": late | {"name": "south"}}
+    places = {"a": (1, 1), "b": (0.5, 1.4), "c": (1.5, 0.6)}
+    site.show(tracks_at(0, places, ["person", "person", "trolley"]))
+    page.goto(serve(site.app())[0])
+    expect(page.locator("#status")).to_have_text("Live · 1 camera late")
+    expect(page.locator("#regions .detail").first).to_contain_text("2 person · 1 trolley")
+    expect(south := page.get_by_role("button", name="south")).to_be_in_viewport(ratio=1)
+    expect(south).to_contain_text("lag 2.5 s")
+    names = [zone.name for zone in zones]
+    assert len(set(page.evaluate(SHORTENED, names))) == 10
+    assert page.locator(".name").evaluate_all(
+        "all => all.every(e => e.scrollWidth <= e.clientWidth)"
+    )
+    Film(page).screen("many")
+    south.click()
+    Film(page).screen("late")
+    page.set_viewport_size({"width": 360, "height": 740})
+    expect(page.get_by_text("Its frames come 2.5 s after the others'.")).to_be_visible()
+
+
+def test_problems_a_missing_scene_and_a_stopping_service(page, site, serve):
+    here, yard = site.scenes[0], scene_with(uid="yard", name="Yard", cameras=CAMERAS)
+    site.load(yard)
+    page.goto(serve(site.app())[0] + "/?scene=s")
+    expect(page.locator("#status")).to_have_text("Scene missing")
+    Film(page).screen("missing")
+    site.load(here, yard)
+    site.service = ServiceState([Problem("No broker", "it is down"), Problem("X", "x", "yard")])
+    expect(page).to_have_title("Site · floortrack")
+    expect(page.locator("#notice")).to_have_text("No brokerIt is down.")
+    site.health = {uid: {"status": "ok"} for uid in ("east", "south")}
+    site.show(tracks_at(0, {"a": (6, 3)}))
+    expect(page.locator("#total")).to_have_text("1")
+    expect(page.locator("#status")).to_have_text("No broker")
+    expect(page.locator("#problem")).to_have_text("No broker. It is down.")
+
+    site.service, site.tracks = ServiceState(stopping=True), None
+    expect(page.locator("#status")).to_have_text("Disconnected")
+    expect(page.locator("#cameras .value")).to_have_text(["Unknown"] * 2)
+    expect(page.locator("#floor")).to_have_css("filter", "grayscale(1)")
+    wait_for_pixel(page, "#floor", (6, 3), lambda r, g, b, a: a == 255)
+    Film(page).screen("stopped")
+
+
+def test_keys_select_tracks_and_the_address_keeps_the_view(page, site, serve):
+    site.show(tracks_at(0, {"b": (2, 2), "a": (1, 3)}))
+    page.goto(serve(site.app())[0])
+    expect(page.locator("#total")).to_have_text("2")
+    for key, track in zip("nnnp", "abab", strict=True):
+        page.keyboard.press(key)
+        expect(page.locator("#track dd").first).to_have_text(track)
+    page.keyboard.press("Escape")
+    expect(page.locator("#track")).to_be_hidden()
+    page.locator("#zoom-in").click()
+    page.locator("#floor").press("ArrowLeft")
+    expect(page).to_have_url(re.compile("at="))
+    place = on_screen(page, (4, 4))
+    page.reload()
+    expect(page.locator("#total")).to_have_text("2")
+    assert on_screen(page, (4, 4)) == pytest.approx(place, abs=1)
+
+
+def test_a_link_with_any_token_signs_in_and_the_button_signs_out(page, site, serve):
+    token = '50%41#a"%zz'
+    site.service = ServiceState(token=True)
+    url, _ = serve(site.app(token=token))
+    for written in (token, quote(token)):
+        page.goto(f"{url}/#token={written}")
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("Access token")).to_be_visible()
+    page.goto(f"{url}/docs")
+    expect(page.get_by_label("Access token")).to_be_visible()
 
 
 def test_signing_in_by_form_and_by_link(page, site, serve):

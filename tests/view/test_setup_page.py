@@ -23,7 +23,7 @@ from tests.zones.made import DOOR, ROOM, scene_with
 expect = pytest.importorskip("playwright.sync_api").expect
 
 REGION = [(14.6, 4.4), (19.4, 4.4), (19.4, 11.2), (14.6, 11.2)]
-WIRE = [(5.6, 0.5), (5.6, 10.9)]
+WIRE = [(5.6, -0.3), (5.6, 11.4)]  # from wall to wall
 
 
 @pytest.fixture
@@ -59,13 +59,15 @@ class Shop:
     def true_counts(self, start, stop):
         """Entries to the region, with those who are inside at first, and crossings of the wire."""
         region, wire = shapely.Polygon(REGION), shapely.LineString(WIRE)
-        truth = [each for each in self.truth if start <= each.time - self._start < stop][::4]
+        truth = [each for each in self.truth if start <= each.time - self._start < stop]
         places = [dict(zip(each.ids, each.positions[:, :2], strict=True)) for each in truth]
-        inside = [{i for i, xy in now.items() if shapely.contains_xy(region, *xy)} for now in places]
+        inside = [
+            {i for i, xy in now.items() if shapely.contains_xy(region, *xy)} for now in places
+        ]
         entries = sum(len(now - before) for before, now in pairwise([set(), *inside]))
         steps = [(a[i], b[i]) for a, b in pairwise(places) for i in a.keys() & b.keys()]
         ways = [b[0] > a[0] for a, b in steps if shapely.LineString([a, b]).crosses(wire)]
-        return entries, sum(ways), len(ways) - sum(ways)
+        return entries, ways.count(True), ways.count(False)
 
 
 def shown_counts(page):
@@ -113,9 +115,9 @@ def place_the_plan(user, shop, plan):
 
     truth = {uid: camera.position[:2] for uid, camera in shop.cameras.items()}
     frame = user.frame()
-    centre, tip = complex(*frame["centre"]), complex(*frame["turn"]["tip"])
+    centre, tip = complex(*frame["centre"]), complex(*frame["turn"])
     angle = np.angle(lean(truth) / lean(user.cameras()))
-    arc = centre + 0.7 * (tip - centre) * np.exp(1j * np.linspace(0, angle, 4)[1:])
+    arc = centre + (tip - centre) * np.exp(1j * np.linspace(0, angle, 4)[1:])
     user.drag((tip.real, tip.imag), *np.c_[arc.real, arc.imag])
     assert np.angle(lean(user.cameras()) / lean(truth)) == pytest.approx(0, abs=0.02)
     start = np.array(user.frame()["centre"])
@@ -237,7 +239,7 @@ def test_points_masks_undo_and_a_change_made_elsewhere(page, client, tmp_path):
         assert saved.regions[0].points == pytest.approx(corners, abs=0.15)
         assert saved.tripwires[0].points == DOOR.points[::-1]
         assert saved.cameras[1].ignore[0][1] == pytest.approx((400, 100), abs=5)
-        assert json.loads((tmp_path / "site.previous.json").read_text())[0]["name"] == "Renamed"
+        assert json.loads(max(tmp_path.glob("site.json.*.bak")).read_text())[0]["name"] == "Renamed"
 
         path.chmod(0o444)
         expect(page.locator("#locked")).to_contain_text("site.json is read-only")

@@ -6,15 +6,20 @@ from math import inf
 from typing import Literal
 
 from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.faults import Fault
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.review import MOVED, Finding, Kind
 from floortrack.tracker.pipeline import CameraTiming, Pipeline, Step
-from floortrack.tracker.service.tally import Tally
+from floortrack.tracker.service.tally import Drop, Tally
 from floortrack.tracker.service.watcher import Watcher
+from floortrack.tracker.sync.clock import MAX_DELAY_S
 
 SILENT_PERIODS, SILENT_S = 3, 1.0  # silence is the longer of the two
 LATE_PERIODS, LATE_S = 2, 0.3
-REFUSED = 10  # boxes in a row
+REFUSED = 10  # boxes or messages in a row
+LATELY_S = 10.0  # after which a camera whose messages were refused is just silent
+LINK = "check its link, and the load on its detector"
+WAITING = "nothing has come from it since the service started: check its topic and its link"
 IDLE = "its source sends nothing while it sees nothing, so it cannot be told from one that is off"
 
 Status = Literal["waiting", "ok", "late", "idle", "silent", "refused"] | Kind
@@ -47,6 +52,7 @@ class CameraMonitor:
         self._messages: Counter[str] = Counter()
         self._refused: Counter[str] = Counter()  # boxes, as counted before its last good one
         self._boxed: set[str] = set()  # the cameras with a good box since the last report
+        self._good: dict[str, tuple[int, int]] = {}  # frames tracked; messages dropped until then
         self._set_aside: tuple[str, ...] = ()
 
     def set_scene(self, scene: Scene) -> None:
@@ -88,10 +94,11 @@ class CameraMonitor:
             finding = finding or (MOVED if set_aside else None)
             fault: Status | None = finding.kind if finding else None
             detail = finding.detail if finding else health.detail if health else ""
-            if camera.uid in refused:
-                fault, detail = "refused", "all of its boxes are refused: the log says why"
-            status = _status(age, timing.period or pipeline.period, timing, fault)
-            detail = IDLE if status == "idle" else detail
+            if camera.uid in refused and (box := tally.latest(camera.uid, unit="box")):
+                fault, detail = "refused", f"all of its boxes are refused: {box.detail}"
+            drop = self._all_dropped(camera.uid, timing.frames, dropped[camera.uid], tally)
+            period = timing.period or pipeline.period
+            status, detail = _status(age, period, timing, drop, fault, detail)
             if status in ("idle", "silent"):
                 self.frames.pop(camera.uid, None)
             report.append(
@@ -109,13 +116,22 @@ class CameraMonitor:
                     age_s=age,
                     clock_offset_s=timing.offset,
                     noise_m=noise.get(camera.uid),
-                    moved=fault == "moved",
+                    moved=fault == "moved" and status != "late",
                     set_aside=set_aside,
                     residual_m=health.residual_m if health else None,
                     detail=detail,
                 )
             )
         return report
+
+    def _all_dropped(self, uid: str, tracked: int, dropped: int, tally: Tally) -> Drop | None:
+        """Why, if none of a camera's recent messages has been of use."""
+        if tracked != self._good.setdefault(uid, (0, 0))[0]:
+            self._good[uid] = tracked, dropped
+        in_a_row = dropped - self._good[uid][1]
+        if not tracked:
+            return tally.latest(uid) if in_a_row else None
+        return tally.latest(uid, LATELY_S) if in_a_row >= REFUSED else None
 
     def _all_refused(self, refused: Counter[str]) -> set[str]:
         """The cameras that have had boxes refused, and none accepted since."""
@@ -129,13 +145,28 @@ def silence_s(period: float) -> float:
     return max(SILENT_PERIODS * period, SILENT_S)
 
 
-def _status(age: float | None, period: float, timing: CameraTiming, fault: Status | None) -> Status:
+def _status(
+    age: float | None,
+    period: float,
+    timing: CameraTiming,
+    drop: Drop | None,
+    fault: Status | None,
+    detail: str,
+) -> tuple[Status, str]:
+    """With its cause. A camera that is far behind disagrees with the others for that reason."""
+    if drop and drop.fault not in (Fault.TOO_LATE, Fault.OVERLOAD):
+        return "refused", f"all of its messages are refused: {drop.detail or drop.fault}"
     if age is None:
-        return "waiting"
+        return "waiting", WAITING
     if age > max(silence_s(period), timing.longest_lull):
-        return "silent"
+        return "silent", "its messages have stopped: check its power, its detector and its link"
+    late = f"its frames come {timing.lag:.1f} s after the other cameras'"
+    if timing.lag > max(MAX_DELAY_S, LATE_PERIODS * period):
+        return "late", f"{late}{', too late to be used' * bool(drop)}: {LINK}"
     if fault:
-        return fault
+        return fault, detail
     if age > silence_s(period) and timing.longest_lull == inf:
-        return "idle"
-    return "late" if timing.lag > max(LATE_PERIODS * period, LATE_S) else "ok"
+        return "idle", IDLE
+    if timing.lag > max(LATE_PERIODS * period, LATE_S):
+        return "late", f"{late}: {LINK}"
+    return "ok", detail

@@ -66,3 +66,5 @@ def _start_http(service: Service, listener: socket.socket) -> None:
     Thread(target=uvicorn.Server(config).run, args=([listener],), name="http", daemon=True).start()
     address = Address(service.settings.http_address.host, listener.getsockname()[1])
     log.info("page and REST API at http://%s", address)
+    if service.settings.edit:
+        log.info("set the site up at http://%s/?view=setup", address.reachable())

@@ -10,7 +10,6 @@ from time import monotonic, sleep
 
 from prometheus_client import Histogram
 
-from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.scene_entry import scene_document
 from floortrack.common.errors import InputError
@@ -23,6 +22,7 @@ from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.mqtt.topics import CameraTopics, own_topics
 from floortrack.tracker.service.scenescape.manager import Manager, Unavailable
 from floortrack.tracker.service.settings import ServiceSettings
+from floortrack.tracker.service.setup.workbench import Workbench
 from floortrack.tracker.service.sources import SceneFile
 from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.service.worker import SceneWorker
@@ -46,6 +46,8 @@ class Service:
         self.workers: dict[str, SceneWorker] = {}  # replaced whole, so any thread may read it
         self.tally = Tally()  # of messages that belong to no scene
         self.reloads = {"applied": 0, "refused": 0}
+        self.refusal = ""  # why the latest change to the scenes was not taken up
+        self.waiting_for = "the engine is being loaded, which takes a minute the first time"
         self.failure: Exception | None = None  # why it could not start
         self.latency = Histogram(
             "floortrack_latency_seconds",
@@ -60,9 +62,13 @@ class Service:
         self.keeper = None
         if not is_nowhere(settings.store):
             self.keeper = Keeper(open_store(settings.store), settings.keep_paths)
+        self._workbench = None
+        if settings.edit and settings.scene_file:
+            self._workbench = Workbench(settings.scene_file, lambda: self.workers)
         self._source = source
         self._routes: dict[str, list[SceneWorker]] = {}
         self._cameras = CameraTopics(settings)
+        self._own_topics: dict[str, str] | None = None
         self._notice, self._stopping = Event(), Event()
         self._started = False
         self._thread = Thread(target=self._keep, name="scenes", daemon=True)
@@ -79,6 +85,24 @@ class Service:
         begun = all(worker.role is not Role.OPENING for worker in self.workers.values())
         return self.healthy and begun and self.connection.ready and not self._stopping.is_set()
 
+    @property
+    def started(self) -> bool:
+        return self._started
+
+    @property
+    def stopping(self) -> bool:
+        return self._stopping.is_set()
+
+    @property
+    def workbench(self) -> Workbench:
+        if not self._workbench:
+            raise InputError("editing is off")
+        return self._workbench
+
+    @property
+    def unseen_maps(self) -> dict[str, str]:
+        return self._source.unseen_maps if isinstance(self._source, SceneFile) else {}
+
     def start(self) -> None:
         self._thread.start()
 
@@ -92,12 +116,6 @@ class Service:
         self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.connected else 0)
         if self.keeper:
             self.keeper.close(deadline - monotonic())
-
-    def save_pose(self, scene: Scene, camera: Camera) -> None:
-        """In the scene's file, whose change is then noticed like any other."""
-        if not isinstance(self._source, SceneFile):
-            raise InputError("it comes from SceneScape's Manager. Set the camera's pose there")
-        self._source.save_pose(scene, camera)
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         if self._stopping.is_set():
@@ -115,7 +133,10 @@ class Service:
             self._route(camera, payload)
 
     def _route(self, camera: str, payload: bytes) -> None:
-        if not (workers := self._routes.get(camera, [])):
+        if self._workbench:
+            self._workbench.traffic.add(camera, payload)
+        awaited = self._workbench and not self.workers
+        if not (workers := self._routes.get(camera, [])) and not awaited:
             self.tally(Fault.UNKNOWN_CAMERA, "", f"{camera!r:.100} is in no scene")
         for worker in workers:
             worker.submit(camera, payload)
@@ -139,6 +160,9 @@ class Service:
             if self._notice.is_set() or missed_notices or self._source.changed():
                 self._notice.clear()
                 self._reload()
+            if self._workbench:
+                self._workbench.follow_tracks()
+                self._subscribe()
             if self.keeper and self.connection.farewells > farewells:
                 farewells = self.connection.farewells
                 self.keeper.peer_has_gone()
@@ -162,15 +186,18 @@ class Service:
                 return self._source.load()
             except Unavailable as error:
                 log.warning("waiting for the Manager: %s", error)
+                self.waiting_for = f"the Manager has yet to answer: {error}"
                 sleep(RETRY_S)
 
     def _reload(self) -> None:
         try:
             self._apply(self._source.load())
+            self.refusal = ""
             self.reloads["applied"] += 1
         except Exception as error:
             unforeseen = not isinstance(error, InputError | OSError)
             log.error("the scenes stay as they were: %s", error, exc_info=unforeseen)
+            self.refusal = str(error)
             self.reloads["refused"] += 1
             if isinstance(error, Unavailable):
                 self._notice.set()
@@ -184,16 +211,24 @@ class Service:
                 routes[camera.uid].append(workers[scene.uid])
         gone = [worker for uid, worker in self.workers.items() if uid not in workers]
         self.workers, self._routes = workers, dict(routes)
-        self._cameras = CameraTopics(self.settings, own_topics(scenes))
-        self.connection.set_topics(self._topics())
+        self._own_topics = None
+        self._subscribe()
         for worker in gone:
             log.info("scene %s is no longer served", worker.scene.uid)
             # It may have moved to another shard, whose retained states must stay.
             worker.remove(retire=self.settings.share[1] == 1)
             with suppress(KeyError):
                 self.latency.remove(worker.scene.uid)
-        if not workers:
+        if not workers and not self._workbench:
             log.warning("there is no scene to serve (shard %s)", self.settings.shard)
+
+    def _subscribe(self) -> None:
+        """To the scenes' cameras, and to any that the installer has asked to listen for."""
+        own = self._workbench.listener.topics if self._workbench else {}
+        own |= own_topics(worker.next_scene for worker in self.workers.values())
+        if own != self._own_topics:
+            self._own_topics, self._cameras = own, CameraTopics(self.settings, own)
+            self.connection.set_topics(self._topics())
 
     def _worker_for(self, scene: Scene) -> SceneWorker:
         if not (worker := self.workers.get(scene.uid)):

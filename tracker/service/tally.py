@@ -1,15 +1,23 @@
 """Counts what was dropped or noticed, and logs it without flooding the log."""
 
 import logging
+import math
 import time
 from collections import Counter
 from threading import Lock
+from typing import NamedTuple
 
 from floortrack.tracker.faults import Fault
 
 log = logging.getLogger(__name__)
 
 QUIET_S = 30  # between two lines about the same fault of the same camera
+
+
+class Drop(NamedTuple):
+    fault: Fault
+    detail: str
+    time: float  # monotonic
 
 
 class Tally:
@@ -19,6 +27,8 @@ class Tally:
         self._scene = scene
         self._counts: Counter[tuple[Fault, str]] = Counter()
         self._quiet_until: dict[tuple[Fault, str], float] = {}
+        self._latest: dict[tuple[str, str], Drop] = {}  # by camera, and by what was lost
+        self._overloaded = -math.inf
         self._lock = Lock()
 
     def __call__(self, fault: Fault, camera: str = "", detail: str = "") -> None:
@@ -26,6 +36,8 @@ class Tally:
         subject = (fault, "") if fault is Fault.OVERLOAD else key  # it hits all cameras at once
         with self._lock:
             self._counts[key] += 1
+            self._latest[camera, fault.cost] = Drop(fault, detail, now)
+            self._overloaded = now if fault is Fault.OVERLOAD else self._overloaded
             if now < self._quiet_until.get(subject, 0):
                 return
             self._quiet_until[subject] = now + QUIET_S
@@ -35,6 +47,13 @@ class Tally:
         parts = [camera and f"camera {camera}", what, detail]
         level = logging.WARNING if fault.cost else logging.INFO
         log.log(level, "%s", ": ".join(filter(None, parts)), extra={"fields": fields})
+
+    def latest(self, camera: str, within_s: float = math.inf, unit: str = "message") -> Drop | None:
+        drop = self._latest.get((camera, unit))
+        return drop if drop and time.monotonic() - drop.time < within_s else None
+
+    def overloaded(self, within_s: float) -> bool:
+        return time.monotonic() - self._overloaded < within_s
 
     def by_reason(self) -> Counter[Fault]:
         total: Counter[Fault] = Counter()

@@ -1,21 +1,30 @@
 """The service's one way to change its scene file."""
 
+import filecmp
+import glob
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from floortrack.calibration.camera import Camera
+from floortrack.calibration.scene.camera_entry import pose_document
 from floortrack.calibration.scene.edits import Document, editable_document, with_scene
 from floortrack.calibration.scene.files import parse_site
 from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.scene.scene_entry import scene_document
 from floortrack.common.documents import read_document, write_document
-from floortrack.common.drafts import drafted
 from floortrack.common.errors import InputError
 from floortrack.common.inputs import plain_name
 from floortrack.tracker.service.setup.plans import Plans
+
+COPIES = 20  # of the file's latest versions
 
 
 class Conflict(InputError):
@@ -39,10 +48,6 @@ class SceneEditor:
     def __init__(self, path: Path) -> None:
         self.path, self.plans = path, Plans(path.parent)
         self._contents, self._lock = NOTHING, Lock()
-
-    @property
-    def previous(self) -> Path:
-        return self.path.with_stem(f"{self.path.stem}.previous")
 
     def locked(self) -> str:
         """Why the file cannot be written, if it cannot."""
@@ -77,11 +82,35 @@ class SceneEditor:
             if plan and plan != before.documents.get(str(document["uid"]), {}).get("map"):
                 self.plans.keep(str(plan))
             self._expect(version)
-            if version:
-                with drafted(self.previous) as draft:
-                    shutil.copy(self.path, draft)
-            write_document(data, self.path)
+            with self._backed_up() if version else nullcontext():
+                write_document(data, self.path)
             return self.read()
+
+    def save_pose(self, scene: Scene, camera: Camera) -> None:
+        """Only the pose of one camera of a scene that is being served."""
+        contents = self.read()
+        stored = contents.documents.get(scene.uid, {})
+        if stored.get("cameras") != scene_document(scene)["cameras"]:
+            raise Conflict("its cameras have changed in the file since this was proposed")
+        pose = {"extrinsics": pose_document(camera)}
+        cameras = [each | pose if each["uid"] == camera.uid else each for each in stored["cameras"]]
+        self.save(stored | {"cameras": cameras}, contents.version)
+
+    @contextmanager
+    def _backed_up(self) -> Iterator[None]:
+        """The first copy is kept for good, since a rewritten YAML file has lost its comments."""
+        target = self.path.resolve()
+        copy = target.with_name(f"{target.name}.{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.bak")
+        shutil.copy(target, copy)
+        try:
+            yield
+        except (InputError, OSError):
+            if filecmp.cmp(target, copy, shallow=False):
+                copy.unlink()
+            raise
+        copies = sorted(target.parent.glob(f"{glob.escape(target.name)}.{'[0-9]' * 8}T*Z.bak"))
+        for old in copies[1:-COPIES]:
+            old.unlink()
 
     def _expect(self, version: str) -> None:
         if version != self._version():

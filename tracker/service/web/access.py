@@ -95,8 +95,9 @@ class Access:
         if scheme.lower() == "bearer" and _equal(offered.strip(), self._token):
             return self._sign_in(request) if path == "/view/session" else None
         if _equal(request.cookies.get(self._cookie, ""), self._session):
-            return None
-        if path == "/":
+            leaving = (request.scope.get("method"), path) == ("DELETE", "/view/session")
+            return self._sign_out() if leaving else None
+        if path in ("/", "/docs"):
             page = (STATIC / "sign-in.html").read_bytes()
             return HTMLResponse(page, 401, PAGE_HEADERS | {"www-authenticate": "Bearer"})
         return _refusal(401, "Send the header 'Authorization: Bearer TOKEN', or sign in at /.")
@@ -126,6 +127,11 @@ class Access:
         response = Response(status_code=204)
         secure = request.scope["scheme"] == "https"
         response.set_cookie(self._cookie, self._session, httponly=True, secure=secure)
+        return response
+
+    def _sign_out(self) -> Response:
+        response = Response(status_code=204)
+        response.delete_cookie(self._cookie)
         return response
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from importlib.metadata import version
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Response
@@ -10,84 +10,43 @@ from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from pydantic import BaseModel, ConfigDict
 
 from floortrack.calibration.scene.scene_entry import scene_document
 from floortrack.common.errors import InputError
 from floortrack.common.timestamps import format_time
-from floortrack.tracker.health.still_objects import Offer
 from floortrack.tracker.io.geojson import present_features
 from floortrack.tracker.io.wire.scene_messages import track_objects
-from floortrack.tracker.service.cameras import CameraStatus
 from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.web.access import Access, Guard
+from floortrack.tracker.service.web.calibrating import add_camera_routes, add_walk_routes
+from floortrack.tracker.service.web.editing import add_editing_routes
 from floortrack.tracker.service.web.history import history_routes, playback_routes
 from floortrack.tracker.service.web.metrics import make_registry
+from floortrack.tracker.service.web.problems import problems
 from floortrack.tracker.service.web.proposals import proposal_routes
 from floortrack.tracker.service.web.routes import view_router
-from floortrack.tracker.service.web.state import SceneState
+from floortrack.tracker.service.web.schemas import (
+    GEOJSON,
+    CameraReport,
+    Health,
+    HealthDetails,
+    MaskOffer,
+    Readiness,
+    Refusal,
+    SceneDocument,
+    SceneSummary,
+    SceneTracks,
+    StoreHealth,
+    Trouble,
+    ZoneReport,
+)
+from floortrack.tracker.service.web.state import SceneState, ServiceState
+from floortrack.tracker.service.web.writing import writing_router
 from floortrack.tracker.service.worker import SceneWorker
 from floortrack.tracker.store.keeper import Keeper
 from floortrack.tracker.store.seat import Role
 
 log = logging.getLogger(__name__)
-
-
-class Health(BaseModel):
-    status: Literal["healthy", "unhealthy"]
-    store: Literal["failing"] | None = None  # only if it is; /api/health says why
-
-
-class StoreHealth(BaseModel):
-    status: Literal["ok", "failing", "none"]
-    place: str | None = None
-    problem: str = ""
-    waiting_s: float = 0  # of history that is not stored yet
-    dropped_s: float = 0  # and that never will be
-
-
-class HealthDetails(BaseModel):
-    status: Literal["healthy", "unhealthy"]
-    store: StoreHealth
-    standby: list[str]  # the scenes that another instance writes
-
-
-class Readiness(BaseModel):
-    status: Literal["ready", "notready"]
-
-
-class Problem(BaseModel):
-    detail: str
-
-
-class SceneSummary(BaseModel):
-    uid: str
-    name: str
-    cameras: list[str]
-    tracks: int
-    warning: str  # empty, unless the calibration makes giants or dwarfs
-
-
-class TrackEntry(BaseModel):
-    """As in the scene messages, further fields included. Metres and seconds, in the world frame."""
-
-    model_config = ConfigDict(extra="allow")
-
-    id: str
-    category: str
-    translation: tuple[float, float, float]
-    velocity: tuple[float, float, float]
-    size: tuple[float, float, float]
-    rotation: tuple[float, float, float, float]
-
-
-class SceneTracks(BaseModel):
-    """A scene message with all categories. While the cameras are silent it has no timestamp."""
-
-    id: str
-    name: str
-    timestamp: str | None
-    objects: list[TrackEntry]
 
 
 def make_app(service: Service) -> FastAPI:
@@ -100,10 +59,15 @@ def make_app(service: Service) -> FastAPI:
     app.include_router(
         view_router(
             lambda: [worker.scene for worker in service.workers.values()],
-            lambda uid: _state(_find(service, uid), service.keeper),
+            lambda uid: _state(_find(service, uid)),
+            lambda: ServiceState(problems(service), service.stopping, settings.edit, bool(token)),
         )
     )
     app.include_router(playback_routes(service.keeper.store if service.keeper else None))
+    setup = writing_router(settings, access)
+    for add_routes in (add_editing_routes, add_camera_routes, add_walk_routes):
+        add_routes(setup, service)
+    app.include_router(setup, prefix="/api/setup", tags=["set-up"], **_guarded(service))
     app.add_middleware(Guard, access=access)
     if access.warning:
         log.warning("%s", access.warning)
@@ -139,12 +103,14 @@ def _probe_routes(service: Service) -> APIRouter:
     return routes
 
 
+def _guarded(service: Service) -> dict[str, Any]:
+    """`Guard` checks the token. It is declared here so that the documentation page asks for it."""
+    bearer = [Depends(HTTPBearer(auto_error=False))] if service.settings.http_token else []
+    return {"dependencies": bearer, "responses": {s: {"model": Refusal} for s in (401, 403, 404)}}
+
+
 def _data_routes(service: Service, access: Access) -> APIRouter:
-    # `Guard` checks the token. It is declared here so that the documentation page asks for it.
-    routes = APIRouter(
-        dependencies=[Depends(HTTPBearer(auto_error=False))] if service.settings.http_token else [],
-        responses={status: {"model": Problem} for status in (401, 403, 404)},
-    )
+    routes = APIRouter(**_guarded(service))
 
     async def named(uid: str) -> SceneWorker:
         return _find(service, uid)
@@ -158,6 +124,7 @@ def _data_routes(service: Service, access: Access) -> APIRouter:
             status="healthy" if service.healthy else "unhealthy",
             store=_store_health(service.keeper),
             standby=[uid for uid, worker in service.workers.items() if worker.role is Role.STANDBY],
+            problems=[Trouble(**problem._asdict()) for problem in problems(service)],
         )
 
     @routes.get("/scenes")
@@ -175,7 +142,7 @@ def _data_routes(service: Service, access: Access) -> APIRouter:
         ]
 
     @routes.get("/scenes/{uid}")
-    async def scene(worker: Worker) -> dict[str, Any]:
+    async def scene(worker: Worker) -> SceneDocument:
         """Its calibration and zones, as in a scene file."""
         return {key: value for key, value in scene_document(worker.scene).items() if key != "map"}
 
@@ -191,7 +158,7 @@ def _data_routes(service: Service, access: Access) -> APIRouter:
         }
         return Response(msgspec.json.encode(message), media_type="application/json")
 
-    @routes.get("/scenes/{uid}/geojson")
+    @routes.get("/scenes/{uid}/geojson", response_class=Response, responses={200: GEOJSON})
     async def geojson(worker: Worker) -> Response:
         """Its zones and present tracks on the Earth, for a map. It needs `map_corners_lla`."""
         try:
@@ -201,27 +168,27 @@ def _data_routes(service: Service, access: Access) -> APIRouter:
         collection = {"type": "FeatureCollection", "features": features}
         return Response(msgspec.json.encode(collection), media_type="application/geo+json")
 
-    @routes.get("/scenes/{uid}/cameras")
-    async def scene_cameras(worker: Worker) -> list[CameraStatus]:
+    @routes.get("/scenes/{uid}/cameras", response_model=list[CameraReport])
+    async def scene_cameras(worker: Worker) -> Any:
         """How each of its cameras is doing."""
         return worker.cameras
 
-    @routes.get("/scenes/{uid}/mask-offers")
-    async def mask_offers(worker: Worker) -> list[Offer]:
+    @routes.get("/scenes/{uid}/mask-offers", response_model=list[MaskOffer])
+    async def mask_offers(worker: Worker) -> Any:
         """What has not moved for an hour, each with a polygon for the scene's `ignore`."""
         return worker.monitor.watcher.offers
 
-    @routes.get("/scenes/{uid}/zones")
+    @routes.get("/scenes/{uid}/zones", response_model=ZoneReport)
     async def zones(worker: Worker) -> dict[str, list[dict[str, Any]]]:
         """Occupancy, entries, exits and dwell of its regions, and crossings of its tripwires."""
         return worker.zones.counts()
 
-    @routes.get("/cameras")
-    async def cameras() -> list[CameraStatus]:
+    @routes.get("/cameras", response_model=list[CameraReport])
+    async def cameras() -> Any:
         """How every camera is doing."""
         return [camera for worker in service.workers.values() for camera in worker.cameras]
 
-    routes.include_router(proposal_routes(service, access))
+    routes.include_router(proposal_routes(service, writing_router(service.settings, access)))
     routes.include_router(history_routes(service.keeper.store if service.keeper else None))
     return routes
 
@@ -244,9 +211,8 @@ def _find(service: Service, uid: str) -> SceneWorker:
     return worker
 
 
-def _state(worker: SceneWorker, keeper: Keeper | None) -> SceneState:
+def _state(worker: SceneWorker) -> SceneState:
     cameras = {camera.uid: vars(camera) for camera in worker.cameras}
     frames = worker.monitor.frames
     counts, standby = worker.zones.counts(), worker.role is Role.STANDBY
-    problem = keeper.notice if keeper else ""
-    return SceneState(worker.scene, worker.tracks, frames, counts, cameras, standby, problem)
+    return SceneState(worker.scene, worker.tracks, frames, counts, cameras, standby)

@@ -46,7 +46,9 @@ def add_camera_routes(routes: APIRouter, service: Service) -> None:
         return Hearing(
             broker=str(service.connection.broker),
             topic=f"{service.settings.prefix}/data/camera/",
-            cameras=[_heard(one, owners.get(uid)) for uid, one in service.workbench.cameras().items()],
+            cameras=[
+                _heard(one, owners.get(uid)) for uid, one in service.workbench.cameras().items()
+            ],
         )
 
     @routes.patch("/cameras/{uid}", status_code=204)

@@ -15,11 +15,12 @@ import numpy as np
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.service.web.projection import camera_view
-from floortrack.tracker.service.web.state import SceneState
+from floortrack.tracker.service.web.state import SceneState, ServiceState
 from floortrack.tracker.tracks import Tracks
 
 MIN_PERIOD_S = 0.05  # between looks at a scene
 MAX_PERIOD_S = 0.5  # between updates: camera health changes even if no track does
+ABSENT = "absent"  # the version of an update without its scene
 
 _encode = msgspec.json.Encoder(enc_hook=float).encode  # the hook is for NumPy's scalars
 
@@ -31,7 +32,7 @@ class _Update:
     looked: float
     version: str
     layout_version: str
-    floor: bytes
+    body: bytes  # all but the camera's part, and the closing brace
     cameras: dict[str, bytes] = field(default_factory=dict)
 
 
@@ -39,28 +40,37 @@ class ViewerFeed:
     """For use in one event loop."""
 
     def __init__(
-        self, scenes: Callable[[], Sequence[Scene]], state: Callable[[str], SceneState]
+        self,
+        scenes: Callable[[], Sequence[Scene]],
+        state: Callable[[str], SceneState],
+        service: Callable[[], ServiceState] = ServiceState,
     ) -> None:
-        self._scenes, self._state = scenes, state
+        self._scenes, self._state, self._service = scenes, state, service
         self._updates: dict[str, _Update] = {}
 
-    async def next(self, scene: str, camera: str, after: str) -> bytes | None:
-        """The first update whose version is not `after`; None if there is no scene at all.
+    async def next(self, scene: str, camera: str, after: str) -> bytes:
+        """The first update whose version is not `after`.
 
-        The first scene stands in for one that is unknown.
+        No name means the first scene. For one that is not served, the update's `floor` is null.
         """
         while (update := self._newest(scene)) and update.version == after:
             await asyncio.sleep(update.looked + MIN_PERIOD_S - time.monotonic())
-        if update is None:
-            return None
-        return b'{"floor":%b,"camera":%b}' % (update.floor, _camera(update, camera))
+        if update:
+            return b'%b,"camera":%b}' % (update.body, _camera(update, camera))
+        if after == ABSENT:
+            await asyncio.sleep(MAX_PERIOD_S)
+        return _encode(self._about(scene, ABSENT) | {"floor": None, "camera": None})
+
+    def _about(self, uid: str, version: str) -> dict[str, Any]:
+        problems = [p._asdict() for p in self._service().problems if p.scene in (None, uid)]
+        scenes = [(scene.uid, scene.name) for scene in self._scenes()]
+        return {"version": version, "scenes": scenes, "problems": problems}
 
     def _newest(self, uid: str) -> _Update | None:
-        names = {scene.uid: scene.name for scene in self._scenes()}
-        self._updates = {key: update for key, update in self._updates.items() if key in names}
-        if not names:
+        served = dict.fromkeys(scene.uid for scene in self._scenes())
+        self._updates = {key: update for key, update in self._updates.items() if key in served}
+        if (uid := uid or next(iter(served), "")) not in served:
             return None
-        uid = uid if uid in names else next(iter(names))
         now, last = time.monotonic(), self._updates.get(uid)
         if last and now < last.looked + MIN_PERIOD_S:
             return last
@@ -71,17 +81,15 @@ class ViewerFeed:
         version = f"{time.time_ns():x}"
         layout = last.layout_version if last and last.state.scene is state.scene else version
         floor = {
-            "version": version,
             "layout_version": layout,
             "scene": uid,
-            "scenes": list(names.items()),
             "tracks": None if state.tracks is None else _columns(state.tracks),
             "zones": state.zones,
             "standby": state.standby,
-            "problem": state.problem,
             "cameras": list(state.cameras.items()),
         }
-        self._updates[uid] = _Update(state, now, now, version, layout, _encode(floor))
+        body = _encode(self._about(uid, version) | {"floor": floor}).removesuffix(b"}")
+        self._updates[uid] = _Update(state, now, now, version, layout, body)
         return self._updates[uid]
 
 

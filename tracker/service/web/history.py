@@ -11,6 +11,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Response
 
 from floortrack.common.errors import InputError
 from floortrack.common.timestamps import EARLIEST, LATEST
+from floortrack.tracker.service.web.history_fields import documented
 from floortrack.tracker.store.counts import Row
 from floortrack.tracker.store.database import Store, StoreError
 from floortrack.tracker.store.export import write_csv
@@ -138,8 +139,11 @@ def _answer(
 
 def _answers(kind: type) -> dict[int | str, dict[str, Any]]:
     """For the API's documentation."""
-    fields = {key: {"type": "string"} for key in ("scene", "time_zone", "from", "to")}
-    rows = {"type": "array", "items": _schema(kind)}
+    fields = {
+        key: {"type": "string"} | documented("", key)
+        for key in ("scene", "time_zone", "from", "to")
+    }
+    rows = {"type": "array", "items": _schema(kind), "description": "The answer."}
     answer = _json_of({"type": "object", "properties": fields | {"rows": rows}})
     answer["content"]["text/csv"] = {}
     return {200: answer, 503: {"description": "The store cannot be read"}}
@@ -149,8 +153,8 @@ def _schema(kind: type) -> dict[str, Any]:
     _, components = msgspec.json.schema_components([kind])
     schema = components[kind.__name__]
     for name, field in schema["properties"].items():
-        if "$ref" in field:
-            schema["properties"][name] = components[field["$ref"].rpartition("/")[2]]
+        field = components[field["$ref"].rpartition("/")[2]] if "$ref" in field else field
+        schema["properties"][name] = field | documented(kind.__name__, name)
     return schema
 
 

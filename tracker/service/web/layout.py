@@ -24,6 +24,10 @@ PERSON_HEIGHT = 1.7
 
 @lru_cache(maxsize=32)
 def layout(scene: Scene) -> bytes:
+    return layout_of(scene)
+
+
+def layout_of(scene: Scene) -> bytes:
     return msgspec.json.encode(
         {
             "id": scene.uid,

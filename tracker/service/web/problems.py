@@ -34,9 +34,10 @@ def _of_service(service: Service) -> Iterator[Problem]:
         detail = f"{service.refusal}. The scene as it was before runs on"
         yield Problem("Scene change refused", detail)
     if service.keeper and service.keeper.notice:
-        yield Problem("Store", service.keeper.notice)
-    unplaced = service.settings.edit and Fault.UNKNOWN_CAMERA  # they are shown where it is edited
-    if (drop := service.tally.latest("", LATELY_S)) and drop.fault is not unplaced:
+        yield Problem("Store failing", service.keeper.notice)
+    # A broker may be shared, so a stranger matters only if it may be one of ours, misnamed.
+    unheard = any(c.status == "waiting" for w in service.workers.values() for c in w.cameras)
+    if unheard and (drop := service.tally.latest("", LATELY_S)):
         yield Problem("Messages ignored", drop.detail)
 
 

@@ -3,53 +3,49 @@
 import logging
 from typing import Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Request
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, HTTPException
 
 from floortrack.calibration.scene.camera_entry import pose_document
-from floortrack.common.errors import InputError
 from floortrack.tracker.health.proposals import Proposal, Proposer
 from floortrack.tracker.service.service import Service
-from floortrack.tracker.service.web.access import Access
+from floortrack.tracker.service.web.schemas import Schema, example
 
 log = logging.getLogger(__name__)
 
 
-class Pose(BaseModel):
-    """As in a scene file: metres, and XYZ Euler angles in degrees."""
+class Pose(Schema):
+    translation: tuple[float, float, float] = example([19.7, 0.3, 3.8])
+    """The camera's position in metres."""
+    rotation: tuple[float, float, float] = example([-131.4, -46.0, -33.1])
+    """XYZ Euler angles in degrees, as in a scene file."""
 
-    translation: tuple[float, float, float]
-    rotation: tuple[float, float, float]
 
-
-class PoseProposal(BaseModel):
-    camera: str
-    status: Literal["waiting", "good", "rough"]
-    detail: str
-    id: str | None = Field(
-        default=None, description="Of this very pose. Like the rest, null while waiting."
-    )
+class PoseProposal(Schema):
+    camera: str = example("tills")
+    """Its uid."""
+    status: Literal["waiting", "good", "rough"] = example("good")
+    """Whether there is a pose yet, and how sure it is."""
+    detail: str = example("it shares people with aisles, bakery")
+    """What it rests on, or what is missing."""
+    id: str | None = example("3f9c41d07a2e", default=None)
+    """Of this very pose. Like the rest, null while waiting."""
     extrinsics: Pose | None = None
-    turn_deg: float | None = Field(
-        default=None, description="From the scene's pose, as is the shift."
-    )
-    shift_m: float | None = None
-    error_m: float | None = Field(
-        default=None, description="To expect in where it then puts people."
-    )
+    """The new pose."""
+    turn_deg: float | None = example(8.4, default=None)
+    """From the scene's pose."""
+    shift_m: float | None = example(0.03, default=None)
+    """Likewise."""
+    error_m: float | None = example(0.11, default=None)
+    """To expect in where it then puts people."""
 
 
-def proposal_routes(service: Service, access: Access) -> APIRouter:
+def proposal_routes(service: Service, writing: APIRouter) -> APIRouter:
     routes = APIRouter()
 
     def proposer_of(uid: str) -> Proposer:
         if not (worker := service.workers.get(uid)):
             raise HTTPException(404, "no such scene; /api/scenes lists them")
         return worker.monitor.watcher.proposing.proposer
-
-    async def may_write(request: Request) -> None:
-        if reason := access.forbids_writing(request):
-            raise HTTPException(403, reason)
 
     @routes.get("/scenes/{uid}/proposals")
     async def proposals(uid: str) -> list[PoseProposal]:
@@ -61,23 +57,21 @@ def proposal_routes(service: Service, access: Access) -> APIRouter:
             *(PoseProposal(camera=camera, status="waiting", detail=why) for camera, why in waiting),
         ]
 
-    @routes.post("/scenes/{uid}/proposals/{id}/apply", dependencies=[Depends(may_write)])
+    @writing.post("/scenes/{uid}/proposals/{id}/apply")
     def apply(uid: str, id: str) -> PoseProposal:
         """Write the pose into the scene file, from which the service takes it within a second.
 
-        Answers 409 if the scene cannot be changed from here, or has changed since the proposal.
+        Editing must be on. Answers 409 if the file is read-only, or its cameras have changed.
         """
         proposer = proposer_of(uid)
         proposal = next((each for each in proposer.proposals.values() if each.id == id), None)
         if not proposal or not (camera := proposal.replacement.camera):
             raise HTTPException(404, "no such proposal: it was applied, bettered or withdrawn")
-        try:
-            service.save_pose(proposer.scene, camera)
-        except (InputError, OSError) as error:
-            raise HTTPException(409, f"the scene cannot be changed: {error}") from None
+        service.workbench.editor.save_pose(proposer.scene, camera)
         log.warning("camera %s has been given its new pose", camera.uid)
         return _described(proposal)
 
+    routes.include_router(writing)
     return routes
 
 

@@ -10,7 +10,7 @@ from floortrack.tracker.service.web.access import PAGE_HEADERS, STATIC
 from floortrack.tracker.service.web.feed import ViewerFeed
 from floortrack.tracker.service.web.layout import layout, map_type
 from floortrack.tracker.service.web.projection import backdrop
-from floortrack.tracker.service.web.state import SceneState
+from floortrack.tracker.service.web.state import SceneState, ServiceState
 
 TYPES = {
     ".html": "text/html",
@@ -22,11 +22,13 @@ TYPES = {
 
 
 def view_router(
-    scenes: Callable[[], Sequence[Scene]], state: Callable[[str], SceneState]
+    scenes: Callable[[], Sequence[Scene]],
+    state: Callable[[str], SceneState],
+    service: Callable[[], ServiceState] = ServiceState,
 ) -> APIRouter:
     """`state` is called with a scene's uid, in the event loop, only while a page is open."""
     router = APIRouter(include_in_schema=False)
-    feed = ViewerFeed(scenes, state)
+    feed = ViewerFeed(scenes, state, service)
     files = {path.name: path for path in STATIC.rglob("*") if path.suffix in TYPES}
 
     def find(uid: str) -> Scene:
@@ -37,7 +39,12 @@ def view_router(
 
     @router.get("/")
     def page(view: str = "") -> Response:
-        return static_file("history.html" if view == "history" else "index.html")
+        view = view or ("setup" if service().edit and not scenes() else "")
+        return static_file(f"{view}.html" if view in ("history", "setup") else "index.html")
+
+    @router.get("/view/about")
+    def about() -> dict[str, bool]:
+        return {"edit": service().edit, "token": service().token}
 
     @router.get("/view/static/{name}")
     def static_file(name: str) -> Response:
@@ -48,7 +55,9 @@ def view_router(
     @router.get("/view/live")
     async def live(scene: str = "", camera: str = "", after: str = "") -> Response:
         update = await feed.next(scene, camera, after)
-        return _json(update) if update else Response(status_code=204)
+        if service().stopping:  # it has cleared its tracks, which says nothing of the floor
+            raise HTTPException(503, "the service is stopping")
+        return _json(update)
 
     @router.get("/view/layout")
     def scene_layout(scene: str) -> Response:

@@ -1,8 +1,8 @@
 """What the page needs to know from the service."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.frame import Frame
@@ -18,4 +18,17 @@ class SceneState:
     zones: ZoneCounts
     cameras: Mapping[str, Mapping[str, Any]]  # by uid: status, rate, lag_s, noise_m
     standby: bool = False  # another instance tracks it
-    problem: str = ""  # with the store
+
+
+class Problem(NamedTuple):
+    title: str
+    detail: str
+    scene: str | None = None  # unless it concerns all
+
+
+@dataclass(frozen=True)
+class ServiceState:
+    problems: Sequence[Problem] = ()
+    stopping: bool = False
+    edit: bool = False
+    token: bool = False  # it has one, so a browser can sign out

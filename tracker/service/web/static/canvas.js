@@ -2,7 +2,7 @@
 
 import { colours, font } from "./theme.js";
 
-const NAME_LETTERS = 24;
+export const NAME_LETTERS = 24;
 
 export function clear(canvas) {
   const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) =>
@@ -43,17 +43,17 @@ export function stroke(context, colour, width = 1, alpha = 1) {
   context.globalAlpha = 1;
 }
 
-// A long name keeps its start, and the part at which it differs from the most similar of `others`.
-export function shorten(name, others = []) {
+// A long name is cut down to the words in which it differs from the most similar of `others`.
+export function shorten(name, others = [], most = NAME_LETTERS) {
   const letters = [...name];
-  const cut = (part, most) => (part.length > most ? [...part.slice(0, most - 1), "…"] : part).join("");
-  if (letters.length <= NAME_LETTERS) return name;
-  const shared = others.map((other) => [...other].concat("").findIndex((c, i) => c !== letters[i]));
-  const differs = Math.max(0, ...shared.filter((_, i) => others[i] !== name));
-  if (differs < NAME_LETTERS - 4) return cut(letters, NAME_LETTERS);
-  const word = letters.lastIndexOf(" ", Math.max(differs - 3, 0)) + 1;
-  const from = differs - word > 10 ? differs - 5 : word;
-  return cut(letters, 9) + cut(letters.slice(from), NAME_LETTERS - 9);
+  if (letters.length <= most) return name;
+  const shared = (other) => [...other, ""].findIndex((letter, i) => letter !== letters[i]);
+  const differs = Math.max(0, ...others.filter((other) => other !== name).map(shared));
+  const earliest = Math.min(differs + 4, letters.length) - most + 1;
+  const word = letters.indexOf(" ", earliest - 1) + 1;
+  const from = earliest <= 0 ? 0 : word && word <= differs ? word : earliest;
+  const rest = [...(from ? "…" : ""), ...letters.slice(from)];
+  return rest.length > most ? `${rest.slice(0, most).join("")}…` : rest.join("");
 }
 
 export function caption(context, text, x, y, colour) {

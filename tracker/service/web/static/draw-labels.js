@@ -1,6 +1,6 @@
 // The cameras, and the zones' names and counts.
 
-import { caption, fill, polygon, shorten, stroke, trace } from "./canvas.js";
+import { NAME_LETTERS, caption, fill, polygon, shorten, stroke, trace } from "./canvas.js";
 import { wireAnchor } from "./draw-plan.js";
 import { byCategory, crossings, describeCamera } from "./panel.js";
 import { colours, font } from "./theme.js";
@@ -9,21 +9,29 @@ import { boundsOf } from "./viewport.js";
 const MAX_NAMED_CAMERAS = 24; // on the screen at once
 const HEIGHT = 20; // of a label
 // Where else a label may go, nearest first, in steps of its height.
-const DETOURS = Array.from({ length: 121 }, (_, i) => [2 * ((i % 11) - 5), Math.floor(i / 11) - 5]).sort(
-  (a, b) => Math.hypot(...a) - Math.hypot(...b),
-);
+const DETOURS = Array.from({ length: 121 }, (_, i) => [
+  2 * ((i % 11) - 5),
+  Math.floor(i / 11) - 5,
+]).sort((a, b) => Math.hypot(...a) - Math.hypot(...b));
 
 // Finds each label a place that is on the screen, and clear of the controls and of other labels.
 class Room {
-  constructor(view, cameras) {
+  constructor(view, marks) {
     const { left, top } = view.element.getBoundingClientRect();
-    const controls = [...view.element.parentElement.querySelectorAll(":scope > :not(canvas, #notice)")];
-    const icons = cameras.map(({ position }) => view.toScreen(position));
+    const controls = [
+      ...view.element.parentElement.querySelectorAll(":scope > :not(canvas, #notice)"),
+    ];
+    const icons = marks.map(view.toScreen);
     this.view = view;
     this.taken = [
       ...controls
         .map((control) => control.getBoundingClientRect())
-        .map((box) => [box.x - left + box.width / 2, box.y - top + box.height / 2, box.width, box.height]),
+        .map((box) => [
+          box.x - left + box.width / 2,
+          box.y - top + box.height / 2,
+          box.width,
+          box.height,
+        ]),
       ...icons.filter((icon) => onScreen(view, ...icon)).map((icon) => [...icon, 18, 14]),
     ];
   }
@@ -44,34 +52,37 @@ class Room {
   }
 }
 
-const shortNames = new WeakMap(); // by list
+const shortNames = new WeakMap(); // by item, and then by length
 
-function shortNamesOf(items) {
-  const names = () => items.map(({ name }) => name);
-  if (!shortNames.has(items)) shortNames.set(items, names().map((name, _, all) => shorten(name, all)));
-  return shortNames.get(items);
+function shortName(item, among, most = NAME_LETTERS) {
+  if (!shortNames.has(item)) shortNames.set(item, []);
+  const names = () => among.map(({ name }) => name);
+  return (shortNames.get(item)[most] ??= shorten(item.name, names(), most));
 }
 
 export function drawZoneLabels(context, view, layout, valueOf, room = new Room(view, [])) {
-  layout.tripwires.forEach((wire, i) => {
+  layout.tripwires.forEach((wire) => {
     const { x, y, angle } = wireAnchor(wire.points.map(view.toScreen));
     const behind = (width) => [x - Math.cos(angle) * (width / 2 + 8), y - Math.sin(angle) * 19];
-    const [name, value] = [shortNamesOf(layout.tripwires)[i], valueOf("tripwires", wire)];
+    const [name, value] = [shortName(wire, layout.tripwires), valueOf("tripwires", wire)];
+    room.taken.push([x, y, 10, 10]); // its arrowhead
     if (onScreen(view, x, y)) drawBadge(context, room, name, value, colours.wire, behind);
   });
-  layout.regions.forEach((region, i) => {
+  layout.regions.forEach((region) => {
     const outline = region.points.map(view.toScreen);
     const [left, top, right, bottom] = boundsOf(outline);
     const [width, value] = [right - left, valueOf("regions", region)];
     const inView = right > 0 && bottom > 0 && left < view.width && top < view.height;
     if (!inView || Math.max(width, bottom - top) < 24) return;
-    const name = width < 60 && value ? "" : shortNamesOf(layout.regions)[i];
+    const letters = Math.min(Math.max(Math.round(width / 7) - 6, 12), NAME_LETTERS);
+    const name = width < 60 && value ? "" : shortName(region, layout.regions, letters);
     drawBadge(context, room, name, value, colours.region, () => topEdge(outline));
   });
 }
 
-export function drawLabels(context, view, { layout, floor, camera }) {
-  const room = new Room(view, layout.cameras);
+// `marks` are further places on the floor that no label may cover.
+export function drawLabels(context, view, { layout, floor, camera, marks = [] }) {
+  const room = new Room(view, [...layout.cameras.map(({ position }) => position), ...marks]);
   const valueOf = (kind, zone) => {
     const counts = floor.zones[kind].find(({ id }) => id === zone.id);
     if (!counts) return "";
@@ -86,7 +97,7 @@ export function drawLabels(context, view, { layout, floor, camera }) {
     const { tone } = describeCamera(health.get(each.id));
     const colour = each.id === camera ? colours.accent : colours[tone === "good" ? "text" : tone];
     const named = each.id === camera || shown.length <= MAX_NAMED_CAMERAS;
-    const name = named && shortNamesOf(layout.cameras)[layout.cameras.indexOf(each)];
+    const name = named && shortName(each, layout.cameras);
     drawCamera(context, room, each, colour, name);
   }
 }

@@ -27,7 +27,11 @@ const STATES = {
     "bad",
     ["This scene is not being served", "The page returns to it as soon as it is back."],
   ],
-  empty: ["No scene", "warn", ["There is no scene yet", "It appears here once it has been set up."]],
+  empty: [
+    "No scene",
+    "warn",
+    ["There is no scene yet", "It appears here once it has been set up."],
+  ],
   disconnected: ["Disconnected", "bad"],
 };
 const LOST = {
@@ -45,7 +49,9 @@ export async function startHeader() {
   button.querySelector("circle").remove();
   button.querySelector("path").setAttribute("d", SIGN_OUT);
   button.querySelector("path").removeAttribute("fill");
-  button.addEventListener("click", () => send("DELETE", "view/session").then(() => location.reload()));
+  button.addEventListener("click", () =>
+    send("DELETE", "view/session").then(() => location.reload()),
+  );
   $("header").append(button);
 }
 
@@ -80,8 +86,13 @@ function stateOf({ floor, scenes }) {
 
 // While nothing is tracked, silence is the state itself, and only a refusal says more.
 function faultyCameras(state, floor) {
-  const cameras = (floor?.cameras ?? []).map(([, health]) => ({ ...health, ...describeCamera(health) }));
-  const faulty = cameras.filter((each) => (state === "live" ? each.faulty : each.status === "refused"));
+  const cameras = (floor?.cameras ?? []).map(([, health]) => ({
+    ...health,
+    ...describeCamera(health),
+  }));
+  const faulty = cameras.filter((each) =>
+    state === "live" ? each.faulty : each.status === "refused",
+  );
   if (!faulty.length || state === "standby") return null;
   const words = new Set(faulty.map(({ word }) => word.toLowerCase()));
   const what = words.size > 1 ? "at fault" : [...words][0];

@@ -4,7 +4,8 @@ import { wireAnchor } from "./draw-plan.js";
 
 export const $ = (selector) => document.querySelector(selector);
 
-const HINT = "Each detection should enclose one track. If all are off to the same side, this camera is badly calibrated.";
+const HINT =
+  "Each detection should enclose one track. If all are off to the same side, this camera is badly calibrated.";
 const CAMERA_STATES = {
   ok: ["Live", "good"],
   idle: ["Idle", "muted"],
@@ -98,11 +99,13 @@ function showCamera({ name, resolution }, { word, tone, cause }, seen, backdrop)
 export function describeCamera(health = {}) {
   const { status = "waiting", detail, rate, lag_s, age_s, clock_offset_s, noise_m } = health;
   const [word, tone] = CAMERA_STATES[status] ?? [status, "warn"];
-  const brief = (seconds) => (Math.abs(seconds) < 1 ? `${Math.round(1000 * seconds)} ms` : duration(seconds));
+  const brief = (seconds) =>
+    Math.abs(seconds) < 1 ? `${Math.round(1000 * seconds)} ms` : duration(seconds);
   const facts = [
     rate && `${rate.toFixed(1)} fps`,
     lag_s != null && `lag ${brief(lag_s)}`,
-    Math.abs(clock_offset_s) >= 0.1 && `clock ${clock_offset_s > 0 ? "+" : ""}${brief(clock_offset_s)}`,
+    Math.abs(clock_offset_s) >= 0.1 &&
+      `clock ${clock_offset_s > 0 ? "+" : ""}${brief(clock_offset_s)}`,
     noise_m && `noise ${Math.round(100 * noise_m)} cm`,
   ];
   const quiet = age_s == null ? "" : `last heard ${duration(age_s)} ago`;

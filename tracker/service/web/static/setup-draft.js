@@ -33,10 +33,25 @@ export const inConflict = () => draft.file.version !== draft.version;
 export const sinceSaved = () => compose(inverse(draft.saved.frame), draft.now.frame);
 
 export function uidFrom(name, taken) {
-  const stem = name.toLowerCase().match(/[\p{L}\p{N}]+/gu)?.join("-").slice(0, 60) ?? "unnamed";
+  const stem =
+    name
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join("-")
+      .slice(0, 60) ?? "unnamed";
   let uid = stem;
   for (let n = 2; taken.includes(uid); n++) uid = `${stem}-${n}`;
   return uid;
+}
+
+// Of the zones that lie as they were saved, since the service counts those.
+export function liveCounts(scene = draft.now.scene) {
+  const pointsIn = (zones, id) => zones?.find(({ uid }) => uid === id)?.points;
+  const unchanged = (kind) =>
+    (site.floor?.zones[kind] ?? []).filter(({ id }) =>
+      same(pointsIn(scene[kind], id), pointsIn(draft.saved.scene[kind], id)),
+    );
+  return { regions: unchanged("regions"), tripwires: unchanged("tripwires") };
 }
 
 function stored(uid) {

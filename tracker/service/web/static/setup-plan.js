@@ -1,53 +1,58 @@
 // Step 3: the floor plan, its scale, and laying the scene over it.
 
-import { polygon, stroke, trace } from "./canvas.js";
+import { caption, fill, stroke, trace } from "./canvas.js";
 import { send } from "./connection.js";
-import { STILL, about, apply, compose, distance, fitted, inverse, mean, minus, over, plus } from "./motion.js";
+import {
+  STILL,
+  about,
+  apply,
+  distance,
+  fitted,
+  inverse,
+  mean,
+  minus,
+  over,
+  plus,
+} from "./motion.js";
 import { $, setText } from "./panel.js";
 import { change, draft, move } from "./setup-draft.js";
 import { action, on, refresh, refuse, site } from "./setup-site.js";
 import { drawHandle, floor, planImage, planScale, showPrompt } from "./setup-stage.js";
 import { colours } from "./theme.js";
-import { boundsOf } from "./viewport.js";
 
 const MAX_BYTES = 20e6;
-const ARM = 26; // pixels from the frame to a handle
 const STRETCH = [0.2, 5]; // in one drag
 
 let ends = null; // of the measured length, in pixels of the plan, while it is being measured
 let motion = STILL; // of the drag in hand
-let box = { paths: null };
+let cloud = { paths: null };
 
 const isMeasuring = () => !!planImage() && (!!ends || !draft.now.scene.scale);
 const canFit = () => !!planImage() && !isMeasuring() && draft.now.cameras.length > 0;
 const onPlan = (pixel) => pixel.map((value) => value / planScale());
 const toPixel = (at) => floor.toWorld(at).map((value) => value * planScale());
 
-// The rectangle round the cameras and most of the paths. It turns with them.
-function bounds() {
-  if (box.paths !== site.paths || box.count !== draft.now.cameras.length) {
-    const sorted = [0, 1].map((axis) => Float64Array.from(site.paths.flat(), (p) => p[axis]).sort());
-    const most = [0.01, 0.99].map((share) => sorted.map((v) => v[Math.floor(share * v.length)]));
-    const back = inverse(draft.now.frame);
-    const cameras = draft.now.cameras.map(({ position }) => apply(back, position));
-    const points = site.paths.length ? most : draft.now.cameras.map(({ aim }) => apply(back, aim));
-    box = { paths: site.paths, count: cameras.length, bounds: boundsOf([...cameras, ...points]) };
+// The middle of the paths and cameras, and how far they typically lie from it, in the first frame.
+function spread() {
+  const { cameras, frame } = draft.now;
+  if (cloud.paths !== site.paths || cloud.count !== cameras.length) {
+    const watched = cameras.flatMap(({ position, aim }) => [position, aim]);
+    const points = [...site.paths.flat(), ...watched.map((point) => apply(inverse(frame), point))];
+    const middle = mean(points);
+    const [size] = mean(points.map((point) => [distance(point, middle), 0]));
+    cloud = { paths: site.paths, count: cameras.length, middle, size };
   }
-  return box.bounds;
+  return cloud;
 }
 
+// The ring by which the scene is held, with its two handles. It is never too large to reach.
 export function frame() {
-  const [x0, y0, x1, y1] = bounds();
-  const whole = compose(draft.now.frame, motion);
-  const corners = [[x0, y0], [x1, y0], [x1, y1], [x0, y1]].map((point) => apply(whole, point));
-  const centre = mean(corners);
-  const handle = (...side) => {
-    const [base, out] = [mean(side), minus(mean(side), centre)];
-    const share = ARM / floor.view.scale / (Math.hypot(...out) || 1);
-    return { base, tip: plus(base, out.map((value) => value * share)) };
-  };
-  const [turn, stretch] = [handle(corners[2], corners[3]), handle(corners[1], corners[2])];
-  return { corners, centre, turn, stretch };
+  const [{ middle, size }, { view }, own] = [spread(), floor, draft.now.frame];
+  const pixels = 1.3 * size * Math.hypot(...own.factor) * view.scale;
+  const radius =
+    Math.max(Math.min(pixels, 0.36 * Math.min(view.width, view.height)), 50) / view.scale;
+  const at = (offset) => apply(motion, plus(apply(own, middle), offset));
+  return { centre: at([0, 0]), turn: at([0, radius]), stretch: at([radius, 0]) };
 }
 
 // What a drag from here would do: the motion for each place of the pointer, and any pins it leaves.
@@ -55,9 +60,14 @@ function dragFrom(at) {
   const [{ centre, turn, stretch }, from] = [frame(), floor.toWorld(at)];
   const ratio = (to) => over(minus(to, centre), minus(from, centre));
   const length = (to) => Math.hypot(...ratio(to)) || 1;
-  if (floor.near(turn.tip, at))
-    return (to) => [about(centre, ratio(to).map((value) => value / length(to)))];
-  if (floor.near(stretch.tip, at))
+  if (floor.near(turn, at))
+    return (to) => [
+      about(
+        centre,
+        ratio(to).map((value) => value / length(to)),
+      ),
+    ];
+  if (floor.near(stretch, at))
     return (to) => [about(centre, [Math.min(Math.max(length(to), STRETCH[0]), STRETCH[1]), 0])];
   const { cameras, pins: pinned } = draft.now;
   const camera = cameras.find(({ position }) => floor.near(position, at));
@@ -66,10 +76,15 @@ function dragFrom(at) {
       const pins = { ...pinned, [camera.id]: to };
       const held = cameras.filter(({ id }) => Object.hasOwn(pins, id));
       const sources = held.map(({ position }) => position.slice(0, 2));
-      return [fitted(sources, held.map(({ id }) => pins[id])), pins];
+      return [
+        fitted(
+          sources,
+          held.map(({ id }) => pins[id]),
+        ),
+        pins,
+      ];
     };
-  const [[x, y], [x0, y0, x1, y1]] = [apply(inverse(draft.now.frame), from), bounds()];
-  const inside = x > x0 && x < x1 && y > y0 && y < y1;
+  const inside = distance(from, centre) < distance(turn, centre);
   return inside ? (to) => [{ ...STILL, shift: minus(to, from) }] : null;
 }
 
@@ -82,6 +97,7 @@ export const planStep = {
   panes: () => ["stage"],
   isDone: () => !!draft.now.scene.map && !!draft.now.scene.scale,
   preview: () => ({ motion }),
+  marks: () => (canFit() ? [frame().turn, frame().stretch] : []),
   cancel: () => (ends = null),
   cursor: (_, at) => (isMeasuring() ? "crosshair" : canFit() && dragFrom(at) ? "move" : ""),
 
@@ -105,26 +121,31 @@ export const planStep = {
   },
 
   draw(_, context) {
-    const line = (points, colour) => {
-      context.beginPath();
-      trace(context, points);
-      stroke(context, colour, 2);
-    };
     if (isMeasuring()) {
       const points = (ends ?? []).map((pixel) => floor.toScreen(onPlan(pixel)));
-      line(points.length === 1 && floor.pointer ? [...points, floor.pointer] : points, colours.wire);
+      context.beginPath();
+      trace(context, points.length === 1 && floor.pointer ? [...points, floor.pointer] : points);
+      stroke(context, colours.wire, 2);
       for (const point of points) drawHandle(context, point, colours.wire);
     }
     if (!canFit()) return;
-    const { corners, turn, stretch } = frame();
-    polygon(context, corners.map(floor.toScreen));
+    const [centre, turn, stretch] = Object.values(frame()).map(floor.toScreen);
+    context.beginPath();
+    context.arc(...centre, distance(centre, turn), 0, 2 * Math.PI);
+    fill(context, colours.accent, 0.05);
     context.setLineDash([6, 5]);
-    stroke(context, colours.accent, 1.25, 0.8);
+    stroke(context, colours.accent, 1.5, 0.9);
     context.setLineDash([]);
-    for (const handle of [turn, stretch]) {
-      const [base, tip] = [handle.base, handle.tip].map(floor.toScreen);
-      line([base, tip], colours.accent);
-      drawHandle(context, tip, colours.accent, { radius: 8, square: handle === stretch });
+    for (const [handle, word] of [
+      [turn, "Turn"],
+      [stretch, "Stretch"],
+    ]) {
+      drawHandle(context, handle, colours.accent, {
+        radius: 9,
+        square: handle === stretch,
+        solid: true,
+      });
+      caption(context, word, handle[0], handle[1] - 19, colours.accent);
     }
     for (const pin of Object.values(draft.now.pins ?? {}))
       drawHandle(context, floor.toScreen(pin), colours.good, { radius: 4, solid: true });
@@ -144,7 +165,11 @@ export const planStep = {
       ? "How long is that in reality?"
       : "Click both ends of something long whose length you know, such as a wall.";
     setText($("#scaling p"), measuring ? ask : `The plan is ${size.join(" × ")} m.`);
-    showPrompt(measuring && !measured && "Click both ends of a known length.", false, !!scene.scale);
+    showPrompt(
+      measuring && !measured && "Click both ends of a known length.",
+      false,
+      !!scene.scale,
+    );
     $("#length").hidden = !measured;
     $("#measure").hidden = measuring;
     const heights = cameras.map(({ position }) => position[2]);
@@ -158,8 +183,8 @@ on("#upload", "change", async ({ target }) => {
   target.value = "";
   if (file.size > MAX_BYTES) return refuse("That plan is over the limit of 20 MB.");
   const { map, resolution } = await send("POST", "api/setup/plans", file);
-  const [x0, y0, x1, y1] = draft.now.cameras.length ? bounds() : [0, 0, 20, 20];
-  const guessedScale = Math.max(...resolution) / Math.max(x1 - x0, y1 - y0, 5);
+  const across = draft.now.cameras.length ? 4.5 * spread().size : 20;
+  const guessedScale = Math.max(...resolution) / Math.max(across, 5);
   ends = null;
   await change((scene) => Object.assign(scene, { map, scale: undefined }), { guessedScale });
 });
@@ -173,7 +198,8 @@ on("#length", "click", ({ target: { dataset } }) => {
 });
 on("#length", "submit", async (event) => {
   event.preventDefault();
-  if (distance(...ends) < 10) return refuse("Those two points are too close together to measure by.");
+  if (distance(...ends) < 10)
+    return refuse("Those two points are too close together to measure by.");
   const scale = distance(...ends) / ($("#length input").value * $("#length select").value);
   await change((scene) => (scene.scale = scale));
   ends = null;

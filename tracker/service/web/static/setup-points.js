@@ -28,27 +28,34 @@ function commit(pairs) {
   const own = work();
   own.past.push(own.pairs);
   Object.assign(own, { pairs, future: [] });
-  solve(own);
+  if (pairs.every(isWhole)) solve(own);
 }
 
+// One request at a time, since one with a wrong pair can take seconds. Clicks meanwhile add up.
 async function solve(own) {
-  const pairs = own.pairs.filter(isWhole);
-  const turn = (own.turn = {});
-  let outcome = { fit: null, refusal: "" };
-  own.busy = true;
-  if (pairs.length >= FEWEST) {
-    const path = `api/setup/cameras/${encodeURIComponent(site.camera)}/points`;
-    outcome = await send("POST", path, { pairs, solve_lens: $("#solve-lens input").checked }).then(
-      (fit) => ({ fit, refusal: "", errors: new Map(pairs.map((p, i) => [p, fit.pairs[i]])) }),
-      (error) => ({ fit: null, refusal: error.detail ?? "The service does not answer." }),
-    );
+  own.stale = true;
+  if (own.busy) return;
+  const path = `api/setup/cameras/${encodeURIComponent(site.camera)}/points`;
+  for (own.busy = true; own.stale; refresh()) {
+    const pairs = own.pairs.filter(isWhole);
+    const question = { pairs, solve_lens: $("#solve-lens input").checked };
+    const outcome = { fit: null, errors: null, refusal: "" };
+    own.stale = false;
+    try {
+      if (pairs.length >= FEWEST) outcome.fit = await send("POST", path, question);
+      outcome.errors = new Map(pairs.map((pair, i) => [pair, outcome.fit?.pairs[i]]));
+    } catch (error) {
+      outcome.refusal = error.detail ?? "The service does not answer.";
+    }
+    Object.assign(own, outcome);
   }
-  if (own.turn === turn) Object.assign(own, { errors: null, busy: false }, outcome);
-  refresh();
+  own.busy = false;
 }
 
-function summary({ pairs, fit, refusal }) {
-  if (refusal) return [sentence(refusal), "bad"];
+function summary({ pairs, fit, refusal, busy }) {
+  if (busy) return ["Calculating…", "muted"];
+  if (refusal)
+    return [sentence(refusal.replace("give --model fisheye", "tick Fisheye under Cameras")), "bad"];
   if (!fit) return [`${pairs.filter(isWhole).length} of at least ${FEWEST} pairs.`, "muted"];
   const used = fit.pairs.filter((pair) => pair.used);
   const rms = (key) => Math.hypot(...used.map((pair) => pair[key])) / Math.sqrt(used.length);
@@ -63,6 +70,7 @@ export const pointsStep = {
   panes: () => ["picture", "stage"],
   cursor: (pane, at) => (markAt(pane, at) < 0 ? "crosshair" : "move"),
   history: () => work(),
+  marks: () => work().pairs.flatMap(({ point }) => (point ? [point] : [])),
 
   travel(from, to) {
     const own = work();
@@ -111,7 +119,11 @@ export const pointsStep = {
   show() {
     const { pairs, fit, errors, busy } = work();
     const open = pairs.find((pair) => !isWhole(pair));
-    showPrompt(open && `Now click the same spot ${open.pixel ? "on the plan" : "in the picture"}.`, false, false);
+    showPrompt(
+      open && `Now click the same spot ${open.pixel ? "on the plan" : "in the picture"}.`,
+      false,
+      false,
+    );
     const [text, tone] = summary(work());
     setText($("#fit-summary"), text);
     $("#fit-summary").dataset.tone = tone;
@@ -119,8 +131,12 @@ export const pointsStep = {
     $("#solve-lens").hidden = !heard(site.camera)?.scene;
     showRows("#pairs", "#button-row", [...pairs.entries()], (row, [index, pair]) => {
       const { used = true, error_px, error_m } = errors?.get(pair) ?? {};
-      Object.assign(row.dataset, { index, tone: !used ? "bad" : error_px == null ? "muted" : "good" });
-      const size = error_px == null ? "" : `${error_px.toFixed(1)} px · ${Math.round(100 * error_m)} cm`;
+      Object.assign(row.dataset, {
+        index,
+        tone: !used ? "bad" : error_px == null ? "muted" : "good",
+      });
+      const size =
+        error_px == null ? "" : `${error_px.toFixed(1)} px · ${Math.round(100 * error_m)} cm`;
       return [`Pair ${index + 1}`, used ? size : `Left out: ${size || "out of sight"}`, "Remove"];
     });
   },

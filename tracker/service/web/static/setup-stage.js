@@ -1,7 +1,8 @@
 // The two panes on which things are drawn and dragged: the floor, and one camera's picture.
 //
-// A step may have `preview()`, which stands in for parts of what the floor shows, and for each
-// pane `draw(pane, context)`, `tap(pane, at)`, `grab(pane, at)` and `cursor(pane, at)`.
+// A step may have `preview()`, which stands in for parts of what the floor shows, and `marks()`,
+// the places of its handles there. For each pane it may have
+// `draw(pane, context)`, `tap(pane, at)`, `grab(pane, at)` and `cursor(pane, at)`.
 
 import { clear, fill, polygon, stroke, trace } from "./canvas.js";
 import { drawLabels } from "./draw-labels.js";
@@ -10,13 +11,12 @@ import { drawTracks } from "./draw-tracks.js";
 import { extent, loadImage } from "./layout.js";
 import { STILL, apply, compose, distance } from "./motion.js";
 import { $, setText, showScale } from "./panel.js";
-import { draft } from "./setup-draft.js";
+import { draft, liveCounts } from "./setup-draft.js";
 import { heard, on, refresh, refuse, site } from "./setup-site.js";
 import { colours } from "./theme.js";
 import { Viewport, boundsOf } from "./viewport.js";
 
 const REACH = matchMedia("(pointer: coarse)").matches ? 22 : 11; // pixels from a handle
-const NO_COUNTS = { zones: { regions: [], tripwires: [] }, cameras: [] };
 
 let step = {};
 let plan = { name: undefined, image: null };
@@ -141,8 +141,9 @@ function drawFloor() {
   const context = clear($("#floor"));
   if (site.crowd.glide(performance.now())) refresh();
   if (motion === STILL) drawTracks(context, view, { crowd: site.crowd, layers: {} });
-  drawLabels(context, view, { layout, floor: site.floor ?? NO_COUNTS, camera: site.camera });
   step.draw?.(floor, context);
+  const live = { zones: liveCounts(scene), cameras: site.floor?.cameras ?? [] };
+  drawLabels(context, view, { layout, floor: live, camera: site.camera, marks: step.marks?.() });
 }
 
 function drawPaths(context, paths, motion, alpha) {
@@ -159,13 +160,19 @@ function drawPicture() {
   const { uid, resolution, boxes } = heard(site.camera) ?? {};
   if (!resolution) return;
   if (pictured !== `${uid} ${resolution}`) {
-    picture.view.home = boundsOf([[0, 0], [resolution[0], -resolution[1]]]);
+    picture.view.home = boundsOf([
+      [0, 0],
+      [resolution[0], -resolution[1]],
+    ]);
     picture.view.fit();
     pictured = `${uid} ${resolution}`;
   }
   setText($("#picture h2"), uid);
   const context = clear($("#picture canvas"));
-  const area = [...picture.toScreen([0, 0]), ...resolution.map((side) => side * picture.view.scale)];
+  const area = [
+    ...picture.toScreen([0, 0]),
+    ...resolution.map((side) => side * picture.view.scale),
+  ];
   context.beginPath();
   context.rect(...area);
   fill(context, colours.floor);

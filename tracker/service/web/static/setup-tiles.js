@@ -8,7 +8,9 @@ import { action, go, heard, refuse, site } from "./setup-site.js";
 import { drawBoxes, planImage } from "./setup-stage.js";
 import { colours } from "./theme.js";
 
-const SIZES = "640×360 640×480 1280×720 1280×960 1920×1080 2560×1440 2592×1944 3840×2160".split(" ");
+const SIZES = "640×360 640×480 1280×720 1280×960 1920×1080 2560×1440 2592×1944 3840×2160".split(
+  " ",
+);
 const SILENT_S = 3;
 const tiles = new Map();
 

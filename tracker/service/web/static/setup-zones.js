@@ -3,8 +3,17 @@
 import { fill, stroke, trace } from "./canvas.js";
 import { apply, minus, plus } from "./motion.js";
 import { $, crossings, setText, showRows } from "./panel.js";
-import { change, draft, sinceSaved, uidFrom } from "./setup-draft.js";
-import { KINDS, encloses, keyOf, listOf, middlesOf, reshape, shapeAt, shapesOf } from "./setup-shapes.js";
+import { change, draft, liveCounts, sinceSaved, uidFrom } from "./setup-draft.js";
+import {
+  KINDS,
+  encloses,
+  keyOf,
+  listOf,
+  middlesOf,
+  reshape,
+  shapeAt,
+  shapesOf,
+} from "./setup-shapes.js";
 import { action, go, on, refresh, site } from "./setup-site.js";
 import { drawHandle, drawMask, floor, picture, showPrompt } from "./setup-stage.js";
 import { colours } from "./theme.js";
@@ -75,7 +84,11 @@ function dragFrom(pane, at) {
 function offers() {
   const here = (point) => apply(sinceSaved(), point);
   return site.offers
-    .map((offer) => ({ ...offer, position: here(offer.position), polygon: offer.polygon.map(here) }))
+    .map((offer) => ({
+      ...offer,
+      position: here(offer.position),
+      polygon: offer.polygon.map(here),
+    }))
     .filter(({ position }) => !draft.now.scene.ignore?.some((mask) => encloses(mask, position)));
 }
 
@@ -90,7 +103,7 @@ function describe(shape) {
   const { kind, uid, name, camera, index } = shape;
   if (kind === "area") return [KINDS.area.word, "Nothing outside it is reported", ""];
   if (kind === "ignore") return [`Mask ${index + 1}`, camera ? `In ${camera}` : "On the floor", ""];
-  const counts = site.floor?.zones[kind].find(({ id }) => id === uid);
+  const counts = liveCounts()[kind].find(({ id }) => id === uid);
   if (!counts) return [name, "Counts once it is saved", ""];
   if (kind === "tripwires") return [name, "Its arrowhead points forward", crossings(shape, counts)];
   return [name, `${counts.entries} in · ${counts.exits} out`, counts.occupancy];
@@ -107,6 +120,11 @@ export const zonesStep = {
   history: () => drawing?.points.length && { past: drawing.points, future: [] },
   travel: (from) => from === "past" && drawing.points.pop(),
 
+  marks() {
+    const shape = selection();
+    return shape && !shape.camera ? [...shape.points, ...middlesOf(shape)] : [];
+  },
+
   cancel() {
     [drawing, selected, site.camera] = [null, "", ""];
   },
@@ -120,12 +138,14 @@ export const zonesStep = {
     if (drawing) {
       const { kind, points } = drawing;
       if (!isOn(pane, drawing)) return;
-      if (points.length && [points[0], points.at(-1)].some((p) => pane.near(p, at))) return finish();
+      if (points.length && [points[0], points.at(-1)].some((p) => pane.near(p, at)))
+        return finish();
       points.push(pane.toWorld(at));
       return KINDS[kind].open && finish();
     }
     const shape = selection();
-    const corner = shape && isOn(pane, shape) ? shape.points.findIndex((p) => pane.near(p, at)) : -1;
+    const corner =
+      shape && isOn(pane, shape) ? shape.points.findIndex((p) => pane.near(p, at)) : -1;
     if (corner < 0) selected = shapeAt(shapesOn(pane), pane, at)?.key ?? "";
     else if (shape.points.length > KINDS[shape.kind].fewest)
       action(() => put(shape, shape.points.toSpliced(corner, 1)))();
@@ -176,14 +196,21 @@ export const zonesStep = {
       $("#reverse").hidden = !KINDS[shape.kind].open;
       if (document.activeElement !== $("#shape input")) $("#shape input").value = shape.name ?? "";
     }
-    const choices = [["", "Mask a part of a camera's picture…"], ...scene.cameras.map((c) => [c.uid, c.name])];
+    const choices = [
+      ["", "Mask a part of a camera's picture…"],
+      ...scene.cameras.map((c) => [c.uid, c.name]),
+    ];
     if ($("#mask-camera").dataset.listed !== `${choices}`) {
       $("#mask-camera").replaceChildren(...choices.map(([uid, name]) => new Option(name, uid)));
       $("#mask-camera").dataset.listed = choices;
     }
     showRows("#offers", "#button-row", [...offers().entries()], (row, [index, { category }]) => {
       row.dataset.index = index;
-      return [`A ${category} that never moves`, "Dashed on the floor; still for an hour", "Mask it"];
+      return [
+        `A ${category} that never moves`,
+        "Dashed on the floor; still for an hour",
+        "Mask it",
+      ];
     });
     showRows("#shapes", "#button-row", shapes(), (row, each) => {
       Object.assign(row.dataset, { key: each.key, kind: each.kind });

@@ -5,7 +5,17 @@ import { linkViews, showStatus, startHeader } from "./header.js";
 import { apply } from "./motion.js";
 import { $, sentence, setText, showBanner, showScenes } from "./panel.js";
 import { camerasStep } from "./setup-cameras.js";
-import { draft, follow, inConflict, isDirty, resolveConflict, save, sinceSaved, travel, uidFrom } from "./setup-draft.js";
+import {
+  draft,
+  follow,
+  inConflict,
+  isDirty,
+  resolveConflict,
+  save,
+  sinceSaved,
+  travel,
+  uidFrom,
+} from "./setup-draft.js";
 import { planStep } from "./setup-plan.js";
 import { pointsStep } from "./setup-points.js";
 import { action, go, on, onRefresh, refresh, site } from "./setup-site.js";
@@ -80,8 +90,12 @@ function showToolbar() {
   $("#redo").disabled = !future.length;
   $("#save").disabled = !canSave() || inConflict();
   $("#conflict").hidden = !inConflict() || !isDirty();
-  const kept = draft.saved.scene.cameras.length ? `Saved in ${draft.file.file}` : "Nothing saved yet";
-  const waiting = draft.now.scene.cameras.length ? "Unsaved changes" : "Saving needs a calibrated camera";
+  const kept = draft.saved.scene.cameras.length
+    ? `Saved in ${draft.file.file}`
+    : "Nothing saved yet";
+  const waiting = draft.now.scene.cameras.length
+    ? "Unsaved changes"
+    : "Saving needs a calibrated camera";
   setText($("#saved"), isDirty() ? waiting : kept);
 }
 
@@ -104,7 +118,11 @@ function onKey(event) {
 }
 
 function listen() {
-  on("#steps", "click", ({ target }) => target.closest("button") && go(target.closest("button").dataset.step));
+  on(
+    "#steps",
+    "click",
+    ({ target }) => target.closest("button") && go(target.closest("button").dataset.step),
+  );
   for (const button of document.querySelectorAll("[data-go]"))
     button.addEventListener("click", () => go(button.dataset.go));
   on("#undo", "click", () => undo());
@@ -146,7 +164,10 @@ async function followFile() {
   if (!site.step) go(Object.hasOwn(STEPS, asked) ? asked : calibrated ? "zones" : "cameras");
   if (!site.floor) return;
   const path = `api/scenes/${encodeURIComponent(scene.uid)}`;
-  [site.offers, site.proposals] = await Promise.all([get(`${path}/mask-offers`), get(`${path}/proposals`)]);
+  [site.offers, site.proposals] = await Promise.all([
+    get(`${path}/mask-offers`),
+    get(`${path}/proposals`),
+  ]);
 }
 
 async function followCameras() {
@@ -178,7 +199,9 @@ watchTheme($("#theme"), refresh);
 onRefresh(show);
 listen();
 repeat(followFile, () => FILE_MS);
-repeat(followCameras, () => (draft.now && $("#tiles").hidden && $("#picture").hidden ? FILE_MS / 2 : BOXES_MS));
+repeat(followCameras, () =>
+  draft.now && $("#tiles").hidden && $("#picture").hidden ? FILE_MS / 2 : BOXES_MS,
+);
 followFeed(
   () => ({ scene: draft.now?.scene.uid ?? "" }),
   receive,
