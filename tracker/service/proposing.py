@@ -38,7 +38,7 @@ class Proposing:
         for proposal in self.proposer.finish(self._results.get()):
             found = proposal.replacement
             log.warning(
-                "camera %s has turned by %.1f degrees and shifted by %.2f m. With --edit, apply it: "
+                "camera %s has turned by %.1f degrees and shifted by %.2f m. To apply it (--edit): "
                 "POST /api/scenes/%s/proposals/%s/apply",
                 found.placing.camera,
                 found.turn_deg,

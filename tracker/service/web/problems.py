@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from floortrack.tracker.faults import Fault
 from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.web.state import Problem
 from floortrack.tracker.service.worker import SceneWorker
