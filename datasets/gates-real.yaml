@@ -38,7 +38,7 @@ gates:
 
   - dataset: pets-1cam
     shake: 3
-    at_least: {IDF1: 66}
+    at_least: {IDF1: 74}
 
   - dataset: mot17-04
     shake: 3

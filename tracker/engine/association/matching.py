@@ -68,6 +68,16 @@ def _fit_shortlist(
 
 
 @routine
+def _news_in_miss(track: Record, overdue: float, params: Record) -> float:
+    """Whatever has hidden an object from the only camera that saw it most likely still does."""
+    cameras = 0
+    for seen in track.sighting_times:
+        cameras += seen > track.last_seen - params.lag_s
+    news = math.exp(-overdue / params.independent_s) if cameras == 1 else 1.0
+    return params.miss_again + (1 - params.miss_again) * news
+
+
+@routine
 def _add_row(work: Workspace, t: int, f: int, matrix: CostMatrix, row: int) -> bool:
     """Note track t as missed in frame f, and list the detections that could change that."""
     track, frame, params = work.tracks[t], work.frames[f], work.parameters[0]
@@ -99,9 +109,8 @@ def _add_row(work: Workspace, t: int, f: int, matrix: CostMatrix, row: int) -> b
         view.detectable *= in_sight and walks(state, params)
     view.proven = view.detectable * visibility.proven_share(camera, view.place, params)
     view.evidence = params.miss * _weight(track, frame, params) * math.log(1 - view.detectable)
-    if track.serial and track.support > 0:  # whatever has just hidden it most likely still does
-        news = math.exp(-max(frame.time - track.due, 0.0) / params.independent_s)
-        view.evidence *= params.miss_again + (1 - params.miss_again) * news
+    if frame.time > track.due and track.serial and track.support > 0:
+        view.evidence *= _news_in_miss(track, frame.time - track.due, params)
     if last > first:
         last = _fit_shortlist(work, t, view, rect, clear, matrix, first, last)
     matrix.tracks[row], matrix.views[row], matrix.starts[row + 1] = t, v, last
