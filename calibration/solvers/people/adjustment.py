@@ -11,14 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from floortrack.calibration.solvers.people.body import BODY
 from floortrack.calibration.solvers.people.bundle import COMMON, Equations, normal_equations
-from floortrack.calibration.solvers.people.sightings import BODY, POSE, SHIFT, TURN, Views
+from floortrack.calibration.solvers.people.sightings import POSE, SHIFT, TURN, Views
 from floortrack.common.arrays import Floats
 
 # Standard deviations.
 ORDINARY = np.array([*[np.radians(0.35)] * 3, *[0.05] * 3])
 KNOCKED = np.array([np.radians(2), 0.3])  # of a turn and of a shift, about or along each axis
-COMMON_SPREAD = np.array([0.05, 0.7, 0.3, 0.1])  # feet, roundness, mean height, mean radius
+COMMON_SPREAD = np.array([0.05, 0.7, 0.03, 0.02, 0.02, 0.3, 0.1])  # outline, height and radius
 SLOPE_SPREAD = np.radians(0.3)  # of the real floor against the calibration's
 # The boxes count for less in naming a camera, since a detector's biases do not average out.
 NAMING_WEIGHT = 0.15
