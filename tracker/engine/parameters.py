@@ -139,7 +139,7 @@ class Parameters:
     still_smoothing: float = 8.0  # how much longer the time constant is at rest
     bias_share: float = 0.55  # of an edge's variance, which no number of frames averages out
     usual_bias: float = 0.0052  # radians by which any calibration is off
-    unseen_bias: float = 3.6  # error that is left, against what has been corrected beyond that
+    unseen_bias: float = 4.0  # error that is left, against what has been corrected beyond that
 
 
 def as_record(params: Parameters, settings: Settings) -> Table:
