@@ -89,7 +89,7 @@ class Parameters:
     overlap_discount: float = 0.71  # a box inside another is often a duplicate
     miss: float = 1.15  # factor on the log of a miss's chance
     miss_seen: float = 0.53  # factor on misses while another camera sees a known track
-    miss_again: float = 0.15  # and while it stays hidden from all
+    miss_again: float = 0.15  # and while it stays hidden from its only camera
     contradicted: float = 0.5  # the share of a lone, uncorroborated hit that a sure miss cancels
     youth: float = 0.3  # the power of a frame's weight for a tentative track
     confirm_log_odds: float = 0.8
@@ -139,7 +139,7 @@ class Parameters:
     still_smoothing: float = 8.0  # how much longer the time constant is at rest
     bias_share: float = 0.55  # of an edge's variance, which no number of frames averages out
     usual_bias: float = 0.0052  # radians by which any calibration is off
-    unseen_bias: float = 3.6  # error that is left, against what has been corrected beyond that
+    unseen_bias: float = 4.0  # error that is left, against what has been corrected beyond that
 
 
 def as_record(params: Parameters, settings: Settings) -> Table:
