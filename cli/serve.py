@@ -121,7 +121,8 @@ def serve(
 @app.command("setup", help=SETUP_HELP)
 @wraps(serve)
 def setup(**flags: Any) -> None:
-    serve(**flags | {"edit": True})
+    flags["edit"] = True
+    serve(**flags)
 
 
 @app.command()
