@@ -36,6 +36,7 @@ class CameraTiming:
     lag: float  # seconds by which that frame was behind the quickest camera's when it arrived
     offset: float  # by which its stamps are ahead of scene time, stated and learned together
     longest_lull: float  # seconds for which it may send nothing because it sees nothing
+    presumed: float  # the part of `offset` that rests on arrival alone
 
 
 class _Saved(msgspec.Struct):
@@ -150,6 +151,7 @@ class Pipeline:
                 max(clock.lag - quickest, 0.0),
                 clock.stated_offset + screen.scene_clock.offset(clock),
                 self._lulls.longest(uid),
+                screen.scene_clock.offset(clock) if screen.presumes(uid) else 0.0,
             )
             for uid, clock in screen.clocks.items()
         }

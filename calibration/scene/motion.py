@@ -55,6 +55,12 @@ def motion_between(before: Sequence[Camera], after: Sequence[Camera]) -> Motion 
     return next(majority, None)
 
 
+def change_of_frame(before: Scene, after: Scene) -> Motion | None:
+    """The motion, if the scene has gone into another frame."""
+    motion = motion_between(before.cameras, after.cameras)
+    return None if motion and motion.is_like(Motion()) else motion
+
+
 def _motion_of(old: Camera, new: Camera) -> Motion | None:
     turn = np.asarray(new.rotation) @ np.transpose(old.rotation)
     if np.abs(turn[2] - (0, 0, 1)).max() > _ROUNDING:

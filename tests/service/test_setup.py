@@ -1,6 +1,7 @@
 """The set-up routes as a script uses them, and what the service says is wrong with it."""
 
 import json
+from dataclasses import replace
 from io import BytesIO
 
 import pytest
@@ -8,10 +9,16 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from floortrack.calibration.scene.files import load_scene, save_scenes
+from floortrack.calibration.solvers.site.frame import carried
+from floortrack.evaluation.simulator.simulation import simulate
+from floortrack.tracker.faults import Faults
+from floortrack.tracker.pipeline import Pipeline
 from floortrack.tracker.service.address import Address, Broker
+from floortrack.tracker.service.cameras import CameraMonitor
 from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.settings import load_settings
 from floortrack.tracker.service.sources import open_source
+from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.service.web.api import make_app
 from floortrack.tracker.service.web.schemas import SCENE
 from tests.service.rig import Serve, Site, ids, until
@@ -216,3 +223,19 @@ def test_whatever_is_wrong_is_said_in_words(mosquitto, client, tmp_path):
         until(lambda: not http.get("/api/health").json()["problems"])
         mosquitto.kill()
         assert str(mosquitto.broker) in until(lambda: problem("No broker"))
+
+
+def test_a_late_camera_that_no_other_can_check_is_still_called_late():
+    """Its frames are then tracked as if its clock were slow."""
+    shop = simulate("shop", seconds=15, fps=8)
+    scene, tally = shop.scene, Tally()
+    far = carried(scene.cameras[0], 1, -500j)
+    scene = replace(scene, cameras=(far, scene.cameras[1], scene.cameras[4]))
+    pipeline, monitor = Pipeline(scene, faults=Faults(tally)), CameraMonitor(scene)
+    for frame in sorted(shop.frames(), key=lambda f: f.time + 3 * (f.camera == far.uid))[:-30]:
+        monitor.heard(frame, 0)
+        pipeline.push(frame)
+    monitor.stop()
+    report = monitor.report(pipeline, tally, 0)[0]
+    assert report.clock_offset_s < -2.5
+    assert (report.status, report.lag_s) == ("late", pytest.approx(3, abs=0.3))

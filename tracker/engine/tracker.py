@@ -7,6 +7,7 @@ import numpy as np
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.scene.motion import change_of_frame
 from floortrack.common.errors import InputError
 from floortrack.tracker.engine.adaptation.agreement import judge_cameras
 from floortrack.tracker.engine.adaptation.cameras import learn_cameras
@@ -14,6 +15,7 @@ from floortrack.tracker.engine.adaptation.embeddings import learn_appearance
 from floortrack.tracker.engine.adaptation.sightings import note_sightings
 from floortrack.tracker.engine.adaptation.sizes import learn_sizes
 from floortrack.tracker.engine.association.sweeps import associate
+from floortrack.tracker.engine.carrying import carry
 from floortrack.tracker.engine.input.batch import Batch, gather
 from floortrack.tracker.engine.input.cameras import Rig, time_frames
 from floortrack.tracker.engine.input.classes import Labels
@@ -104,6 +106,8 @@ class Tracker:
 
     def set_scene(self, scene: Scene) -> None:
         """Go on with changed cameras, area or classes, keeping the tracks."""
+        if motion := change_of_frame(self._scene, scene):
+            carry(self._state, motion)
         self._scene, self._rig = scene, Rig(scene.cameras)
         self._state.learned.cameras = self._rig.table(self._state.learned.cameras)
         self._reporter.cameras = CameraSets(list(self._rig.numbers))

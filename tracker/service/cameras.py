@@ -13,6 +13,7 @@ from floortrack.tracker.pipeline import CameraTiming, Pipeline, Step
 from floortrack.tracker.service.tally import Drop, Tally
 from floortrack.tracker.service.watcher import Watcher
 from floortrack.tracker.sync.clock import MAX_DELAY_S
+from floortrack.tracker.sync.offsets import SLOWEST_LINK_S
 
 SILENT_PERIODS, SILENT_S = 3, 1.0  # silence is the longer of the two
 LATE_PERIODS, LATE_S = 2, 0.3
@@ -112,7 +113,7 @@ class CameraMonitor:
                     rate=0.0
                     if status in ("idle", "silent")
                     else timing.period and 1 / timing.period,
-                    lag_s=timing.lag,
+                    lag_s=timing.lag + _unexplained(timing),
                     age_s=age,
                     clock_offset_s=timing.offset,
                     noise_m=noise.get(camera.uid),
@@ -145,6 +146,11 @@ def silence_s(period: float) -> float:
     return max(SILENT_PERIODS * period, SILENT_S)
 
 
+def _unexplained(timing: CameraTiming) -> float:
+    """Seconds of lag that are taken for a slow clock, though no boxes have borne that out."""
+    return -timing.presumed if -SLOWEST_LINK_S < timing.presumed < 0 else 0.0
+
+
 def _status(
     age: float | None,
     period: float,
@@ -163,6 +169,8 @@ def _status(
     late = f"its frames come {timing.lag:.1f} s after the other cameras'"
     if timing.lag > max(MAX_DELAY_S, LATE_PERIODS * period):
         return "late", f"{late}{', too late to be used' * bool(drop)}: {LINK}"
+    if behind := _unexplained(timing):
+        return "late", f"its frames come {behind:.1f} s late, or its clock is slow by that: {LINK}"
     if fault:
         return fault, detail
     if age > silence_s(period) and timing.longest_lull == inf:

@@ -34,7 +34,7 @@ _WINDOW_S, _WINDOW_FRAMES = 4.0, 6  # of its boxes, whichever is more
 _MOST_BOXES, _CANDIDATES, _WITNESSES = 64, 8, 4
 _REPEATS = 3  # windows that must show an offset of which none is sure
 _SEARCHED_S, _STEP_S = 6.0, 0.1  # either way, where arrival gives no hint
-_SLOWEST_LINK_S = 600.0
+SLOWEST_LINK_S = 600.0
 
 
 class Correction(NamedTuple):
@@ -76,6 +76,10 @@ class OffsetJudge:
     def forget(self, uid: str) -> None:
         self._cases.pop(uid, None)
 
+    def presumes(self, uid: str) -> bool:
+        """Whether its offset rests on arrival alone, and so may be a slow link instead."""
+        return uid in self._cases and self._cases[uid].presumed
+
     def suspect(self, uid: str) -> None:
         """Look again once a whole window of its boxes has come."""
         clock = self._clocks[uid]
@@ -115,7 +119,7 @@ class OffsetJudge:
             self._usual_fit += (finding.fit - self._usual_fit) / 4
         elif finding.verdict is Verdict.NO_FIT:
             case.late = case.late or not clock.punctual
-            if case.presumed and abs(offset) < _SLOWEST_LINK_S:
+            if case.presumed and abs(offset) < SLOWEST_LINK_S:
                 self._cases[uid], clock.punctual = _Case(-math.inf, clock.lag, late=True), False
                 return Correction(-offset, LEAST_OFFSET_S)
         elif abs(lead) > clock.max_delay and abs(lead + offset) < blur:
@@ -215,7 +219,7 @@ def _better_presumed(clock: Clock, lead: float, boxes: int, pace: Pace) -> bool:
     """
     if clock.punctual or abs(lead) <= clock.max_delay:
         return False
-    if abs(lead) > _SLOWEST_LINK_S:
+    if abs(lead) > SLOWEST_LINK_S:
         return True
     live = pace.live()
     outnumber = 2 * sum(not other.punctual for other in live) > len(live)

@@ -72,6 +72,9 @@ class Screen:
         """Whether the very first frames are waiting for the other cameras' word on the time."""
         return self.pace.now == -math.inf and bool(self._holding())
 
+    def presumes(self, uid: str) -> bool:
+        return self._judge.presumes(uid)
+
     def push(self, frame: Frame) -> Iterator[Frame]:
         """The frames that this one lets through, in steady time. Each camera's advance."""
         if frame.camera not in self.clocks:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from floortrack.calibration.scene.model import Region, Scene, Tripwire
+from floortrack.calibration.scene.motion import change_of_frame
 from floortrack.tracker.engine.resuming import longest_downtime
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS
@@ -151,6 +152,8 @@ class ZoneMonitor:
             self._last, self._shown = last, last if self._shown is self._last else self._shown
             events = self._region_events(changes, self._shown)
         self._visits.set_scene(scene)
+        if motion := change_of_frame(self._scene, scene):
+            self._wires.carry(motion, scene.tripwires)
         for wire in self._wires.set_wires(scene.tripwires):
             self._totals.turn_round(wire)
         self._scene = scene

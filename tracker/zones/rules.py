@@ -7,12 +7,14 @@ either side, or vanishes. So jitter cancels out, and no net movement is ever los
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import repeat, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.calibration.scene.motion import Motion
 from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones.geometry import RegionShapes, WireShapes, runs_against
@@ -72,6 +74,7 @@ class WireRule:
         self._unsettled: set[Key] = set()
         self._waiting: dict[Key, int] = {}
         self._wires: dict[str, Tripwire] = {}
+        self._xy: Floats
         self._hidden: dict[str, tuple[float, list[float]]]  # last time, place; oldest first
         self.forget_positions()
         self.set_wires(wires)
@@ -89,6 +92,14 @@ class WireRule:
         if not wires:
             self.forget_positions()
         return turned
+
+    def carry(self, motion: Motion, wires: Sequence[Tripwire]) -> None:
+        """Into another frame, which is no crossing, and turns none of these `wires` round."""
+        self._xy = motion.places(self._xy)
+        self._hidden = {k: (t, motion.places(xy).tolist()) for k, (t, xy) in self._hidden.items()}
+        for wire in wires:
+            if (old := self._wires.get(wire.uid)) and old.points != wire.points:
+                self._wires[wire.uid] = replace(old, points=motion.outline(old.points))
 
     def save(self) -> SavedWires:
         places = {track: (time, x, y) for track, (time, (x, y)) in self._hidden.items()}
