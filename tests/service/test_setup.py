@@ -1,6 +1,7 @@
 """The set-up routes as a script uses them, and what the service says is wrong with it."""
 
 import json
+from dataclasses import replace
 from io import BytesIO
 
 import pytest
@@ -8,12 +9,14 @@ from fastapi.testclient import TestClient
 from PIL import Image
 
 from floortrack.calibration.scene.files import load_scene, save_scenes
+from floortrack.tracker.io.wire.camera_messages import encode_frame
 from floortrack.tracker.service.address import Address, Broker
 from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.settings import load_settings
 from floortrack.tracker.service.sources import open_source
 from floortrack.tracker.service.web.api import make_app
 from floortrack.tracker.service.web.schemas import SCENE
+from tests.calibration.rigs import room, walk
 from tests.service.rig import Serve, Site, ids, until
 from tests.service.test_counts import ZONES
 
@@ -148,6 +151,33 @@ def test_only_what_the_messages_do_not_say_is_asked(script):
     assert user.patch("/api/setup/cameras/a", json={"resolution": [0, 1]}).status_code == 422
     few = user.post("/api/setup/cameras/a/points", json={"pairs": []})
     assert few.status_code == 422
+
+
+def test_a_walk_adds_a_camera_to_a_scene_that_is_moved_meanwhile(script, path):
+    *known, new = (true := room()).cameras
+    save_scenes([replace(true, cameras=tuple(known))], path)
+    user = script()
+    for frame in walk(true, 0, 40):
+        user.service.workbench.traffic.add(frame.camera, encode_frame(frame))
+    assert user.post("/api/setup/walk", json={"into": true.uid}).status_code == 409
+    user.patch(f"/api/setup/cameras/{new.uid}", json={"resolution": new.resolution})
+    user.post("/api/setup/walk", json={"into": true.uid})
+    state = until(lambda: (now := user.get("/api/setup/walk").json())["tries"] and now)
+    assert [(each["uid"], each["status"]) for each in state["cameras"]] == [(new.uid, "good")]
+
+    def save(edit):
+        contents = user.get("/api/setup/scenes").json()
+        change = {"scene": edit(contents["scenes"][0]), "version": contents["version"]}
+        assert user.put(f"/api/setup/scenes/{true.uid}", json=change).status_code == 200
+
+    move = {"turn_deg": 90, "shift": [30, 0]}
+    save(lambda scene: user.post("/api/setup/move", json=move | {"scene": scene}).json()["scene"])
+    found = user.get("/api/setup/walk/result").json()["cameras"]
+    save(lambda scene: scene | {"cameras": scene["cameras"] + found})
+    x, y, z = new.position
+    assert load_scene(path).cameras[-1].position == pytest.approx((30 - y, x, z), abs=0.3)
+    assert user.get(f"/api/setup/scenes/{true.uid}/paths").json()
+    assert not user.get("/api/setup/walk").json()["running"]
 
 
 def test_every_field_at_docs_has_a_description(script):

@@ -12,7 +12,7 @@ from PIL import Image
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.service.web.state import Problem, ServiceState
 from tests.view.film import Film
-from tests.view.site import CAMERAS
+from tests.view.site import CAMERAS, camera_at
 from tests.zones.made import DOOR, ROOM, START, scene_with, tracks_at
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -23,6 +23,8 @@ SHORTENED = """async (names) => {
   const { shorten } = await import('/view/static/canvas.js');
   return names.map((name) => shorten(name, names));
 }"""
+NOTE_TEXTS = """window.texts = {};
+CanvasRenderingContext2D.prototype.fillText = (text, ...place) => (window.texts[text] = place);"""
 PIXEL = """async ([canvas, point]) => {
   await new Promise(requestAnimationFrame);
   const [x, y] = (await import('/view/static/main.js')).view.toScreen(point);
@@ -175,6 +177,19 @@ def test_a_faulty_camera_is_noticed_among_many_zones_and_says_why(page, site, se
     Film(page).screen("late")
     page.set_viewport_size({"width": 360, "height": 740})
     expect(page.get_by_text("Its frames come 2.5 s after the others'.")).to_be_visible()
+
+
+def test_no_label_lies_under_a_control_or_a_camera(page, site, serve):
+    page.add_init_script(NOTE_TEXTS)
+    site.load(scene_with(ROOM, cameras=(camera_at("east", (2, 4, 3), (2, 0, 0)),)))
+    page.goto(serve(site.app())[0] + "/?at=7_-2.1_50")
+    expect(page.locator("#regions .name")).to_have_text("Room")
+    floor, layers = (page.locator(part).bounding_box() for part in ("#floor", "#layers"))
+    wanted = on_screen(page, (2, 4)) - (floor["x"], floor["y"])
+    assert 12 < wanted[0] < layers["width"] and 12 < wanted[1] < layers["height"]
+    page.wait_for_function("() => window.texts.Room && window.texts.east")
+    for name in ("Room", "east"):
+        assert page.evaluate("window.texts")[name][1] - 10 > 12 + layers["height"]
 
 
 def test_problems_a_missing_scene_and_a_stopping_service(page, site, serve):

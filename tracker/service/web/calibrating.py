@@ -125,7 +125,7 @@ def _heard(heard: Heard, scene: str | None) -> HeardCamera:
         topic=heard.told.topic,
         needs=heard.needs,
         age_s=None if heard.time is None else round(monotonic() - heard.time, 2),
-        boxes=list(map(tuple, heard.boxes.round().tolist())),
+        boxes=heard.boxes.round().tolist(),
         problem=heard.problem,
     )
 

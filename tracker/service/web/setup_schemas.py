@@ -78,7 +78,7 @@ class HeardCamera(CameraFacts):
     """The smallest usual size that holds its boxes so far."""
     age_s: float | None = example(0.07)
     """Since its last message."""
-    boxes: list[tuple[float, float, float, float]] = example([[812, 304, 901, 566]])
+    boxes: list[list[float]] = example([[812, 304, 901, 566]])
     """Of its last frame: left, top, right and bottom in pixels."""
     problem: str = example("")
     """Why its latest messages or boxes were refused, if they were."""
