@@ -155,7 +155,7 @@ def failing(service, cause):
     until(lambda: cause in store(service)["problem"])
     assert service.http.get("/healthz").json() == {"status": "healthy", "store": "failing"}
     assert (service.status("/readyz"), service.metric("store_up")) == (200, 0)
-    until(lambda: cause in service.http.get("/view/live").json()["floor"]["problem"])
+    until(lambda: cause in str(service.http.get("/view/live").json()["problems"]))
 
 
 def test_a_disk_that_fills_up_for_a_while(start, client, site):
