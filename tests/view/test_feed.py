@@ -22,7 +22,7 @@ def test_viewers_share_one_update_and_a_slow_one_skips_to_the_newest(site, monke
     async def watch(viewers, after):
         replies = await asyncio.gather(*(source.next("s", "", after) for _ in range(viewers)))
         (reply,) = set(replies)  # a second encoding would have another version
-        return (update := json.loads(reply))["floor"] | {"version": update["version"]}
+        return json.loads(reply)["floor"]
 
     site.show(tracks_at(0, {"a": (1, 2)}))
     assert site.looks == 0

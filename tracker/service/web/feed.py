@@ -20,7 +20,7 @@ from floortrack.tracker.tracks import Tracks
 
 MIN_PERIOD_S = 0.05  # between looks at a scene
 MAX_PERIOD_S = 0.5  # between updates: camera health changes even if no track does
-ABSENT = "absent"  # the version of an update without its scene
+ABSENT = "absent"  # what a browser gives as the version of an update without a floor
 
 _encode = msgspec.json.Encoder(enc_hook=float).encode  # the hook is for NumPy's scalars
 
@@ -59,12 +59,12 @@ class ViewerFeed:
             return b'%b,"camera":%b}' % (update.body, _camera(update, camera))
         if after == ABSENT:
             await asyncio.sleep(MAX_PERIOD_S)
-        return _encode(self._about(scene, ABSENT) | {"floor": None, "camera": None})
+        return _encode({"floor": None, "camera": None} | self._about(scene))
 
-    def _about(self, uid: str, version: str) -> dict[str, Any]:
+    def _about(self, uid: str) -> dict[str, Any]:
         problems = [p._asdict() for p in self._service().problems if p.scene in (None, uid)]
         scenes = [(scene.uid, scene.name) for scene in self._scenes()]
-        return {"version": version, "scenes": scenes, "problems": problems}
+        return {"scenes": scenes, "problems": problems}
 
     def _newest(self, uid: str) -> _Update | None:
         served = dict.fromkeys(scene.uid for scene in self._scenes())
@@ -81,6 +81,7 @@ class ViewerFeed:
         version = f"{time.time_ns():x}"
         layout = last.layout_version if last and last.state.scene is state.scene else version
         floor = {
+            "version": version,
             "layout_version": layout,
             "scene": uid,
             "tracks": None if state.tracks is None else _columns(state.tracks),
@@ -88,7 +89,7 @@ class ViewerFeed:
             "standby": state.standby,
             "cameras": list(state.cameras.items()),
         }
-        body = _encode(self._about(uid, version) | {"floor": floor}).removesuffix(b"}")
+        body = _encode({"floor": floor} | self._about(uid)).removesuffix(b"}")
         self._updates[uid] = _Update(state, now, now, version, layout, body)
         return self._updates[uid]
 

@@ -32,7 +32,7 @@ export async function follow(selection, onUpdate, onLost) {
     const asked = selection();
     try {
       const update = await get("view/live", { ...asked, after });
-      after = update.version;
+      after = update.floor?.version ?? "absent";
       if (asked.scene === selection().scene) await onUpdate(update);
     } catch (error) {
       console.warn(error);
