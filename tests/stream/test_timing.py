@@ -21,6 +21,8 @@ SOME_CAMERA = camera("a")
 
 
 class Recorder:
+    carried_on = False
+
     def __init__(self, scene, settings):
         self.frames, self.time = [], -np.inf
         self.set_scene(scene)

@@ -51,8 +51,8 @@ def _whereabouts(
     """Density of a track's coming from `last` to `arrival`: standing, on course, or wandering."""
     x, P = track.state.x, track.state.P
     dx, dy, gap = arrival.x - last.x, arrival.y - last.y, max(arrival.time - last.time, 0.0)
-    if track.novelty > 0:  # first boxes are often partial, so its course says better where it began
-        age = max(track.last_seen - arrival.time, 0.0)
+    age = track.last_seen - arrival.time
+    if track.novelty > 0 and age > 0:  # first boxes are often partial: its course says more
         dx, dy = x[X] - age * x[VX] - last.x, x[Y] - age * x[VY] - last.y
     blur = last.variance + track.departure.variance + (params.body * x[WIDTH]) ** 2
     reach = (cls.speed * gap) ** 2
