@@ -42,7 +42,7 @@ def calls(scenario: str, scratch: Path) -> Iterator[tuple[str, Callable[[], obje
         yield "track --events", lambda: track(*files, tracks, events=scratch / "events.jsonl")
     yield "track --smooth", lambda: track(*files, tracks, smooth=True)
     yield "evaluate", lambda: evaluate(str(folder))
-    yield "convert", lambda: convert(str(folder), scratch / "converted")
+    yield "convert", lambda: convert(str(folder), scratch / f"converted-{scenario}")
     if scenario != "highway":  # it needs people
         yield "calibrate refine", lambda: refine(*files, scratch / "refined.json")
     if PROGRAM:

@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 
 from floortrack.calibration.camera import Camera, Size
 from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Bools
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.box_filter import BoxFilter
 from floortrack.tracker.health.placing import Boxes
@@ -24,6 +25,7 @@ MOST_BOXES = 600  # of one camera, the newest first
 NEIGHBOURS = 9  # the nearest cameras, by which one is judged
 JITTER = 0.1  # of its longer side, by which a detector's box of one picture may vary
 STILL_SHARE = 0.9  # of a frozen camera's boxes
+SOUND_SHARE = 0.5  # of its boxes; at two thirds of the right size, under 0.4 were shared
 WALKING, BUSY_SHARE = 0.4, 0.5  # m/s; and the share of the time with someone doing so in its view
 
 
@@ -43,6 +45,7 @@ class Diagnosis:
         self._frames: dict[str, deque[tuple[int, Frame]]] = {
             uid: deque(maxlen=KEPT) for uid in self._cameras
         }
+        self._shared: dict[str, deque[Bools]] = {uid: deque(maxlen=RECENT) for uid in self._cameras}
         self._tracks: deque[Tracks] = deque(maxlen=RECENT)
         self._interval, self._instant = math.nan, 0  # the instant counts on when time goes back
         self._awaited: set[str] = set()
@@ -54,7 +57,10 @@ class Diagnosis:
             self._tracks.append(step.tracks)
         if not self._awaited:
             return
+        matches, last = step.tracks.matches, 0
+        shared = (np.bincount(matches + 1)[matches + 1] > 1) & (matches >= 0)
         for frame in step.frames:
+            first, last = last, last + len(frame.boxes)
             if frame.camera in self._awaited:
                 self._awaited.remove(frame.camera)
                 if len(frame.boxes):  # kept without its embeddings, which are large
@@ -62,6 +68,12 @@ class Diagnosis:
                         frame.camera, frame.time, frame.boxes, frame.scores, frame.categories
                     )
                     self._frames[frame.camera].append((self._instant, bare))
+                    self._shared[frame.camera].append(shared[first:last])
+
+    def is_plainly_sound(self, uid: str) -> bool:
+        """Whether of late most of its boxes are in tracks that another camera sees too."""
+        recent = self._shared[uid]
+        return len(recent) == RECENT and np.concatenate(recent).mean() >= SOUND_SHARE
 
     def cause(self, uid: str) -> Cause | None:
         """A size can be believed of any camera, but "frozen" only of one that disagrees with the

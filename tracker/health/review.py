@@ -59,6 +59,8 @@ class Review:
 
     def finding(self, uid: str, disagrees: bool, learned_offset: float) -> Finding | None:
         """The likely fault of a camera. One that agrees with the others can have only its size."""
+        if not disagrees and self._diagnosis.is_plainly_sound(uid):
+            return None
         cause = self._diagnosis.cause(uid)
         if cause and (disagrees or cause.kind == "resolution"):
             return Finding(cause.kind, cause.detail)
