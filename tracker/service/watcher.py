@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 BACKLOG_STEPS, BACKLOG_BYTES = 1_000, 64 << 20
 BYTES_PER_BOX = 100  # with its share of the tracks
-REST = 1.5  # seconds for each second of work, so that all watches together take 40 % of a core
+REST = 5.0  # seconds for each second of work, so that all watches together take a sixth of a core
 EXAMINE_S = 2.0  # between two rounds of looking for causes
 
 _turn = Lock()
