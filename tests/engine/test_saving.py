@@ -146,19 +146,31 @@ def test_the_first_format_still_opens(standing):
 
 def test_what_cannot_be_read_is_refused_and_changes_nothing(standing, monkeypatch):
     tracker, before = after(standing)
-    saved, rng = tracker.save(), np.random.default_rng(0)
-    flipped = [bytearray(saved) for _ in range(30)]
-    for damaged in flipped:
-        damaged[rng.integers(20, len(saved))] ^= 0x10
-    for damaged in (b"", saved[:-3], saved[:900], b"\x80\x04N.", packing.pack([1]), *flipped):
+    saved = tracker.save()
+    for damaged in (b"", saved[:-3], saved[:900], b"\x80\x04N.", packing.pack([1])):
         with pytest.raises(InputError, match="damaged"):
-            tracker.restore(bytes(damaged))
+            tracker.restore(damaged)
     with monkeypatch.context() as patch:
         patch.setattr(packing, "VERSION", 2)
         newer = tracker.save()
     with pytest.raises(InputError, match="newer floortrack"):
         tracker.restore(newer)
     assert after(later(standing, 4)[:1], tracker)[1].ids == before.ids
+
+
+def test_a_flipped_bit_never_gives_another_state(standing):
+    """A few bits of a compressed stream are redundant, so not every flip can be refused."""
+    saved, refused = after(standing)[0].save(), 0
+    for place in np.random.default_rng(0).integers(20, len(saved), 100):
+        damaged, tracker = bytearray(saved), Tracker(scene())
+        damaged[place] ^= 0x10
+        try:
+            tracker.restore(bytes(damaged))
+        except InputError:
+            refused += 1
+        else:
+            assert packing.unpack(bytes(damaged), dict) == packing.unpack(saved, dict)
+    assert refused > 80
 
 
 def test_ids_do_not_depend_on_the_name_of_the_scene_that_restores(standing):
