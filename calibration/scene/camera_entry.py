@@ -182,8 +182,8 @@ def parse_lens(entry: dict[str, Any]) -> Camera:
     )
 
 
-def parse_camera(entry: dict[str, Any], units: str | None) -> Camera:
-    """`units` are those that the scene states, if it does."""
+def parse_camera(entry: dict[str, Any], units: str | None, lowest: float = 0.0) -> Camera:
+    """`units` are those that the scene states, if it does. `lowest` is its lowest ground."""
     camera = parse_lens(entry)
     for part, model in ((entry, CameraEntry), (entry["intrinsics"], Intrinsics)):
         if isinstance(part, dict):
@@ -197,7 +197,7 @@ def parse_camera(entry: dict[str, Any], units: str | None) -> Camera:
         pose = Posed.model_validate(entry).extrinsics
         position = np.array(pose.translation) * metres
         camera = replace(camera, rotation=pose.turn().as_matrix(), position=position)
-    check_height(camera.position[2], units_stated=units is not None)
+    check_height(camera.position[2], units is not None, lowest)
     parsed = CameraEntry.model_validate(entry)
     camera = camera.resized(parsed.stream_resolution or camera.resolution)
     return replace(camera, ignore=parse_masks(parsed.ignore, image=camera.resolution))
@@ -228,8 +228,8 @@ def _pose_from_points(lens: Camera, entry: dict[str, Any], metres: float) -> Cam
     return fit.camera
 
 
-def check_height(height: float, units_stated: bool) -> None:
-    if height <= 0:
+def check_height(height: float, units_stated: bool, lowest: float = 0.0) -> None:
+    if height <= lowest:
         raise InputError(
             f"its height is {height:g} m, at or under the floor: the translation must be the "
             "camera's position in a world with z up and the floor at z = 0, not OpenCV's tvec"

@@ -1,12 +1,14 @@
 """A scene: cameras that share one world frame, and what is defined on its floor."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from floortrack.calibration.camera import Camera, Polygon
+from floortrack.calibration.ground import Ground, Surface
 from floortrack.calibration.scene.earth import Georeference
 
 Point = tuple[float, float]  # world x, y in metres
@@ -70,3 +72,9 @@ class Scene:
     georeference: Georeference | None = None
     output_lla: bool = False  # whether its messages have `lat_long_alt`
     time_zone: str = "UTC"  # whose hours and days its history has
+    surfaces: tuple[Surface, ...] = ()  # elsewhere the floor is z = 0
+    site: str | None = None  # scenes of one site share a world frame, and hand IDs over
+
+    @cached_property
+    def ground(self) -> Ground:
+        return Ground(self.surfaces, min((c.position[2] for c in self.cameras), default=1.0))

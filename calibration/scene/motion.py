@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from floortrack.calibration.camera import Camera, Polygon
+from floortrack.calibration.ground import Surface
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Floats
 
@@ -35,11 +36,17 @@ class Motion:
         return replace(
             scene,
             cameras=tuple(carried(camera, self.factor, self.shift) for camera in scene.cameras),
+            surfaces=tuple(map(self._surface, scene.surfaces)),
             area=self.outline(scene.area),
             ignore=tuple(map(self.outline, scene.ignore)),
             regions=tuple(replace(z, points=self.outline(z.points)) for z in scene.regions),
             tripwires=tuple(replace(z, points=self.outline(z.points)) for z in scene.tripwires),
         )
+
+    def _surface(self, surface: Surface) -> Surface:
+        corners = np.array(surface.points)
+        moved = np.c_[self.places(corners[:, :2]), corners[:, 2] * abs(self.factor)]
+        return replace(surface, points=tuple(map(tuple, moved.round(4).tolist())))
 
     def is_like(self, other: "Motion") -> bool:
         apart = abs(self.factor - other.factor), abs(self.shift - other.shift) / 1000

@@ -3,6 +3,7 @@
 import logging
 import re
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,6 +27,7 @@ from floortrack.calibration.scene.outlines import (
     parse_masks,
     parse_polygon,
 )
+from floortrack.calibration.scene.surface_entry import parse_surface, surface_document
 from floortrack.common.documents import about, refuse_repeats
 from floortrack.common.errors import InputError
 from floortrack.common.units import metres_per
@@ -53,8 +55,10 @@ class RegionEntry(TripwireEntry):
 class SceneEntry(Entry):
     uid: Uid
     name: str = ""
+    site: Uid | None = None
     units: str | None = None
     cameras: Entries
+    surfaces: Annotated[list[dict[str, Any]], Field(max_length=500)] = Field(default_factory=list)
     area: Outline = Field(default_factory=list)
     ignore: Masks = Field(default_factory=list)
     classes: dict[str, ObjectClass] = Field(default_factory=dict)
@@ -102,8 +106,10 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
     map_image = _map_image(parsed, folder)
     if legacy and map_image and parsed.scale:
         _map_pixels_to_metres(parsed, map_image)
-    cameras = _each("camera", parsed.cameras, parse_camera, parsed.units)
     metres = metres_per(parsed.units or "m")
+    surfaces = _each("surface", parsed.surfaces, parse_surface, metres)
+    lowest = min([0.0, *(z for surface in surfaces for _, _, z in surface.points)])
+    cameras = _each("camera", parsed.cameras, partial(parse_camera, lowest=lowest), parsed.units)
     with about("area"):
         area = parse_polygon(parsed.area, metres) if parsed.area else ()
     return Scene(
@@ -122,6 +128,8 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
         georeference=_georeference(parsed, map_image),
         output_lla=parsed.output_lla,
         time_zone=parsed.time_zone,
+        surfaces=surfaces,
+        site=parsed.site,
     )
 
 
@@ -218,6 +226,8 @@ def _tripwire(entry: dict[str, Any], metres: float) -> Tripwire:
 def scene_document(scene: Scene) -> dict[str, Any]:
     """A scene in the nested form, as plain JSON values."""
     additions = {
+        "site": scene.site,
+        "surfaces": list(map(surface_document, scene.surfaces)),
         "area": outline_document(scene.area),
         "ignore": list(map(outline_document, scene.ignore)),
         "classes": {

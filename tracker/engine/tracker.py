@@ -9,6 +9,7 @@ from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.motion import change_of_frame
 from floortrack.common.errors import InputError
+from floortrack.common.polygons import union
 from floortrack.tracker.engine.adaptation.agreement import judge_cameras
 from floortrack.tracker.engine.adaptation.cameras import learn_cameras
 from floortrack.tracker.engine.adaptation.embeddings import learn_appearance
@@ -21,7 +22,6 @@ from floortrack.tracker.engine.input.cameras import Rig, time_frames
 from floortrack.tracker.engine.input.classes import Labels
 from floortrack.tracker.engine.input.detections import describe
 from floortrack.tracker.engine.input.embeddings import whiten
-from floortrack.tracker.engine.input.polygons import union
 from floortrack.tracker.engine.lifecycle.encounters import watch_encounters
 from floortrack.tracker.engine.lifecycle.existence import weigh_existence
 from floortrack.tracker.engine.lifecycle.heading import orient

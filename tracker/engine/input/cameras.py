@@ -9,7 +9,7 @@ from floortrack.calibration.camera import Camera
 from floortrack.common.arrays import Bools, Floats, Record, Table
 from floortrack.common.compiled import kernel, routine
 from floortrack.common.errors import InputError
-from floortrack.tracker.engine.input.polygons import enclosed, union
+from floortrack.common.polygons import enclosed, union
 from floortrack.tracker.engine.records import CAMERA
 from floortrack.tracker.engine.workspace import Workspace
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, kernel, routine
-from floortrack.tracker.engine.input.polygons import encloses
+from floortrack.common.polygons import encloses
 from floortrack.tracker.engine.models.measurement import SMALLEST_M
 from floortrack.tracker.engine.models.motion import probability
 from floortrack.tracker.engine.models.visibility import outline, share_inside, within_reach

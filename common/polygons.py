@@ -1,15 +1,14 @@
 """Sets of polygons as tables of edges, which kernels can test points against."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from floortrack.calibration.camera import Polygon
 from floortrack.common.arrays import Bools, Floats
 from floortrack.common.compiled import kernel, routine
 
 
-def union(polygons: Iterable[Polygon]) -> Floats:
+def union(polygons: Iterable[Sequence[Sequence[float]]]) -> Floats:
     """(n, 4) edges from x, y to x, y. All run the same way round, so that overlaps add up."""
     edges = [np.empty((0, 4))]
     for corners in map(np.array, filter(len, polygons)):
