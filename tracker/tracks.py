@@ -57,6 +57,7 @@ class Tracks:
     clock_step: float = 0.0  # by which the scene's clock was set forward since the step before
     swaps: tuple[Swap, ...] = ()  # earlier decisions that this step has taken back
     set_aside: tuple[str, ...] = ()  # the cameras that keep disagreeing with the others
+    renamed: tuple[tuple[str, str], ...] = ()  # ID before and now, of those whom a site has renamed
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -8,6 +8,7 @@ import numpy as np
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.motion import change_of_frame
+from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
 from floortrack.common.polygons import union
 from floortrack.tracker.engine.adaptation.agreement import judge_cameras
@@ -29,6 +30,7 @@ from floortrack.tracker.engine.lifecycle.labels import vote_on_labels
 from floortrack.tracker.engine.lifecycle.merging import merge_duplicates
 from floortrack.tracker.engine.lifecycle.reidentification import identify
 from floortrack.tracker.engine.models.motion import predict
+from floortrack.tracker.engine.output.looks import Looks, latest_looks, resemblances
 from floortrack.tracker.engine.output.report import CameraSets, Reporter
 from floortrack.tracker.engine.output.smoothing import smooth
 from floortrack.tracker.engine.output.table import publish
@@ -139,6 +141,14 @@ class Tracker:
         variances = self._state.learned.cameras["noise"][:, SIDE]
         noise = self._parameters["side_noise"] * np.sqrt(variances)
         return dict(zip(self._rig.numbers, noise.tolist(), strict=True))
+
+    def looks(self) -> Looks:
+        """An embedding of each track of the last step that has one, for a `Site` to share."""
+        return latest_looks(self._state, self._reporter.ids())
+
+    def resemblances(self, first: np.ndarray, second: np.ndarray) -> Floats:
+        """Log odds that pairs of looks, from any trackers, are of one object."""
+        return resemblances(self._state.learned, first, second)
 
     def _begin(self, id_seed: str) -> None:
         self._state = State(Learned(self._rig.table(), np.zeros(0, OBJECT_CLASS)))

@@ -73,6 +73,10 @@ class Reporter:
             set_aside=self.cameras[np.packbits(set_aside, bitorder="little").tobytes()],
         )
 
+    def ids(self) -> dict[int, str]:
+        """Those last reported, by serial."""
+        return dict(zip(self._serials, self._ids, strict=True))
+
     def _swap(self, serials: Ints, first_seen: Floats, since: float) -> Swap:
         first, second = map(self._name, serials.tolist(), first_seen.tolist())
         return Swap(first, second, since)
