@@ -17,6 +17,7 @@ from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones import payloads
 from floortrack.tracker.zones.counts import Totals, ZoneCounts
 from floortrack.tracker.zones.payloads import Message
+from floortrack.tracker.zones.renaming import Renaming
 from floortrack.tracker.zones.roster import Roster, nobody_at, remembered
 from floortrack.tracker.zones.rules import Key, WireRule
 from floortrack.tracker.zones.saving import (
@@ -85,6 +86,8 @@ class ZoneMonitor:
         """
         if tracks.clock_step:
             self._shift_clock(tracks.clock_step)
+        if tracks.renamed:
+            self._rename(Renaming(tracks.renamed))
         events = []
         elapsed = tracks.time - self._last.tracks.time if self._last else 0.0
         if elapsed < 0:
@@ -243,6 +246,14 @@ class ZoneMonitor:
             last, paused = self._last.tracks, self._shown is not self._last
             last = replace(last, time=last.time + seconds, first_seen=last.first_seen + seconds)
             self._last = Roster(last, self._visits.shown)
+            self._shown = self._shown if paused else self._last
+
+    def _rename(self, renaming: Renaming) -> None:
+        self._visits.rename(renaming)
+        self._wires.rename(renaming)
+        if self._last:
+            last, paused = self._last.tracks, self._shown is not self._last
+            self._last = Roster(replace(last, ids=renaming.ids(last.ids)), self._visits.shown)
             self._shown = self._shown if paused else self._last
 
     def _regulated_is_due(self, time: float) -> bool:

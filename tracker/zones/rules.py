@@ -18,6 +18,7 @@ from floortrack.calibration.scene.motion import Motion
 from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones.geometry import RegionShapes, WireShapes, runs_against
+from floortrack.tracker.zones.renaming import Renaming
 from floortrack.tracker.zones.saving import SavedWires
 
 Key = tuple[str, str]  # a zone's uid and a track's ID
@@ -51,6 +52,12 @@ class RegionRule:
     def drop(self, key: Key) -> Visit:
         self._unsettled.discard(key)
         return self.visits.pop(key)
+
+    def rename(self, renaming: Renaming) -> None:
+        visits = renaming.keyed(self.visits)
+        self.visits.clear()  # others hold this very dict
+        self.visits.update(visits)
+        self._unsettled = set(map(renaming.key, self._unsettled))
 
     def locate(self, tracks: Tracks) -> tuple[set[Key], set[Key]]:
         """Who is inside, and who is near a boundary."""
@@ -127,6 +134,12 @@ class WireRule:
     def shift_clock(self, seconds: float) -> None:
         self._time += seconds
         self._hidden = {track: (time + seconds, xy) for track, (time, xy) in self._hidden.items()}
+
+    def rename(self, renaming: Renaming) -> None:
+        self._ids = renaming.ids(self._ids)
+        self._hidden = dict(zip(renaming.ids(self._hidden), self._hidden.values(), strict=True))
+        self._waiting = renaming.keyed(self._waiting)
+        self._unsettled = set(map(renaming.key, self._unsettled))
 
     def update(self, tracks: Tracks) -> dict[Key, int]:
         """The crossings to report now, each with its direction."""

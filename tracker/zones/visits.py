@@ -17,6 +17,7 @@ from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_PARAMETERS
 from floortrack.tracker.io.wire.scene_messages import TrackObject
 from floortrack.tracker.zones.geometry import AreaShape
+from floortrack.tracker.zones.renaming import Renaming
 from floortrack.tracker.zones.roster import Roster
 from floortrack.tracker.zones.rules import Key, RegionRule, Visit
 from floortrack.tracker.zones.saving import SavedVisit
@@ -110,6 +111,14 @@ class Visits:
             self._hidden[key] = Exit(visit.shifted(seconds), time + seconds, track, reason)
         self._arriving = {key: (a + seconds, b + seconds) for key, (a, b) in self._arriving.items()}
         self._interrupted, self._resumed = self._interrupted + seconds, self._resumed + seconds
+
+    def rename(self, renaming: Renaming) -> None:
+        self._rule.rename(renaming)
+        self._arriving = renaming.keyed(self._arriving)
+        self._hidden = {
+            key: leaver._replace(track=replace(leaver.track, id=key[1]))
+            for key, leaver in renaming.keyed(self._hidden).items()
+        }
 
     def update(self, before: Roster, now: Roster, period: float) -> Changes:
         """`period` is the usual time between steps, or 0 if that is not yet known."""
