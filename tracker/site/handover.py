@@ -1,0 +1,141 @@
+"""Gives one scene's tracks the site's IDs, step by step. It never waits for a neighbour."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
+from floortrack.tracker.packing import pack, unpack
+from floortrack.tracker.site import columns as c
+from floortrack.tracker.site.appearance import Appearance, Observer
+from floortrack.tracker.site.badges import Badge, Badges
+from floortrack.tracker.site.board import LONGEST_PERIOD_S, Board
+from floortrack.tracker.site.digest import Digest, Tabulator, bounds_of, tags_of
+from floortrack.tracker.site.neighbour import Neighbour, Ours, Verdict, rows_in, without
+from floortrack.tracker.site.parameters import PARAMETERS
+from floortrack.tracker.site.rules import Round
+from floortrack.tracker.tracks import Swap, Tracks
+
+
+class Handover:
+    def __init__(self, scene: Scene, board: Board) -> None:
+        self._badges, self._appearance = Badges(board.memory_s), Appearance()
+        self._past: deque[tuple[float, list[str], Floats]] = deque()  # time, keys and table
+        self._keys: list[str] = []  # of the last step; the next two run parallel to it
+        self._ids: list[str] = []
+        self._worn = np.empty((3, 0))  # FIRST_SEEN, RANK and STANDING
+        self._time = self._weighed = -math.inf
+        self.set_scene(scene, board)
+
+    def set_scene(self, scene: Scene, board: Board) -> None:
+        self._uid, self._board, self._tabulator = scene.uid, board, Tabulator(scene.classes)
+        self._neighbours: dict[str, Neighbour] = {}
+
+    def carry_on_from(self, tracks: Tracks) -> None:
+        """For a scene that joins a site while it runs: these were published under their keys."""
+        self._badges.follow(tracks, tracks.time)
+        self._time = tracks.time
+
+    def name(self, tracks: Tracks, observer: Observer | None = None) -> tuple[Tracks, Digest]:
+        """The same tracks under the site's IDs, and their digest, which this has posted."""
+        badges, now, looks, renamed = self._badges, tracks.time, {}, ()
+        if tracks.clock_step:
+            badges.shift_clock(tracks.clock_step)
+            self._time += tracks.clock_step
+        swaps = tuple(filter(None, map(self._undo, tracks.swaps)))
+        changed = bool(tracks.swaps) or tracks.ids != self._keys
+        appeared = badges.follow(tracks, self._time) if changed else set()
+        self._keys, self._time, table = tracks.ids, now, self._tabulator.table(tracks)
+        self._remember(table)
+        if appeared or tracks.swaps or round(abs(now - self._weighed), 3) >= PARAMETERS.weigh_s:
+            looks = self._appearance.update(observer, now)
+            renamed, changed = self._weigh(table, appeared), True
+        if changed:
+            worn = badges.shown.values()
+            self._ids = [badge.id for badge in worn]
+            self._worn = np.array([(b.first_seen, b.rank, b.standing) for b in worn]).reshape(-1, 3).T
+        table[:, c.FIRST_SEEN], table[:, c.RANK], table[:, c.STANDING] = self._worn
+        looks = {badges.id_of(key): look for key, look in looks.items()}
+        described = tracks.categories, tracks.cameras, tracks.metadata
+        self._board.post(digest := Digest(self._uid, now, self._ids, table, *described, looks))
+        ids, first_seen = self._ids.copy(), self._worn[0].copy()
+        return replace(tracks, ids=ids, first_seen=first_seen, swaps=swaps, renamed=renamed), digest
+
+    def save(self) -> bytes:
+        """The board is not saved, so an ID that has gone on elsewhere is struck off here."""
+        badges = {}
+        for key, badge in self._badges.hidden.items():
+            badges[key] = copy = msgspec.structs.replace(badge)
+            if (claim := self._board.claims.get(badge.id)) and claim.outlasts(badge.hidden):
+                copy.renew(key, badge.hidden)
+        for key, badge in self._badges.shown.items():
+            badges[key] = msgspec.structs.replace(badge, hidden=self._time)
+        return pack(badges)
+
+    def restore(self, saved: bytes) -> None:
+        """Everybody is hidden until shown again. After the first step it changes nothing."""
+        badges = unpack(saved, dict[str, Badge])
+        if self._time == -math.inf:
+            self._badges.hidden = badges
+
+    def _undo(self, swap: Swap) -> Swap | None:
+        """The engine has taken a swap back. Returns what that does to the site's IDs."""
+        keys = {swap.first, swap.second}
+        for neighbour in self._neighbours.values():
+            neighbour.forget(keys)
+        self._past = deque((time, without(keys, old), table) for time, old, table in self._past)
+        if self._badges.outlast(swap):
+            return None
+        return Swap(self._badges.id_of(swap.first), self._badges.id_of(swap.second), swap.since)
+
+    def _remember(self, table: Floats) -> None:
+        past, now = self._past, self._time
+        while past and not now - PARAMETERS.late_s - LONGEST_PERIOD_S < past[0][0] < now:
+            past.popleft()
+        past.append((now, self._keys, table))
+
+    def _weigh(self, table: Floats, appeared: set[int]) -> tuple[tuple[str, str], ...]:
+        """Apply the rules. Returns the IDs that have changed, of tracks that were shown before."""
+        dt, self._weighed = min(abs(self._time - self._weighed), LONGEST_PERIOD_S), self._time
+        if not (badges := list(self._badges.shown.values())):
+            return ()
+        sharpness = 1 / (1 + (table[:, c.XX] + table[:, c.YY]) / PARAMETERS.sharp**2)
+        self._badges.credit((dt * sharpness).tolist(), dt)
+        before = [badge.id for badge in badges]
+        verdicts = self._verdicts(table, badges, before)
+        Round(self._uid, self._time, self._keys, badges, appeared, verdicts, self._board).decide()
+        pairs = enumerate(zip(before, badges, strict=True))
+        return tuple((old, b.id) for row, (old, b) in pairs if old != b.id and row not in appeared)
+
+    def _verdicts(self, table: Floats, badges: list[Badge], ids: list[str]) -> dict[str, Verdict]:
+        now, appeared = self._time, np.array([badge.appeared for badge in badges])
+        appeared[appeared < now - PARAMETERS.open_s] = -math.inf
+        ours = Ours(now, self._keys, tags_of(ids), appeared, self._appearance)
+        bounds, nobody, verdicts, neighbours = bounds_of(table), [False] * len(ids), {}, {}
+        for uid, lane in self._board.lanes.items():
+            if uid == self._uid or not (theirs := lane.at(now)):
+                continue
+            if lane.reaches(theirs, bounds):
+                neighbours[uid] = self._neighbours.get(uid) or Neighbour()
+                verdicts[uid] = neighbours[uid].judge(ours, self._at(theirs.time), theirs, lane)
+            else:
+                verdicts[uid] = Verdict(theirs, nobody, nobody, [])
+        self._neighbours = neighbours
+        return verdicts
+
+    def _at(self, time: float) -> Floats:
+        """The present tracks' rows as they were nearest to a time, for those that were there."""
+        (nearest, keys, then), table = self._past[-1], self._past[-1][2]
+        for past in reversed(self._past):
+            if abs(past[0] - time) > abs(nearest - time):
+                break
+            nearest, keys, then = past
+        if keys == self._keys:
+            return then
+        rows, table = rows_in(keys, self._keys), table.copy()
+        table[rows >= 0] = then[rows[rows >= 0]]
+        return table

@@ -1,0 +1,89 @@
+"""The three rules by which every scene changes its IDs, each on the digests that it has.
+
+1. A track that is not where its ID's leader says gives the ID up.
+2. Of two IDs that are surely one object's, the one with the better standing prevails.
+3. The lead passes to a scene that sees the object clearly better, or that alone still shows it.
+"""
+
+import math
+from dataclasses import dataclass
+
+from floortrack.tracker.site.badges import Badge
+from floortrack.tracker.site.board import Board
+from floortrack.tracker.site.neighbour import Offer, Verdict
+from floortrack.tracker.site.parameters import PARAMETERS
+
+
+@dataclass(frozen=True)
+class Round:
+    scene: str
+    now: float
+    keys: list[str]
+    badges: list[Badge]  # of those tracks
+    appeared: set[int]  # the rows that the step before did not show
+    verdicts: dict[str, Verdict]  # of the neighbours that have told of about this time
+    board: Board
+
+    def decide(self) -> None:
+        strays = self._strays()
+        for row in sorted(strays - self._adopt(strays)):
+            self.badges[row].renew(self.keys[row], self.now)
+        self._lead()
+
+    def _strays(self) -> set[int]:
+        strays, claims, appeared = set(), self.board.claims, self.appeared
+        worn = {badge.id for row, badge in enumerate(self.badges) if row not in appeared}
+        for row in sorted(appeared):
+            if self.badges[row].id in worn:
+                strays.add(row)
+            worn.add(self.badges[row].id)
+        for row, badge in enumerate(self.badges):
+            claim, back = claims.get(badge.id), row in appeared
+            if not claim or (not back and (badge.rank, self.scene) >= (claim.rank, claim.scene)):
+                continue
+            badge.rank, verdict = 0, self.verdicts.get(claim.scene)
+            if verdict and verdict.agrees[row]:
+                continue
+            # One who comes back has to prove it, if the ID has been in use meanwhile.
+            if (back and claim.outlasts(badge.hidden)) or (verdict and badge.id in verdict.theirs.rows):
+                strays.add(row)
+        return strays
+
+    def _adopt(self, strays: set[int]) -> set[int]:
+        """Returns the rows that have taken another ID."""
+        offers = sorted(offer for verdict in self.verdicts.values() for offer in verdict.offers)
+        worn = {b.id for row, b in enumerate(self.badges if offers else ()) if row not in strays}
+        taken: set[int] = set()
+        for offer in offers:
+            badge, claim = self.badges[offer.row], self.board.claims.get(offer.id)
+            if not claim or claim.scene != offer.scene or offer.id in worn or offer.row in taken:
+                continue
+            if offer.row in strays or _prevails(offer, badge):
+                badge.id, badge.first_seen, badge.standing = offer.id, offer.first_seen, -offer.weakness
+                badge.rank, badge.taken = 0, self.now
+                if offer.first_seen < self.now - PARAMETERS.open_s:
+                    badge.appeared = -math.inf
+                taken.add(offer.row)
+                worn.add(offer.id)
+        return taken
+
+    def _lead(self) -> None:
+        for row, badge in enumerate(self.badges):
+            if not badge.rank and self._may_lead(row, badge):
+                badge.rank = self.board.next_rank(badge.id)
+
+    def _may_lead(self, row: int, badge: Badge) -> bool:
+        claim = self.board.claims.get(badge.id)
+        if not claim or claim.until < math.inf or claim.scene == self.scene:
+            return True
+        if verdict := self.verdicts.get(claim.scene):
+            return verdict.sharper[row]
+        # It is down or late. If it is we who are late, we have no say.
+        return self.board.lanes[claim.scene].digests[-1].time < self.now
+
+
+def _prevails(offer: Offer, badge: Badge) -> bool:
+    """Two scenes compare standings of slightly different times, so near ties go by age."""
+    if abs(offer.weakness + badge.standing) < PARAMETERS.tie_s:
+        return (offer.first_seen, offer.id) < (badge.first_seen, badge.id)
+    return -offer.weakness > badge.standing
