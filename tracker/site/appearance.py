@@ -42,12 +42,12 @@ class Appearance:
         self._shared = now
         return self._means
 
-    def odds(self, keys: list[str], theirs: list[np.ndarray | None]) -> Floats | float:
-        """Log odds that each of these tracks is the one with that look."""
+    def odds(self, pairs: list[tuple[str, np.ndarray | None]]) -> Floats | float:
+        """Log odds that the track with each key is the one with that look."""
         if not self._observer:
             return 0.0
-        first, second = np.zeros((2, len(keys), EMBEDDING_DIMS), np.float32)
-        for row, (key, look) in enumerate(zip(keys, theirs, strict=True)):
+        first, second = np.zeros((2, len(pairs), EMBEDDING_DIMS), np.float32)
+        for row, (key, look) in enumerate(pairs):
             if key in self._means and look is not None:
                 first[row], second[row] = self._means[key], look
         most = PARAMETERS.most_unlike

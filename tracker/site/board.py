@@ -46,7 +46,7 @@ class Lane:
         self.period = 0.0
         self.leads: dict[str, int] = {}  # the ranks of its claims, in the newest digest
         self.left: dict[str, Floats] = {}  # the last (1, COLUMNS) of those who may be on their way
-        self.left_bounds = bounds_of(_NO_ROWS)
+        self.left_table, self.left_bounds = _NO_ROWS, bounds_of(_NO_ROWS)
         self.gone: dict[str, float] = {}  # when it last showed them; both are oldest first
         self.looks: Looks = {}
 
@@ -60,19 +60,14 @@ class Lane:
                 break
         return nearest
 
-    def reaches(self, digest: Digest, bounds: list[float]) -> bool:
-        """Whether anyone in one of its digests, or anyone who has left, is near these bounds."""
-        x0, y0, x1, y1 = bounds
-        return any(
-            max(x0 - right, y0 - top, left - x1, bottom - y1) < PARAMETERS.widest
-            for left, bottom, right, top in (digest.bounds, self.left_bounds)
-        )
+    def list_left(self) -> None:
+        self.left_table = np.concatenate([_NO_ROWS, *self.left.values()])
+        self.left_bounds = bounds_of(self.left_table)
 
     def add(self, digest: Digest) -> None:
         digests = self.digests
         if digests and digest.time <= digests[-1].time:  # a new timeline, or its clock was set
             digests.clear()
-            self.left.clear()
         if digests:
             self.period = next_period(self.period, digest.time - digests[-1].time)
         digests.append(digest)
@@ -115,7 +110,8 @@ class Board:
         if old := self.claims.get(uid):
             if (new.rank, new.scene) < (old.rank, old.scene) and old.until == math.inf:
                 return
-            self.lanes[old.scene].left.pop(uid, None)
+            if self.lanes[old.scene].left.pop(uid, None) is not None:
+                self.lanes[old.scene].list_left()
             self.lanes[old.scene].gone.pop(uid, None)
         self.claims[uid] = new
 
@@ -133,6 +129,6 @@ class Board:
         while gone and (len(gone) > MOST_GONE or abs(now - next(iter(gone.values()))) > self.memory_s):
             del gone[uid := next(iter(gone))], self.claims[uid]
             left.pop(uid, None)
-        lane.left_bounds = bounds_of(np.concatenate([_NO_ROWS, *left.values()]))
+        lane.list_left()
         if lane.looks:
             lane.looks = {u: look for u, look in lane.looks.items() if u in digest.rows or u in left}

@@ -14,6 +14,7 @@ from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.classes import class_of
 from floortrack.tracker.engine.output.looks import Looks
 from floortrack.tracker.site import columns as c
+from floortrack.tracker.site.parameters import PARAMETERS
 from floortrack.tracker.tracks import Tracks
 
 
@@ -47,6 +48,13 @@ class Digest:
 def bounds_of(table: Floats) -> list[float]:
     xs, ys = table[:, c.X].tolist(), table[:, c.Y].tolist()
     return [min(xs), min(ys), max(xs), max(ys)] if xs else [math.inf] * 2 + [-math.inf] * 2
+
+
+def are_near(first: list[float], second: list[float]) -> bool:
+    """Of two bounds."""
+    x0, y0, x1, y1 = first
+    left, bottom, right, top = second
+    return max(x0 - right, y0 - top, left - x1, bottom - y1) < PARAMETERS.widest
 
 
 def tags_of(ids: list[str]) -> Ints:

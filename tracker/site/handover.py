@@ -14,8 +14,9 @@ from floortrack.tracker.site import columns as c
 from floortrack.tracker.site.appearance import Appearance, Observer
 from floortrack.tracker.site.badges import Badge, Badges
 from floortrack.tracker.site.board import LONGEST_PERIOD_S, Board
-from floortrack.tracker.site.digest import Digest, Tabulator, bounds_of, tags_of
-from floortrack.tracker.site.neighbour import Neighbour, Ours, Verdict, rows_in, without
+from floortrack.tracker.site.digest import Digest, Tabulator, are_near, bounds_of, tags_of
+from floortrack.tracker.site.gaps import bridge
+from floortrack.tracker.site.neighbour import Neighbour, Offer, Verdict, rows_in, without
 from floortrack.tracker.site.parameters import PARAMETERS
 from floortrack.tracker.site.rules import Round
 from floortrack.tracker.tracks import Swap, Tracks
@@ -106,26 +107,37 @@ class Handover:
         sharpness = 1 / (1 + (table[:, c.XX] + table[:, c.YY]) / PARAMETERS.sharp**2)
         self._badges.credit((dt * sharpness).tolist(), dt)
         before = [badge.id for badge in badges]
-        verdicts = self._verdicts(table, badges, before)
-        Round(self._uid, self._time, self._keys, badges, appeared, verdicts, self._board).decide()
+        verdicts = self._verdicts(table, before)
+        bridges = self._bridges(table, verdicts)
+        Round(self._uid, self._time, self._keys, badges, appeared, verdicts, bridges, self._board).decide()
         pairs = enumerate(zip(before, badges, strict=True))
         return tuple((old, b.id) for row, (old, b) in pairs if old != b.id and row not in appeared)
 
-    def _verdicts(self, table: Floats, badges: list[Badge], ids: list[str]) -> dict[str, Verdict]:
-        now, appeared = self._time, np.array([badge.appeared for badge in badges])
-        appeared[appeared < now - PARAMETERS.open_s] = -math.inf
-        ours = Ours(now, self._keys, tags_of(ids), appeared, self._appearance)
-        bounds, nobody, verdicts, neighbours = bounds_of(table), [False] * len(ids), {}, {}
+    def _verdicts(self, table: Floats, ids: list[str]) -> dict[str, Verdict]:
+        now, tags, bounds = self._time, tags_of(ids), bounds_of(table)
+        nobody, no_odds, verdicts, neighbours = [False] * len(ids), np.zeros(len(ids)), {}, {}
         for uid, lane in self._board.lanes.items():
             if uid == self._uid or not (theirs := lane.at(now)):
                 continue
-            if lane.reaches(theirs, bounds):
-                neighbours[uid] = self._neighbours.get(uid) or Neighbour()
-                verdicts[uid] = neighbours[uid].judge(ours, self._at(theirs.time), theirs, lane)
+            if are_near(bounds, theirs.bounds):
+                neighbour = neighbours[uid] = self._neighbours.get(uid) or Neighbour()
+                verdicts[uid] = neighbour.judge(now, self._keys, tags, self._at(theirs.time), theirs)
             else:
-                verdicts[uid] = Verdict(theirs, nobody, nobody, [])
+                verdicts[uid] = Verdict(theirs, nobody, nobody, [], no_odds)
         self._neighbours = neighbours
         return verdicts
+
+    def _bridges(self, table: Floats, verdicts: dict[str, Verdict]) -> list[Offer]:
+        """Those who have left this very scene compete, though it is for its engine to find them."""
+        since, worn = self._time - PARAMETERS.open_s, self._badges.shown.items()
+        new = {row: (key, b) for row, (key, b) in enumerate(worn) if b.appeared >= since}
+        if not new:
+            return []
+        bounds, rivals = bounds_of(table[list(new)]), np.zeros(len(table))
+        for uid in self._neighbours:
+            rivals = np.maximum(rivals, verdicts[uid].odds)
+        lanes = [lane for lane in self._board.lanes.values() if are_near(bounds, lane.left_bounds)]
+        return bridge(new, table, rivals, lanes, self._appearance)
 
     def _at(self, time: float) -> Floats:
         """The present tracks' rows as they were nearest to a time, for those that were there."""

@@ -7,7 +7,7 @@ import numpy as np
 from floortrack.common.arrays import Floats, Ints, Record, Table
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import near_pairs
-from floortrack.tracker.site.columns import AGE, AGILITY, FAMILY, HEIGHT, LENGTH, SPEED, TIME, UNSEEN, VX, VY, XX, XY, YY, X, Y, Z
+from floortrack.tracker.site.columns import AGE, AGILITY, FAMILY, HEIGHT, LENGTH, SPEED, TIME, VX, VY, XX, XY, YY, X, Y, Z
 
 NEVER = -1e3  # log odds
 STEEPEST = 0.7  # rise over run, as of stairs
@@ -21,14 +21,20 @@ def _log_density(squared: float, determinant: float, tails: float) -> float:
 
 
 @routine
+def _unsettled(row: Floats, params: Record) -> float:
+    """From 1 for a new track to 0. First boxes are few, and often show only part of the object."""
+    return 1 / (1 + (row[AGE] / params.settling_s) ** 2)
+
+
+@routine
 def _velocity_variance(row: Floats, params: Record) -> float:
-    unsettled = 1 / (1 + (row[AGE] / params.settling_s) ** 2)
-    return row[SPEED] ** 2 * (params.velocity_noise**2 + unsettled) / 2
+    return row[SPEED] ** 2 * (params.velocity_noise**2 + _unsettled(row, params)) / 2
 
 
 @routine
 def _same_height(a: Floats, b: Floats, params: Record) -> float:
-    own = params.height_noise**2
+    unsettled = _unsettled(a, params) + _unsettled(b, params)
+    own = params.height_noise**2 + unsettled * params.height_spread**2
     anyone = own + params.height_spread**2
     taller = 2 * (a[HEIGHT] - b[HEIGHT]) / (a[HEIGHT] + b[HEIGHT])
     return taller**2 * (1 / anyone - 1 / own) / 2 + math.log(anyone / own) / 2
@@ -78,23 +84,15 @@ def circles(table: Floats, time: float, params: Record) -> Floats:
 
 
 @kernel
-def compare(
-    ours: Floats, theirs: Floats, shown: int, appeared: Floats, time: float, record: Table
-) -> tuple[Ints, Ints, Ints, Floats]:
-    """The pairs of rows that are near each other at a time, and the log odds that each is one.
+def compare(ours: Floats, theirs: Floats, time: float, record: Table) -> tuple[Ints, Ints, Ints, Floats]:
+    """The pairs of rows that are near each other at a time.
 
-    Returns where each of our rows' pairs start, and the pairs' rows, columns and odds. Their rows
-    from `shown` on have left, and can only be those of ours that have `appeared` since.
+    Returns where each of our rows' pairs start, and the pairs' rows, columns and `likelihood`.
     """
     params = record[0]
     starts, columns, fits = near_pairs(circles(ours, time, params), circles(theirs, time, params))
     rows = np.full(starts[-1], 0)
     for row in range(len(ours)):
         for pair in range(starts[row], starts[row + 1]):
-            other, area = theirs[columns[pair]], params.overlap_area
-            if columns[pair] >= shown:
-                gap = appeared[row] - (other[TIME] - other[UNSEEN])
-                area = params.gap_area * (-params.late_s < gap < params.gap_s)
-            rows[pair] = row
-            fits[pair] = likelihood(ours[row], other, params) + math.log(area) if area else NEVER
+            rows[pair], fits[pair] = row, likelihood(ours[row], theirs[columns[pair]], params)
     return starts, rows, columns[: starts[-1]], fits[: starts[-1]]

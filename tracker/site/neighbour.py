@@ -1,4 +1,4 @@
-"""One scene's running comparison of its tracks with those of one other."""
+"""One scene's running comparison of its tracks with those that one other scene shows."""
 
 import math
 from typing import NamedTuple
@@ -7,42 +7,34 @@ import numpy as np
 
 from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.site import columns as c
-from floortrack.tracker.site.appearance import Appearance
-from floortrack.tracker.site.board import Lane
-from floortrack.tracker.site.digest import Digest, tags_of
-from floortrack.tracker.site.likeness import NEVER, compare
+from floortrack.tracker.site.digest import Digest
+from floortrack.tracker.site.likeness import compare
 from floortrack.tracker.site.pairing import accumulate, settle
 from floortrack.tracker.site.parameters import PARAMETERS, RECORD
 
 
-class Ours(NamedTuple):
-    """A scene's n tracks, to be compared."""
-
-    time: float
-    keys: list[str]  # the engine's IDs
-    tags: Ints  # of the site's
-    appeared: Floats  # when, if it may have come across a gap; or else minus infinity
-    appearance: Appearance
-
-
 class Offer(NamedTuple):
-    """A neighbour's track that one of ours surely is, and that has another ID."""
+    """An ID whose object one of our tracks surely is."""
 
-    left: bool  # the neighbour no longer shows it
-    weakness: float  # its standing, negated, so that the best offer sorts first
+    left: bool  # nobody shows it any more
+    standing: float
+    first_seen: float
     id: str
     row: int  # ours
-    first_seen: float
-    scene: str
+
+    @classmethod
+    def of(cls, row: int, uid: str, theirs: Floats, left: bool = False) -> "Offer":
+        return cls(left, float(theirs[c.STANDING]), float(theirs[c.FIRST_SEEN]), uid, row)
 
 
 class Verdict(NamedTuple):
-    """What a comparison says of our n tracks."""
+    """What a comparison says of each of our n tracks."""
 
     theirs: Digest
     agrees: list[bool]  # it is the neighbour's track with the same ID
     sharper: list[bool]  # it plainly is, and we see it clearly better
-    offers: list[Offer]
+    offers: list[Offer]  # of other IDs
+    odds: Floats  # log odds that it is one whom the neighbour has known for a while, or 0
 
 
 class Neighbour:
@@ -54,38 +46,18 @@ class Neighbour:
     def forget(self, keys: set[str]) -> None:
         self._keys = without(keys, self._keys)
 
-    def judge(self, ours: Ours, table: Floats, theirs: Digest, lane: Lane) -> Verdict:
-        """`table` has our rows of about their time. Those who have just left them compete too."""
-        ids, others, tags, shown = theirs.ids, theirs.table, theirs.tags, len(theirs.ids)
-        if lane.left and ours.appeared.max() > -math.inf:
-            left = [uid for uid in lane.left if uid not in theirs.rows]
-            ids, tags = ids + left, np.concatenate([tags, tags_of(left)])
-            others = np.concatenate([others, *map(lane.left.__getitem__, left)])
-        starts, rows, columns, fits = compare(table, others, shown, ours.appeared, ours.time, RECORD)
-        tags = tags[columns]
-        gains, same = self._accumulate(ours, starts, tags, fits), ours.tags[rows] == tags
-        gains = gains + PARAMETERS.hold * same
-        if len(ids) > shown:
-            pairs = np.flatnonzero((columns >= shown) & (fits > NEVER / 2))
-            gains[pairs] = fits[pairs] + PARAMETERS.hold * same[pairs]
-            if lane.looks and len(pairs):
-                keys = [ours.keys[row] for row in rows[pairs]]
-                looks = [lane.looks.get(ids[column]) for column in columns[pairs]]
-                gains[pairs] += ours.appearance.odds(keys, looks)
-        agrees, sharper, sure = settle(starts, columns, gains, fits, same, table, others, RECORD)
-        offers = [
-            Offer(k >= shown, -float(others[k, c.STANDING]), ids[k], row, float(others[k, c.FIRST_SEEN]), theirs.scene)
-            for row, k in sure.tolist()
-        ]
-        return Verdict(theirs, agrees.tolist(), sharper.tolist(), offers)
-
-    def _accumulate(self, ours: Ours, starts: Ints, tags: Ints, fits: Floats) -> Floats:
-        dt = abs(ours.time - self._time)
-        before = rows_in(self._keys if dt < 2 * PARAMETERS.evidence_s else [], ours.keys)
-        old = self._starts, self._tags, self._evidence
-        self._evidence = accumulate(starts, tags, fits, before, *old, dt, RECORD)
-        self._keys, self._starts, self._tags, self._time = ours.keys, starts, tags, ours.time
-        return self._evidence
+    def judge(self, now: float, keys: list[str], tags: Ints, table: Floats, theirs: Digest) -> Verdict:
+        """Our tracks' keys, the tags of their IDs, and their rows of about the neighbour's time."""
+        starts, rows, columns, fits = compare(table, theirs.table, theirs.time, RECORD)
+        fits += math.log(PARAMETERS.overlap_area)
+        before, their_tags = rows_in(self._keys, keys), theirs.tags[columns]
+        earlier, dt = (self._starts, self._tags, self._evidence), abs(now - self._time)
+        self._evidence = accumulate(starts, their_tags, fits, before, *earlier, dt, RECORD)
+        self._keys, self._starts, self._tags, self._time = keys, starts, their_tags, now
+        pairs = starts, columns, self._evidence, fits, tags[rows] == their_tags
+        agrees, sharper, sure, odds = settle(*pairs, table, theirs.table, RECORD)
+        offers = [Offer.of(row, theirs.ids[k], theirs.table[k]) for row, k in sure.tolist()]
+        return Verdict(theirs, agrees.tolist(), sharper.tolist(), offers, odds)
 
 
 def rows_in(earlier: list[str], keys: list[str]) -> Ints:

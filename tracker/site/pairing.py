@@ -7,7 +7,7 @@ import numpy as np
 from floortrack.common.arrays import Bools, Floats, Ints, Table
 from floortrack.common.compiled import allocating, kernel
 from floortrack.tracker.engine.association.assignment import assign
-from floortrack.tracker.site.columns import XX, YY
+from floortrack.tracker.site.columns import FIRST_SEEN, TIME, XX, YY
 
 
 @kernel
@@ -47,8 +47,8 @@ def _gain(starts: Ints, columns: Ints, gains: Floats, row: int, column: int) -> 
     return 0.0
 
 
-@allocating
-def _pair_up(starts: Ints, columns: Ints, gains: Floats, count: int) -> tuple[Ints, Floats]:
+@kernel
+def pair_up(starts: Ints, columns: Ints, gains: Floats, count: int) -> tuple[Ints, Floats]:
     """Each row's pair in the best assignment to `count` columns, or -1, and its margin.
 
     That is what the total would lose if the row stayed alone, or changed places with a rival.
@@ -76,27 +76,32 @@ def _pair_up(starts: Ints, columns: Ints, gains: Floats, count: int) -> tuple[In
 def settle(
     starts: Ints,
     columns: Ints,
-    gains: Floats,
+    evidence: Floats,
     fits: Floats,
     same: Bools,
     ours: Floats,
     theirs: Floats,
     record: Table,
-) -> tuple[Bools, Bools, Ints]:
-    """The makings of a `Verdict`. `same` marks the pairs that have one ID already.
+) -> tuple[Bools, Bools, Ints, Floats]:
+    """The makings of a `Verdict`, with offers as (m, 2) row and column.
 
-    The last is (m, 2) row and column of the sure pairs that have two.
+    `same` marks the pairs that have one ID already.
     """
-    params, count = record[0], 0
-    chosen, margins = _pair_up(starts, columns, gains, len(theirs))
+    params, count, gains = record[0], 0, evidence.copy()
+    for pair in range(len(gains)):
+        gains[pair] += params.hold * same[pair]
+    chosen, margins = pair_up(starts, columns, gains, len(theirs))
     agrees, sharper = np.zeros(len(ours), np.bool_), np.zeros(len(ours), np.bool_)
-    sure = np.empty((len(ours), 2), np.int64)
+    sure, odds = np.empty((len(ours), 2), np.int64), np.full(len(ours), 0.0)
     for row, pair in enumerate(chosen):
-        if pair >= 0 and same[pair]:
-            own, other = ours[row], theirs[columns[pair]]
+        if pair < 0:
+            continue
+        own, other = ours[row], theirs[columns[pair]]
+        odds[row] = gains[pair] * (other[FIRST_SEEN] < other[TIME] - params.open_s)
+        if same[pair]:
             better = params.better * (own[XX] + own[YY]) < other[XX] + other[YY]
             agrees[row], sharper[row] = True, better and fits[pair] > 0
-        elif pair >= 0 and margins[row] > params.sure:
+        elif margins[row] > params.sure:
             sure[count, 0], sure[count, 1] = row, columns[pair]
             count += 1
-    return agrees, sharper, sure[:count]
+    return agrees, sharper, sure[:count], odds

@@ -21,7 +21,7 @@ class Parameters:
     size_share: float = 0.1  # of the object's length, likewise
     level: float = 0.6  # metres of z, besides a slope's share of the way between
     velocity_noise: float = 0.25  # as a share of the class's speed
-    height_noise: float = 0.04  # as a share of the height
+    height_noise: float = 0.03  # as a share of the height
     height_spread: float = 0.09  # likewise, between different objects
     agility: float = 0.8  # against the class's figure, for someone who is passing through
     tails: float = 10.0  # degrees of freedom
@@ -38,7 +38,7 @@ class Parameters:
     merge: float = 0.0  # above which the site shows two IDs as one
     better: float = 1.5  # the ratio of variances at which the lead passes to another scene
     sharp: float = 0.25  # metres of uncertainty at which a track's time counts half
-    standing_s: float = 20.0  # the memory of an ID's standing
+    standing_s: float = 8.0  # the memory of an ID's standing
     absence_s: float = 2.0  # and while its track is hidden
     tie_s: float = 0.7  # of standing, within which the older ID prevails
 

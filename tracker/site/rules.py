@@ -22,6 +22,7 @@ class Round:
     badges: list[Badge]  # of those tracks
     appeared: set[int]  # the rows that the step before did not show
     verdicts: dict[str, Verdict]  # of the neighbours that have told of about this time
+    bridges: list[Offer]  # from across a gap
     board: Board
 
     def decide(self) -> None:
@@ -33,6 +34,7 @@ class Round:
     def _strays(self) -> set[int]:
         strays, claims, appeared = set(), self.board.claims, self.appeared
         worn = {badge.id for row, badge in enumerate(self.badges) if row not in appeared}
+        bridged = {(offer.row, offer.id) for offer in self.bridges}
         for row in sorted(appeared):
             if self.badges[row].id in worn:
                 strays.add(row)
@@ -42,24 +44,31 @@ class Round:
             if not claim or (not back and (badge.rank, self.scene) >= (claim.rank, claim.scene)):
                 continue
             badge.rank, verdict = 0, self.verdicts.get(claim.scene)
-            if verdict and verdict.agrees[row]:
+            if (verdict and verdict.agrees[row]) or (row, badge.id) in bridged:
                 continue
             # One who comes back has to prove it, if the ID has been in use meanwhile.
             if (back and claim.outlasts(badge.hidden)) or (verdict and badge.id in verdict.theirs.rows):
                 strays.add(row)
         return strays
 
+    def _offers(self) -> list[Offer]:
+        """Those that come from the IDs' leaders, the best first."""
+        claims = self.board.claims
+        offers = [offer for offer in self.bridges if claims[offer.id].scene != self.scene]
+        for scene, verdict in self.verdicts.items():
+            for offer in verdict.offers:
+                if (claim := claims.get(offer.id)) and claim.scene == scene:
+                    offers.append(offer)
+        return sorted(offers, key=lambda offer: (offer.left, -offer.standing, offer.id))
+
     def _adopt(self, strays: set[int]) -> set[int]:
         """Returns the rows that have taken another ID."""
-        offers = sorted(offer for verdict in self.verdicts.values() for offer in verdict.offers)
+        offers, taken = self._offers(), set()
         worn = {b.id for row, b in enumerate(self.badges if offers else ()) if row not in strays}
-        taken: set[int] = set()
         for offer in offers:
-            badge, claim = self.badges[offer.row], self.board.claims.get(offer.id)
-            if not claim or claim.scene != offer.scene or offer.id in worn or offer.row in taken:
-                continue
-            if offer.row in strays or _prevails(offer, badge):
-                badge.id, badge.first_seen, badge.standing = offer.id, offer.first_seen, -offer.weakness
+            badge, free = self.badges[offer.row], offer.id not in worn and offer.row not in taken
+            if free and (offer.row in strays or _prevails(offer, badge)):
+                badge.id, badge.first_seen, badge.standing = offer.id, offer.first_seen, offer.standing
                 badge.rank, badge.taken = 0, self.now
                 if offer.first_seen < self.now - PARAMETERS.open_s:
                     badge.appeared = -math.inf
@@ -84,6 +93,6 @@ class Round:
 
 def _prevails(offer: Offer, badge: Badge) -> bool:
     """Two scenes compare standings of slightly different times, so near ties go by age."""
-    if abs(offer.weakness + badge.standing) < PARAMETERS.tie_s:
+    if abs(offer.standing - badge.standing) < PARAMETERS.tie_s:
         return (offer.first_seen, offer.id) < (badge.first_seen, badge.id)
-    return -offer.weakness > badge.standing
+    return offer.standing > badge.standing
