@@ -36,7 +36,7 @@ class Swap(NamedTuple):
     since: float
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # a frozen one takes four times as long to make
 class Tracks:
     """n tracks as parallel columns, in the world frame, in metres, seconds and radians."""
 

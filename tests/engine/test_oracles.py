@@ -36,7 +36,7 @@ def fused(states, classes, detections, i, time_offset, cameras, parameters, rows
     camera, scratch = cameras[i], np.zeros(DIMS)
     state, cls, detection, params = states[0], classes[0], detections[i], parameters[0]
     detection.redundancy = 1.0
-    fuse(state, True, cls, detection, time_offset, 0.0, camera, params, rows, scratch)
+    fuse(state, True, cls, detection, 0, time_offset, 0.0, camera, params, rows, scratch)
 
 
 @njit
@@ -98,7 +98,8 @@ def test_prediction_is_filterpys(label, dt):
         Q[np.ix_(*[[position, velocity]] * 2)] = Q_continuous_white_noise(2, dt, density)
     x, P = reference_predict(*gaussian(tracks["state"], n), F[:n, :n], Q[:n, :n])
 
-    predict(work._replace(tracks=tracks, parameters=parameters, counters=np.ones(2, int)), dt)
+    work.put(tracks=tracks, parameters=parameters, counters=np.ones(2, int))
+    predict(work, dt)
     ours, motion = gaussian(tracks["state"], n), [i for axis in axes for i in axis[:2]]
     block = np.ix_(motion, motion)
     assert_same((ours[0][motion], ours[1][block]), (x[motion], P[block]))

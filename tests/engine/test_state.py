@@ -9,7 +9,6 @@ import pytest
 from floortrack import Pipeline, Tracker
 from floortrack.evaluation.simulator.simulation import simulate
 from floortrack.tracker.engine import tracker as engine
-from floortrack.tracker.engine.workspace import Scratch, Workspace
 
 UNDECLARED = {"rects", "trials", "scratch", "cursors"}
 STAGES = {
@@ -21,8 +20,10 @@ STAGES = {
 
 @pytest.fixture(scope="module")
 def films():
-    """People with embeddings, and vehicles."""
-    recordings = [simulate(name, seconds=6).recording for name in ("corridor", "forklifts")]
+    """People with embeddings, vehicles, and people on two levels."""
+    recordings = [
+        simulate(name, seconds=6).recording for name in ("corridor", "forklifts", "atrium")
+    ]
     return [(r.scene, [s.frames for s in Pipeline(r.scene).run(r.frames())]) for r in recordings]
 
 
@@ -30,12 +31,13 @@ def test_a_copy_of_the_state_is_all_that_a_tracker_needs_to_carry_on(films):
     for scene, steps in films:
         steady, restored = Tracker(scene), Tracker(scene)
         for frames in steps:
-            restored._state, restored._scratch = copy.deepcopy(steady._state), Scratch()
+            restored._state = copy.deepcopy(steady._state)
             restored._labels._learned = restored._state.learned
             restored._labels._numbers, restored._labels.names = (
                 steady._labels._numbers.copy(),
                 steady._labels.names.copy(),
             )
+            restored._take_scene()
             expected, found = steady.update(frames), restored.update(frames)
             assert found.ids == expected.ids
             np.testing.assert_array_equal(found.positions, expected.positions)
@@ -43,15 +45,25 @@ def test_a_copy_of_the_state_is_all_that_a_tracker_needs_to_carry_on(films):
         assert len(expected) > 0
 
 
+def test_a_deep_copy_of_a_tracker_has_arrays_of_its_own(films):
+    scene, steps = films[0]
+    tracker = Tracker(scene)
+    for frames in steps[:20]:
+        tracker.update(frames)
+    twin = copy.deepcopy(tracker)
+    expected = [tracker.update(frames) for frames in steps[20:]][-1]
+    found = [twin.update(frames) for frames in steps[20:]][-1]
+    np.testing.assert_array_equal(found.positions, expected.positions)
+
+
 def test_each_stage_writes_only_what_it_declares(films, monkeypatch):
     written = {name: set() for name in STAGES}
 
     def watched(name, stage):
         def run(work, *arguments):
-            before = [array.tobytes() for array in work]
+            before = {field: getattr(work, field).tobytes() for field in work}
             result = stage(work, *arguments)
-            for field, array, old in zip(Workspace._fields, work, before, strict=True):
-                written[name] |= {field} if array.tobytes() != old else set()
+            written[name] |= {f for f in work if getattr(work, f).tobytes() != before[f]}
             return result
 
         return run

@@ -11,7 +11,13 @@ def _record(**fields: Any) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
-GAUSSIAN = _record(x=("f8", DIMS), P=("f8", (DIMS, DIMS)), posture="i8")
+GAUSSIAN = _record(
+    x=("f8", DIMS),
+    P=("f8", (DIMS, DIMS)),
+    posture="i8",
+    surface="i8",  # that it stands on,
+    plane=("f8", 3),  # whose z = a x + b y + c
+)
 # The modes of a person's model; anything else has only the first. The last two fit no body:
 # they face the camera, one about a person's size and one of any.
 STANDING, CHILD, SITTING, LYING, BILLBOARD, SHAPELESS, POSTURES = range(7)
@@ -128,6 +134,7 @@ SNAPSHOT = _record(
     time="f8",
     x="f8",
     y="f8",
+    ground="f8",  # its height there
     vx="f8",
     vy="f8",
     variance="f8",  # of x and of y
@@ -159,6 +166,9 @@ TRACK = _record(  # what lasts of an object
     votes="f8",  # by which its class leads other labels
     still="f8",  # 1 when standing, 0 when moving
     travel="f8",  # metres moved along its heading, less those moved against it
+    footing=("f8", 2),  # x and y at which its surface was last looked up
+    reviewed="f8",  # when other surfaces were last tried,
+    misplaced="f8",  # and the recent log odds for one of them
     next_refit="f8",
     refits="i8",
     first_yaw="f8",

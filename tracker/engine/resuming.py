@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from floortrack.common.arrays import Floats
 from floortrack.tracker.engine.models.motion import predict
 from floortrack.tracker.engine.records import ACTIVE, FREE, LOST
 from floortrack.tracker.engine.state import State
@@ -20,15 +21,15 @@ def longest_downtime(memory_s: float) -> float:
     return max(memory_s, MAX_DOWNTIME_S)
 
 
-def resume(state: State, work: Workspace) -> bool:
+def resume(state: State, work: Workspace, frames: Floats) -> bool:
     """Returns whether the frames carry on from the state: none is old, and they are not long after.
 
     The engine takes whoever goes undetected for long to have left, but here nobody was looking. So
     those who stood still are expected where they were, and walkers along their course.
     """
-    params, tracks, now = work.parameters[0], work.tracks, float(work.frames["time"].max())
-    downtime, known_until = now - state.now, work.cameras["last_time"][work.frames["camera"]]
-    new = (work.frames["time"] > known_until).all()
+    params, tracks, times = work.parameters[0], work.tracks, frames[:, 0]
+    now, known_until = float(times.max()), work.cameras["last_time"][frames[:, 1].astype(int)]
+    downtime, new = now - state.now, (times > known_until).all()
     if not (new and -MAX_LATE_S <= downtime <= longest_downtime(params["memory_s"])):
         tracks["status"], tracks["confirmed"] = FREE, False
         work.cameras["last_time"] = -math.inf
@@ -41,13 +42,15 @@ def resume(state: State, work: Workspace) -> bool:
         stood = active & named & (tracks["still"] > 0.5)
         tracks["state"]["x"][stood, VX] = tracks["state"]["x"][stood, VY] = 0
         tracks["due"][stood] = now - params["coast_s"]  # so not shown until it is detected
-        walkers = tracks[active & ~stood]
+        walking, standers = active & ~stood, tracks[stood]
         if downtime <= MAX_COURSE_S:
-            predict(work._replace(tracks=walkers), downtime - SHUFFLE_S)
-            walkers["placed"] = math.inf  # or they would glide through what they did not cross
+            predict(work, downtime - SHUFFLE_S)
+            tracks[stood] = standers
+            tracks["placed"][walking] = (
+                math.inf
+            )  # or they would glide through what they did not cross
         else:
-            walkers["status"] = np.where(walkers["serial"] > 0, LOST, FREE)
-            walkers["confirmed"] = False
-        tracks[active & ~stood] = walkers
+            tracks["status"][walking] = np.where(named[walking], LOST, FREE)
+            tracks["confirmed"][walking] = False
         state.started = state.now = now - SHUFFLE_S
     return True

@@ -18,7 +18,7 @@ from floortrack.tracker.engine.records import FREE, TRACK
 from floortrack.tracker.engine.state import SERIALS, SLOTS_USED, State
 
 # What a field of TRACK holds in a track that was saved without it, where that is not zero.
-TRACK_DEFAULTS: dict[str, Any] = {}
+TRACK_DEFAULTS: dict[str, Any] = {"footing": np.nan}
 # The fields of OBJECT_CLASS that running changes. The rest follow from the class's definition.
 LEARNED_OF_A_CLASS = ("size", "posture_shares", "samples")
 

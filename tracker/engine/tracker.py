@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Surface
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.motion import change_of_frame
 from floortrack.common.errors import InputError
@@ -15,8 +16,9 @@ from floortrack.tracker.engine.adaptation.cameras import learn_cameras
 from floortrack.tracker.engine.adaptation.embeddings import learn_appearance
 from floortrack.tracker.engine.adaptation.sightings import note_sightings
 from floortrack.tracker.engine.adaptation.sizes import learn_sizes
+from floortrack.tracker.engine.association.surfaces import follow_ground, review_surfaces
 from floortrack.tracker.engine.association.sweeps import associate
-from floortrack.tracker.engine.carrying import carry
+from floortrack.tracker.engine.carrying import carry, seat
 from floortrack.tracker.engine.input.batch import Batch, gather
 from floortrack.tracker.engine.input.cameras import Rig, time_frames
 from floortrack.tracker.engine.input.classes import Labels
@@ -29,7 +31,7 @@ from floortrack.tracker.engine.lifecycle.labels import vote_on_labels
 from floortrack.tracker.engine.lifecycle.merging import merge_duplicates
 from floortrack.tracker.engine.lifecycle.reidentification import identify
 from floortrack.tracker.engine.models.motion import predict
-from floortrack.tracker.engine.output.report import CameraSets, Reporter
+from floortrack.tracker.engine.output.report import Reporter
 from floortrack.tracker.engine.output.smoothing import smooth
 from floortrack.tracker.engine.output.table import publish
 from floortrack.tracker.engine.parameters import Parameters, as_record
@@ -37,8 +39,8 @@ from floortrack.tracker.engine.records import FREE, OBJECT_CLASS, SIDE
 from floortrack.tracker.engine.resuming import resume
 from floortrack.tracker.engine.saving import SavedTracker, capture, reinstate
 from floortrack.tracker.engine.settings import Settings
-from floortrack.tracker.engine.state import SLOTS_USED, Learned, State
-from floortrack.tracker.engine.workspace import SWAPS_MADE, Scratch, Workspace
+from floortrack.tracker.engine.state import Learned, State
+from floortrack.tracker.engine.workspace import Scratch, Workspace
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.packing import pack, unpack
 from floortrack.tracker.tracks import Tracks
@@ -61,7 +63,6 @@ class Tracker:
     ) -> None:
         self._parameters = as_record(parameters, settings)
         self._scene, self._rig, self._lag_s = scene, Rig(scene.cameras), parameters.lag_s
-        self._scratch = Scratch()
         self._shares = np.r_[1 - sum(parameters.posture_shares), parameters.posture_shares]
         self._floor = union([scene.area]), union(scene.ignore)
         self._begin(scene.uid)
@@ -78,14 +79,17 @@ class Tracker:
         state, batch = self._state, gather(frames, self._rig, self._labels)
         if self._restored:
             self._resume(batch)
-        now = float(max(state.now, *(frame.time for frame in frames)))
+        now = max(state.now, batch.newest)
         state.started = min(state.started, now)
         dt, state.now = now - max(state.now, state.started), now
         work = self._prepare(batch, now)
 
         predict(work, dt)
-        associate(work, dt)
-        work = work._replace(tracks=work.tracks[: work.counters[SLOTS_USED]])
+        if self._scene.surfaces:
+            follow_ground(work)
+        work.limit("tracks", associate(work, dt))
+        if self._scene.surfaces:
+            review_surfaces(work, now)
         judge_cameras(work)
         learn_cameras(work, now)
         learn_sizes(work, dt)
@@ -101,8 +105,7 @@ class Tracker:
         smooth(work, now, dt)
 
         published = publish(work, *self._floor, now, len(batch.boxes))
-        swaps, set_aside = work.swaps[: work.cursors[SWAPS_MADE]], work.cameras["set_aside"]
-        return self._reporter.report(now, published, self._labels.names, frames, swaps, set_aside)
+        return self._reporter.report(now, published, self._labels.names, frames, work)
 
     def set_scene(self, scene: Scene) -> None:
         """Go on with changed cameras, area or classes, keeping the tracks."""
@@ -110,10 +113,10 @@ class Tracker:
             carry(self._state, motion)
         self._scene, self._rig = scene, Rig(scene.cameras)
         self._state.learned.cameras = self._rig.table(self._state.learned.cameras)
-        self._reporter.cameras = CameraSets(list(self._rig.numbers))
+        self._reporter.set_cameras(list(self._rig.numbers))
         self._floor = union([scene.area]), union(scene.ignore)
         self._forget_sightings()
-        self._define_classes()
+        self._take_scene()
 
     def save(self) -> bytes:
         """The tracks and what has been learned, without anything that is made of embeddings."""
@@ -131,7 +134,7 @@ class Tracker:
         reinstate(state, self._state, self._rig, self._labels)
         if state.camera_uids != list(self._rig.numbers):
             self._forget_sightings()
-        self._define_classes()
+        self._take_scene()
         self._restored = True
 
     def camera_noise(self) -> dict[str, float]:
@@ -145,32 +148,32 @@ class Tracker:
         self._labels = Labels(self._scene.classes, self._state.learned, self._shares)
         self._reporter = Reporter(id_seed, list(self._rig.numbers))
         self._id_seed, self._restored = id_seed, False
+        self._take_scene()
         self.carried_on = False  # from what was restored, once frames have come
 
     def _resume(self, batch: Batch) -> None:
-        fixed, self._restored = (self._parameters, self._rig.lenses), False
-        work = self._scratch.lay_out(self._state, fixed, batch.frames, 0, False)
-        self.carried_on = resume(self._state, work)
+        work, self._restored = self._scratch.lay_out(0, 0, False), False
+        self.carried_on = resume(self._state, work, batch.frames)
 
     def _forget_sightings(self) -> None:
         """They name cameras by number."""
         tracks = self._state.tracks
         tracks["sighting_cameras"] = tracks["anchor"]["camera"] = -1
 
-    def _define_classes(self) -> None:
+    def _take_scene(self) -> None:
+        """Fit the state to the scene's classes and ground."""
         learned, tracks = self._state.learned, self._state.tracks
         before = learned.classes["family"].copy()
         self._labels.define(self._scene.classes)
         # A class that changes its shape or family gives its states another meaning.
         changed = np.flatnonzero(before != learned.classes["family"])
         tracks["status"][np.isin(tracks["class_id"], changed)] = FREE
+        seat(self._state, ground := self._scene.ground)
+        self._scratch = Scratch(self._state, self._parameters, self._rig.lenses, ground.terrain)
 
     def _prepare(self, batch: Batch, now: float) -> Workspace:
-        fixed, count = (self._parameters, self._rig.lenses), len(batch.boxes)
-        work = self._scratch.lay_out(
-            self._state, fixed, batch.frames, count, bool(batch.embeddings)
-        )
-        time_frames(work, now)
+        work = self._scratch.lay_out(len(batch.frames), len(batch.boxes), bool(batch.embeddings))
+        time_frames(work, batch.frames, now)
         count, unusable = describe(
             work, batch.boxes, batch.cuboids, batch.scores, batch.classes, batch.ids
         )
@@ -180,7 +183,7 @@ class Tracker:
                 "each must be left, top, right, bottom in pixels",
                 stacklevel=3,
             )
-        work = work._replace(detections=work.detections[:count])
+        work.limit("detections", count)
         for number, source, embeddings in batch.embeddings:
             whiten(work, number, source, embeddings)
         return work
@@ -192,4 +195,5 @@ def warm_up() -> None:
     camera = Camera("camera", (640, 480), matrix, down, np.array([0, 0, 5.0]), (0.01,))
     frame = Frame("camera", 0.0, np.array([[300.0, 200, 360, 260]]), embeddings=np.ones((1, 32)))
     camera.project(np.zeros(3))
-    Tracker(Scene("warm-up", "warm-up", (camera,))).update([frame])
+    step = Surface("step", "step", ((0, 0, 1), (1, 0, 1), (0, 1, 1)))
+    Tracker(Scene("warm-up", "warm-up", (camera,), surfaces=(step,))).update([frame])

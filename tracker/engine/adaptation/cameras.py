@@ -8,6 +8,7 @@ from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import kernel, routine
 from floortrack.tracker.engine.association.moves import MAX_REDUNDANCY
 from floortrack.tracker.engine.models.averages import follow
+from floortrack.tracker.engine.models.footing import elevation
 from floortrack.tracker.engine.models.kalman import innovate
 from floortrack.tracker.engine.models.motion import probability
 from floortrack.tracker.engine.models.visibility import occlusion_factor, place_factor
@@ -20,10 +21,17 @@ MAX_SAMPLES = 12  # boxes of a frame
 
 @routine
 def _pull(
-    plane: Floats, x: Floats, role: int, camera: Record, row: Record, residual: float, pulls: Floats
+    plane: Floats,
+    state: Record,
+    role: int,
+    camera: Record,
+    row: Record,
+    residual: float,
+    pulls: Floats,
 ) -> None:
     """Add an edge to the (2, 3) gradient and curvature in a camera's three angles."""
-    at, R, touch = camera.position, camera.rotation, (2, 1, 1, 0)[role] * x[HEIGHT] / 2
+    at, R, x = camera.position, camera.rotation, state.x
+    touch = elevation(state) + (2, 1, 1, 0)[role] * x[HEIGHT] / 2
     a, b, c = x[X] - at[0], x[Y] - at[1], touch - at[2]
     a, b, c = plane[1] * c - plane[2] * b, plane[2] * a - plane[0] * c, plane[0] * b - plane[1] * a
     for k in range(3):
@@ -49,7 +57,7 @@ def _learn_from_box(work: Workspace, i: int, track: Record, camera: Record, pull
         noise = camera.noise[role] * (1 + rate * excess)
         camera.noise[role] = min(max(noise, params.least_noise), params.most_noise)
         if work.claims[detection.owner].hits > 2:  # of two that disagree, either may be at fault
-            _pull(detection.planes[role], track.state.x, role, camera, row, residual, pulls)
+            _pull(detection.planes[role], track.state, role, camera, row, residual, pulls)
     sides = (camera.noise[SIDE] + camera.noise[OTHER_SIDE]) / 2
     camera.noise[SIDE] = camera.noise[OTHER_SIDE] = sides
 

@@ -1,17 +1,19 @@
 """Shortlist the detections that might be a track's, cheaply, before any is fitted."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from floortrack.calibration.ground import HEADROOM_M
 from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, inlined, routine
 from floortrack.tracker.engine.association.assignment import MAX_RIVALS, keep_nearest
+from floortrack.tracker.engine.models.footing import base_of
+from floortrack.tracker.engine.models.kalman import uncertainty
 from floortrack.tracker.engine.models.measurement import largest_extent
 from floortrack.tracker.engine.models.visibility import Blur, Rect, left_clear
-from floortrack.tracker.engine.vector import DIMS, VX, VY, X, Y, Z
-from floortrack.tracker.engine.workspace import Workspace
+from floortrack.tracker.engine.vector import DIMS
+from floortrack.tracker.engine.workspace import Workspace, is_flat
 
 
 class CostMatrix(NamedTuple):
@@ -30,16 +32,6 @@ def make_matrix(rows: int) -> CostMatrix:
     most = rows * MAX_RIVALS
     by_row = np.full(rows, 0), np.full(rows, 0), np.full(rows + 1, 0)
     return CostMatrix(*by_row, np.empty(most, np.int64), np.empty(most), np.empty(most, np.int64))
-
-
-@routine
-def uncertainty(state: Record, cls: Record, time_offset: float) -> float:
-    """A bound on the standard deviation of position in any direction, in metres."""
-    P = state.P
-    variance = (P[X, X] + P[Y, Y]) / 2 + math.sqrt((P[X, X] - P[Y, Y]) ** 2 / 4 + P[X, Y] ** 2)
-    vertical = P[Z, Z] if cls.dims == DIMS else 0.0
-    variance += time_offset * time_offset * (P[VX, VX] + P[VY, VY]) + vertical
-    return math.sqrt(variance)
 
 
 @inlined
@@ -100,12 +92,12 @@ def scan_cuboids(
     work: Workspace, frame: Record, track: Record, matrix: CostMatrix, first: int, last: int
 ) -> int:
     state, cls = track.state, work.classes[track.class_id]
-    x = state.x[X] + frame.time_offset * state.x[VX]
-    y = state.x[Y] + frame.time_offset * state.x[VY]
+    x, y, z = base_of(state, frame.time_offset)
     blur = uncertainty(state, cls, frame.time_offset) + largest_extent(state, cls) / 4
     for i in range(frame.cuboids, frame.last):
         cuboid = work.detections[i].cuboid
         cost = ((x - cuboid[0]) ** 2 + (y - cuboid[1]) ** 2) / blur**2
-        if cost < work.parameters[0].gate and _is_open(work, i, cls.family):
+        level = is_flat(work) or cls.dims == DIMS or abs(z - cuboid[2]) < HEADROOM_M / 2
+        if level and cost < work.parameters[0].gate and _is_open(work, i, cls.family):
             last = keep_nearest(matrix.columns, matrix.gains, first, last, i - frame.first, cost)
     return last

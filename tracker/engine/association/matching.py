@@ -4,19 +4,23 @@ import math
 
 import numpy as np
 
+from floortrack.calibration.ground import FLOOR
 from floortrack.common.arrays import Ints, Record
 from floortrack.common.compiled import allocating, inlined, routine
 from floortrack.tracker.engine.association import moves
 from floortrack.tracker.engine.association.assignment import assign
 from floortrack.tracker.engine.association.gating import CostMatrix, scan_boxes, scan_cuboids
+from floortrack.tracker.engine.association.surfaces import likeliest_surface, suppose_on
 from floortrack.tracker.engine.models import visibility
-from floortrack.tracker.engine.models.birth import begin, guess_prior
+from floortrack.tracker.engine.models.birth import begin
+from floortrack.tracker.engine.models.footing import ALL_HIDDEN, concealment
 from floortrack.tracker.engine.models.kalman import copy
 from floortrack.tracker.engine.models.measurement import IMPOSSIBLE, downdate
 from floortrack.tracker.engine.models.motion import probability, walks
 from floortrack.tracker.engine.models.rests import may_be_dropped
 from floortrack.tracker.engine.records import NEWBORN
-from floortrack.tracker.engine.workspace import VIEWS_USED, Workspace
+from floortrack.tracker.engine.vector import DIMS
+from floortrack.tracker.engine.workspace import VIEWS_USED, Workspace, is_flat, terrain_of
 
 
 @routine
@@ -86,10 +90,12 @@ def _add_row(work: Workspace, t: int, f: int, matrix: CostMatrix, row: int) -> b
     rect, zoom, distance = visibility.outline(state, cls, frame.time_offset, camera, lens)
     first = last = matrix.starts[row]
     clear, inside = 1.0, 0.0
-    if rect[0] < rect[2]:
+    hidden = 0 if is_flat(work) else concealment(terrain_of(work), state, camera)
+    if rect[0] < rect[2] and hidden != ALL_HIDDEN:
         blur = visibility.outline_blur(state, cls, frame.time_offset, camera, params, rect, zoom)
         last, clear = scan_boxes(work, frame, cls.family, rect, blur, matrix, first)
         inside = visibility.share_inside(rect, 0.0, 0.0, camera.width, camera.height)
+        inside *= 1 - ((hidden & 1) + (hidden >> 1 & 1) + (hidden >> 2)) / 3
     if frame.last > frame.cuboids:
         last = scan_cuboids(work, frame, track, matrix, first, last)
     v = moves.find_view(work, t, f)
@@ -170,9 +176,16 @@ def _start(work: Workspace, f: int, i: int) -> int:
     detection, frame, params = work.detections[i], work.frames[f], work.parameters[0]
     t = moves.free_slot(work)
     track, claim, cls = work.tracks[t], work.claims[t], work.classes[detection.class_id]
-    guess_prior(claim.prior, cls, detection, work.cameras[frame.camera], params)
+    claim.views, surface = -1, FLOOR
+    v = moves.add_view(work, t, f)
+    view = work.views[v]
+    view.detection = i
+    if not is_flat(work) and cls.dims < DIMS:
+        other, log_odds = likeliest_surface(work, cls, v, FLOOR)
+        surface = other if log_odds > 0 else FLOOR
+    suppose_on(work, claim.prior, cls, v, surface)
     begin(track, claim, detection.class_id, birth_log_odds(frame, params))
-    view = work.views[moves.add_view(work, t, f)]
+    claim.views = v
     if _take(work, t, view, i) <= IMPOSSIBLE / 2:
         detection.owner = -1
         moves.release_slot(work, t)

@@ -5,12 +5,20 @@ import math
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import inlined, routine
 from floortrack.tracker.engine.models.appearance import resemblance
+from floortrack.tracker.engine.models.footing import ALL_HIDDEN, concealment
+from floortrack.tracker.engine.models.kalman import copy
 from floortrack.tracker.engine.models.measurement import fuse
 from floortrack.tracker.engine.models.sightings import continuity, find_sighting, id_log_odds
 from floortrack.tracker.engine.models.visibility import place_factor
 from floortrack.tracker.engine.records import ACTIVE, FREE, SETTLED, WHITENED
 from floortrack.tracker.engine.state import SLOTS_USED
-from floortrack.tracker.engine.workspace import FREE_FROM, VIEWS_USED, Workspace
+from floortrack.tracker.engine.workspace import (
+    FREE_FROM,
+    VIEWS_USED,
+    Workspace,
+    is_flat,
+    terrain_of,
+)
 
 MAX_REDUNDANCY = 100.0
 
@@ -22,7 +30,10 @@ def update(work: Workspace, state: Record, cls: Record, i: int, keep: bool) -> f
     rows = work.rows[i if keep else len(work.rows) - 1]
     camera, params = work.cameras[frame.camera], work.parameters[0]
     dt, spread_s = frame.time_offset, -work.frames[0].time_offset
-    return fuse(state, keep, cls, detection, dt, spread_s, camera, params, rows, work.scratch)
+    hidden = 0 if is_flat(work) else concealment(terrain_of(work), state, camera) % ALL_HIDDEN
+    return fuse(
+        state, keep, cls, detection, hidden, dt, spread_s, camera, params, rows, work.scratch
+    )
 
 
 @routine
@@ -131,3 +142,31 @@ def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
     elif not track.support and work.claims[t].hits == 1:
         hits *= 1 - params.contradicted * (1 - excused)  # it may be a poster
     return hits + unseen * suspect - math.sqrt(misses)
+
+
+@routine
+def update_group(work: Workspace, state: Record, cls: Record, views: int, keep: bool) -> float:
+    """Fuse the detections in a list of views into a state, and return their log odds."""
+    total = 0.0
+    while views >= 0:
+        if work.views[views].detection >= 0:
+            total += update(work, state, cls, work.views[views].detection, keep)
+        views = work.views[views].next
+    return total
+
+
+@routine
+def hand_over(work: Workspace, t: int, views: int) -> None:
+    track, claim = work.tracks[t], work.claims[t]
+    cls = work.classes[track.class_id]
+    copy(track.state, claim.prior, cls.dims)
+    claim.views, claim.hits, claim.unsettled = views, 0, True
+    while views >= 0:
+        if work.views[views].detection >= 0:
+            work.detections[work.views[views].detection].owner = t
+            weigh(work, track, work.views[views].detection)
+            work.views[views].fit = update(
+                work, track.state, cls, work.views[views].detection, True
+            )
+            claim.hits += 1
+        views = work.views[views].next

@@ -6,11 +6,11 @@ import numpy as np
 
 from floortrack.common.arrays import Ints, Record
 from floortrack.common.compiled import allocating, routine
-from floortrack.tracker.engine.association.gating import uncertainty
-from floortrack.tracker.engine.association.moves import release_slot, update
-from floortrack.tracker.engine.association.regrouping import hand_over, manoeuvre
+from floortrack.tracker.engine.association.moves import hand_over, release_slot, update
+from floortrack.tracker.engine.association.regrouping import manoeuvre
 from floortrack.tracker.engine.models.birth import fresh_prior
-from floortrack.tracker.engine.models.kalman import copy
+from floortrack.tracker.engine.models.footing import elevation
+from floortrack.tracker.engine.models.kalman import copy, uncertainty
 from floortrack.tracker.engine.records import (
     ACTIVE,
     GAUSSIAN,
@@ -21,7 +21,7 @@ from floortrack.tracker.engine.records import (
     STANDING,
 )
 from floortrack.tracker.engine.state import SLOTS_USED
-from floortrack.tracker.engine.vector import DIMS, X, Y, Z
+from floortrack.tracker.engine.vector import DIMS, X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
 
@@ -29,10 +29,8 @@ from floortrack.tracker.engine.workspace import Workspace
 def _best_fit(work: Workspace, state: Record, cls: Record, f: int, unclaimed: Ints) -> int:
     """Of frame f's `unclaimed` detections, the one that fits a state best, or -1."""
     at, best, most = work.cameras[work.frames[f].camera].position, -1, 0.0
-    x, y, z = state.x[X] - at[0], state.x[Y] - at[1], -at[2]
-    reach = cls.size[2]
-    if cls.dims == DIMS:
-        z, reach = z + state.x[Z], reach + 3 * uncertainty(state, cls, 0.0)
+    x, y, z = state.x[X] - at[0], state.x[Y] - at[1], elevation(state) - at[2]
+    reach = cls.size[2] + (3 * uncertainty(state, cls, 0.0) if cls.dims == DIMS else 0.0)
     for i in unclaimed[np.searchsorted(unclaimed, work.frames[f].first) :]:
         detection, ray = work.detections[i], work.detections[i].ray
         if detection.frame != f:

@@ -9,7 +9,7 @@ import math
 
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import routine
-from floortrack.tracker.engine.association.regrouping import hand_over, update_group
+from floortrack.tracker.engine.association.moves import hand_over, update_group
 from floortrack.tracker.engine.models.kalman import copy
 from floortrack.tracker.engine.models.motion import take_posture
 from floortrack.tracker.engine.records import ACTIVE, NEWBORN, POSTURES, STANDING

@@ -11,33 +11,21 @@ import numpy as np
 from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, routine
 from floortrack.tracker.engine.association.assignment import assign, near_pairs
-from floortrack.tracker.engine.association.gating import uncertainty
 from floortrack.tracker.engine.association.matching import birth_log_odds
 from floortrack.tracker.engine.association.moves import (
     free_slot,
+    hand_over,
     likeness,
     positive,
     release_slot,
-    update,
-    weigh,
+    update_group,
 )
 from floortrack.tracker.engine.models.birth import begin, fresh_prior
-from floortrack.tracker.engine.models.kalman import add_acceleration, copy, mahalanobis
+from floortrack.tracker.engine.models.kalman import add_acceleration, copy, mahalanobis, uncertainty
 from floortrack.tracker.engine.models.motion import probability, take_posture
 from floortrack.tracker.engine.records import ACTIVE, GAUSSIAN, NEWBORN
 from floortrack.tracker.engine.vector import DIMS, VX, VY, WIDTH, X, Y
 from floortrack.tracker.engine.workspace import Workspace
-
-
-@routine
-def update_group(work: Workspace, state: Record, cls: Record, views: int, keep: bool) -> float:
-    """Fuse the detections in a list of views into a state, and return their log odds."""
-    total = 0.0
-    while views >= 0:
-        if work.views[views].detection >= 0:
-            total += update(work, state, cls, work.views[views].detection, keep)
-        views = work.views[views].next
-    return total
 
 
 @routine
@@ -117,23 +105,6 @@ def _circles(work: Workspace, slots: Ints, predicted: bool, dt: float) -> Floats
         circles[k, 0], circles[k, 1] = state.x[X], state.x[Y]
         circles[k, 2] = 3 * uncertainty(state, cls, 0.0) + predicted * 2 * cls.agility * dt**1.5
     return circles
-
-
-@routine
-def hand_over(work: Workspace, t: int, views: int) -> None:
-    track, claim = work.tracks[t], work.claims[t]
-    cls = work.classes[track.class_id]
-    copy(track.state, claim.prior, cls.dims)
-    claim.views, claim.hits, claim.unsettled = views, 0, True
-    while views >= 0:
-        if work.views[views].detection >= 0:
-            work.detections[work.views[views].detection].owner = t
-            weigh(work, track, work.views[views].detection)
-            work.views[views].fit = update(
-                work, track.state, cls, work.views[views].detection, True
-            )
-            claim.hits += 1
-        views = work.views[views].next
 
 
 @allocating

@@ -4,17 +4,18 @@ import numpy as np
 
 from floortrack.common.arrays import Floats
 from floortrack.common.compiled import allocating, kernel, routine
-from floortrack.tracker.engine.association.gating import CostMatrix, make_matrix, uncertainty
+from floortrack.tracker.engine.association.gating import CostMatrix, make_matrix
 from floortrack.tracker.engine.association.matching import give_back, match_frame
 from floortrack.tracker.engine.association.odd_bodies import find_odd_bodies
 from floortrack.tracker.engine.association.postures import choose_postures
 from floortrack.tracker.engine.association.regrouping import regroup
-from floortrack.tracker.engine.models.kalman import copy
+from floortrack.tracker.engine.models.footing import elevation
+from floortrack.tracker.engine.models.kalman import copy, uncertainty
 from floortrack.tracker.engine.models.measurement import largest_extent
 from floortrack.tracker.engine.models.visibility import within_reach
 from floortrack.tracker.engine.records import ACTIVE, NEWBORN
 from floortrack.tracker.engine.state import SLOTS_USED
-from floortrack.tracker.engine.vector import DIMS, HEIGHT, VX, VY, X, Y, Z
+from floortrack.tracker.engine.vector import DIMS, HEIGHT, VX, VY, X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
 
@@ -23,7 +24,7 @@ def _enclose(work: Workspace, t: int, oldest: float, spheres: Floats) -> None:
     """A sphere that holds track t in any of this step's frames: x, y, z, radius, body's extent."""
     state, cls = work.tracks[t].state, work.classes[work.tracks[t].class_id]
     spheres[t, 0], spheres[t, 1] = state.x[X], state.x[Y]
-    spheres[t, 2] = state.x[HEIGHT] / 2 + (state.x[Z] if cls.dims == DIMS else 0.0)
+    spheres[t, 2] = state.x[HEIGHT] / 2 + elevation(state)
     spheres[t, 4] = largest_extent(state, cls) * (1 if cls.size_known else 3)
     spheres[t, 3] = largest_extent(state, cls) + 3 * uncertainty(state, cls, oldest)
     spheres[t, 3] += abs(oldest) * (state.x[VX] ** 2 + state.x[VY] ** 2) ** 0.5
@@ -62,14 +63,16 @@ def _sweep(work: Workspace, matrix: CostMatrix) -> None:
 
 
 @kernel
-def associate(work: Workspace, dt: float) -> None:
+def associate(work: Workspace, dt: float) -> int:
     """One sweep settles the tracks that have no rival. The rest are associated again.
+
+    Returns the number of slots in use.
 
     Reads: tracks, cameras, classes, galleries, contrasts, frames, detections, embeddings.
     Writes: tracks, counters, claims, views, detections, rows.
     """
     matrix, claims = make_matrix(len(work.tracks)), work.claims
-    for t, claim in enumerate(claims):
+    for t, claim in enumerate(claims[: len(work.tracks)]):
         claim.views, claim.hits, claim.contested = -1, 0, False
         claim.unsettled = work.tracks[t].status == ACTIVE
         if claim.unsettled:
@@ -90,3 +93,4 @@ def associate(work: Workspace, dt: float) -> None:
         if detection.owner >= 0 and not work.cameras[work.frames[detection.frame].camera].set_aside:
             claims[detection.owner].witnesses += 1
     choose_postures(work)
+    return work.counters[SLOTS_USED]

@@ -82,16 +82,20 @@ def _correct_rotation(camera: Record) -> None:
 
 
 @kernel
-def time_frames(work: Workspace, now: float) -> None:
-    """Learn each camera's period, and weigh its frame by how much news it can hold.
+def time_frames(work: Workspace, given: Floats, now: float) -> None:
+    """Begin a step with a batch's frames. Learn periods, and weigh frames by the news they hold.
 
-    Reads: cameras, frames.
+    Reads: cameras.
     Writes: cameras, frames.
     """
     params = work.parameters[0]
+    for k in range(len(work.cursors)):
+        work.cursors[k] = 0
     for camera in work.cameras:
         _correct_rotation(camera)
-    for frame in work.frames:
+    for f, frame in enumerate(work.frames):
+        frame.time, frame.camera, frame.moving_only = given[f, 0], given[f, 1], given[f, 4] > 0
+        frame.first, frame.last = given[f, 2], given[f, 3]
         camera = work.cameras[frame.camera]
         gap = frame.time - camera.last_time
         if 0 < gap < MAX_PERIOD_S:

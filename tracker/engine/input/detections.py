@@ -165,12 +165,12 @@ def _sort_key(box: Floats, cuboids: Floats, i: int, camera: Record) -> float:
 
 @routine
 def _add(
-    work: Workspace, i: int, frame: int, row: int, class_id: int, score: float, source_id: int
+    work: Workspace, i: int, frame: int, row: int, class_id: int, score: float, ids: Ints
 ) -> None:
     """Begin detection i. Its score is judged against its camera's usual best."""
     detection, params = work.detections[i], work.parameters[0]
     detection.source, detection.frame, detection.owner = row, frame, -1
-    detection.source_id = source_id
+    detection.source_id = ids[row] if len(ids) else -1
     detection.class_id, detection.family = class_id, work.classes[class_id].family
     detection.score = score = min(max(score, 0.0), 1.0) if score == score else math.nan
     usual = max(work.cameras[work.frames[frame].camera].score[0], params.least_score)
@@ -212,14 +212,14 @@ def describe(
             follow(camera.score, min(best, 1.0), max(camera.period, 1e-3), params.learning_s)
         frame.first, frame.widest = count, 0.0
         for row in suppress(rows[:flat], boxes, scores, labels, camera, params):
-            _add(work, count, number, row, labels[row], scores[row], ids[row])
+            _add(work, count, number, row, labels[row], scores[row], ids)
             for k in range(4):
                 rects[count, k] = boxes[row, k]
             frame.widest = max(frame.widest, boxes[row, 2] - boxes[row, 0])
             detections[count].is_cuboid, count = False, count + 1
         frame.cuboids = count
         for row in rows[flat:usable]:
-            _add(work, count, number, row, labels[row], scores[row], ids[row])
+            _add(work, count, number, row, labels[row], scores[row], ids)
             _describe_cuboid(detections[count], cuboids[row], camera)
             detections[count].is_cuboid, count = True, count + 1
         frame.last = count

@@ -6,7 +6,7 @@ import numpy as np
 
 from floortrack.common.compiled import kernel, routine
 from floortrack.tracker.engine.models.appearance import dot
-from floortrack.tracker.engine.records import EMBEDDING_DIMS, GIVEN, WHITENED
+from floortrack.tracker.engine.records import EMBEDDING_DIMS, GIVEN, NUISANCES, WHITENED
 from floortrack.tracker.engine.workspace import Workspace
 
 
@@ -17,6 +17,18 @@ def _normalise(embedding: np.ndarray) -> bool:
     for k in range(EMBEDDING_DIMS):
         embedding[k] *= scale
     return 0 < length < math.inf
+
+
+@routine
+def _fold(embedding: np.ndarray, given: np.ndarray) -> None:
+    """Pseudo-random signs keep distances, and one width bounds memory for any model."""
+    for k in range(EMBEDDING_DIMS):
+        embedding[k] = 0.0
+    for start in range(0, len(given), EMBEDDING_DIMS):
+        block = given[start : start + EMBEDDING_DIMS]
+        for k in range(len(block)):
+            flipped = start > 0 and not ((start + k) ** 2 * 2654435761) >> 14 & 2
+            embedding[k] += -block[k] if flipped else block[k]
 
 
 @kernel
@@ -30,16 +42,12 @@ def whiten(work: Workspace, frame: int, source: int, embeddings: np.ndarray) -> 
     for i in range(work.frames[frame].first, work.frames[frame].last):
         given = embeddings[work.detections[i].source - source]
         embedding, whitened = work.embeddings[i, GIVEN], work.embeddings[i, WHITENED]
-        for k in range(EMBEDDING_DIMS):
-            embedding[k] = given[k] if k < len(given) else 0.0
-        # Folding with pseudo-random signs keeps distances, and bounds memory for any model.
-        for k in range(EMBEDDING_DIMS, len(given)):
-            sign = np.float32(((k * k * 2654435761) >> 14 & 2) - 1)
-            embedding[k % EMBEDDING_DIMS] += given[k] * sign
+        _fold(embedding, given)
         usable = _normalise(embedding)
         for k in range(EMBEDDING_DIMS):
             whitened[k] = embedding[k] - centre[k]
-        for nuisance in nuisances:
+        for n in range(NUISANCES):
+            nuisance = nuisances[n]
             along = np.float32(dot(nuisance, whitened))
             for k in range(EMBEDDING_DIMS):
                 whitened[k] -= along * nuisance[k]

@@ -7,13 +7,14 @@ import math
 
 import numpy as np
 
+from floortrack.calibration.ground import HEADROOM_M
 from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import near_pairs
-from floortrack.tracker.engine.association.gating import uncertainty
-from floortrack.tracker.engine.association.regrouping import update_group
+from floortrack.tracker.engine.association.moves import update_group
 from floortrack.tracker.engine.models.averages import follow
-from floortrack.tracker.engine.models.kalman import copy, mahalanobis
+from floortrack.tracker.engine.models.footing import ground_height
+from floortrack.tracker.engine.models.kalman import copy, mahalanobis, uncertainty
 from floortrack.tracker.engine.models.motion import take_posture
 from floortrack.tracker.engine.models.snapshot import note
 from floortrack.tracker.engine.records import ACTIVE
@@ -35,6 +36,9 @@ def _margin(work: Workspace, s: int, t: int) -> float:
     if s == t or work.classes[first.class_id].family != work.classes[second.class_id].family:
         return math.inf
     a, b, A, B = first.state.x, second.state.x, _predicted(work, s).P, _predicted(work, t).P
+    rise = ground_height(first.state, a[X], a[Y]) - ground_height(second.state, b[X], b[Y])
+    if abs(rise) > HEADROOM_M / 2:
+        return math.inf
     body = (work.parameters[0].body * (a[WIDTH] + b[WIDTH]) / 2) ** 2
     xx, xy, yy = A[X, X] + B[X, X] + body, A[X, Y] + B[X, Y], A[Y, Y] + B[Y, Y] + body
     return mahalanobis(a[X] - b[X], a[Y] - b[Y], xx, xy, yy)

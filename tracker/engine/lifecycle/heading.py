@@ -8,7 +8,7 @@ import math
 
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import kernel, routine
-from floortrack.tracker.engine.association.regrouping import update_group
+from floortrack.tracker.engine.association.moves import update_group
 from floortrack.tracker.engine.models.birth import fresh_prior
 from floortrack.tracker.engine.models.kalman import copy, reset, update_row
 from floortrack.tracker.engine.models.measurement import largest_extent

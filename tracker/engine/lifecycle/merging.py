@@ -8,10 +8,11 @@ from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import near_pairs
 from floortrack.tracker.engine.association.moves import find_view
+from floortrack.tracker.engine.models.footing import elevation
 from floortrack.tracker.engine.models.snapshot import note
 from floortrack.tracker.engine.models.visibility import share_inside
 from floortrack.tracker.engine.records import ACTIVE, FREE, LOST
-from floortrack.tracker.engine.vector import DIMS, HEIGHT, LENGTH, WIDTH, YAW, X, Y, Z
+from floortrack.tracker.engine.vector import HEIGHT, LENGTH, WIDTH, YAW, X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
 
@@ -48,7 +49,7 @@ def _coincide(a: Record, b: Record, cls: Record, share: float) -> bool:
     """Whether two bodies are closer than `share` of their size, which solid things cannot be."""
     p, q = a.state.x, b.state.x
     dx, dy, width = q[X] - p[X], q[Y] - p[Y], (p[WIDTH] + q[WIDTH]) / 2
-    if cls.dims == DIMS and abs(q[Z] - p[Z]) > share * (p[HEIGHT] + q[HEIGHT]) / 2:
+    if abs(elevation(a.state) - elevation(b.state)) > share * (p[HEIGHT] + q[HEIGHT]) / 2:
         return False
     if not cls.oriented:
         return dx * dx + dy * dy < (share * width) ** 2

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from floortrack.calibration.ground import HEADROOM_M
 from floortrack.common.arrays import Ints, Record
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import MAX_RIVALS, assign, keep_nearest
@@ -57,6 +58,9 @@ def _whereabouts(
     blur = last.variance + track.departure.variance + (params.body * x[WIDTH]) ** 2
     reach = (cls.speed * gap) ** 2
     if dx * dx + dy * dy > params.gate * (blur + reach):
+        return 0.0
+    climb = abs(arrival.ground - last.ground)
+    if climb > HEADROOM_M / 2 + cls.speed * gap / 2:
         return 0.0
     stood = _blob(dx, dy, blur + params.jitter**2 * gap / params.independent_s)
     drift = (params.return_drift * cls.agility * gap) ** 2 * (1 + gap / 2)

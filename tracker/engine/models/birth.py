@@ -4,6 +4,7 @@ import math
 
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import routine
+from floortrack.tracker.engine.models.footing import ground_height
 from floortrack.tracker.engine.models.kalman import copy, reset
 from floortrack.tracker.engine.models.measurement import SMALLEST_M
 from floortrack.tracker.engine.models.motion import take_posture
@@ -21,7 +22,9 @@ def fresh_prior(prior: Record, near: Record, cls: Record, spread: float, params:
     length = max(x[LENGTH], SMALLEST_M) if cls.oriented else width
     for element, guess in ((LENGTH, length), (WIDTH, width), (HEIGHT, height)):
         reset(prior, element, guess, max(guess, (width + height) / 2) / 2)
-    prior.posture = near.posture
+    prior.posture, prior.surface = near.posture, near.surface
+    for k in range(3):
+        prior.plane[k] = near.plane[k]
     if cls.size_known:
         take_posture(prior, cls, near.posture, params)
     reset(prior, X, x[X], spread)
@@ -46,8 +49,13 @@ def _guess_from_box(state: Record, cls: Record, detection: Record, camera: Recor
     ray, foot = detection.ray, detection.planes[FOOT]
     tall, wide = _opening(detection, HEAD, FOOT), _opening(detection, SIDE, OTHER_SIDE)
     level = math.sqrt(ray[0] ** 2 + ray[1] ** 2)
-    slope = foot[0] * ray[0] + foot[1] * ray[1]
-    by_floor = camera.position[2] * foot[2] / slope if slope > 1e-3 else MAX_RANGE_M
+    plane, at = state.plane, camera.position
+    slope = (foot[0] + foot[2] * plane[0]) * ray[0] + (foot[1] + foot[2] * plane[1]) * ray[1]
+    by_floor = (
+        (at[2] - ground_height(state, at[0], at[1])) * foot[2] / slope
+        if slope > 1e-3
+        else MAX_RANGE_M
+    )
     x = state.x
     if cls.size_known:
         breadth = (cls.size[0] + cls.size[1]) / 2
@@ -70,7 +78,7 @@ def _guess_from_box(state: Record, cls: Record, detection: Record, camera: Recor
 def guess_prior(
     prior: Record, cls: Record, detection: Record, camera: Record, params: Record
 ) -> None:
-    """A new object about where one detection puts it."""
+    """A new object about where one detection puts it, on the surface that `prior` has."""
     if detection.is_cuboid:
         for i, element in enumerate((X, Y, Z, LENGTH, WIDTH, HEIGHT, YAW)):
             prior.x[element] = 0.0 if math.isnan(detection.cuboid[i]) else detection.cuboid[i]
@@ -92,6 +100,8 @@ def begin(track: Record, claim: Record, class_id: int, log_odds: float) -> None:
     track.fresh_height[0] = track.fresh_height[1] = 0.0
     track.serial, track.confirmed, track.heading_known = 0, False, False
     track.held, track.stopped = False, 0.0
+    track.footing[0] = track.footing[1] = math.nan
+    track.misplaced, track.reviewed = 0.0, -math.inf
     track.votes = track.still = track.travel = track.gallery_weight = 0.0
     track.born = track.last_seen = track.next_refit = track.embedded = -math.inf
     for slot in range(len(track.sighting_times)):

@@ -1,13 +1,17 @@
 """The Kalman filter, one scalar measurement at a time, on the first n elements of a state."""
 
+import math
+
 from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import inlined, routine
-from floortrack.tracker.engine.vector import DIMS
+from floortrack.tracker.engine.vector import DIMS, VX, VY, X, Y, Z
 
 
 @routine
 def copy(target: Record, source: Record, n: int) -> None:
-    target.posture = source.posture
+    target.posture, target.surface = source.posture, source.surface
+    for j in range(3):
+        target.plane[j] = source.plane[j]
     for j in range(DIMS):
         target.x[j] = source.x[j]
     for i in range(n):
@@ -93,3 +97,13 @@ def update_row(state: Record, n: int, row: Record, R: float, PH: Floats) -> None
 def mahalanobis(dx: float, dy: float, xx: float, xy: float, yy: float) -> float:
     """The squared standard deviations of an offset on the floor, given its covariance."""
     return (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / (xx * yy - xy * xy)
+
+
+@routine
+def uncertainty(state: Record, cls: Record, time_offset: float) -> float:
+    """A bound on the standard deviation of position in any direction, in metres."""
+    P = state.P
+    variance = (P[X, X] + P[Y, Y]) / 2 + math.sqrt((P[X, X] - P[Y, Y]) ** 2 / 4 + P[X, Y] ** 2)
+    vertical = P[Z, Z] if cls.dims == DIMS else 0.0
+    variance += time_offset * time_offset * (P[VX, VX] + P[VY, VY]) + vertical
+    return math.sqrt(variance)

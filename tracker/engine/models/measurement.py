@@ -13,9 +13,10 @@ import math
 from floortrack.common.arrays import Floats, Record, Table
 from floortrack.common.compiled import inlined, routine
 from floortrack.tracker.engine import vector
+from floortrack.tracker.engine.models.footing import HIDDEN_FEET, HIDDEN_HEAD, elevation
 from floortrack.tracker.engine.models.kalman import correct, innovate, update_row
 from floortrack.tracker.engine.models.motion import moving
-from floortrack.tracker.engine.records import BILLBOARD, FOOT, MAX_ROWS, SIDE
+from floortrack.tracker.engine.records import BILLBOARD, FOOT, HEAD, MAX_ROWS, SIDE
 from floortrack.tracker.engine.vector import HEIGHT, LENGTH, VX, VY, VZ, WIDTH, YAW, X, Y, Z
 
 PEAK = 2 / (math.pi * math.sqrt(3))  # of the density
@@ -58,9 +59,11 @@ def _staleness(state: Record, cls: Record, time_offset: float, params: Record) -
 
 
 @inlined
-def _position_row(row: Record, nx: float, ny: float, nz: float, time_offset: float) -> None:
-    """H for n . base, `time_offset` seconds after the state's time."""
-    H = row.H
+def _position_row(
+    row: Record, state: Record, nx: float, ny: float, nz: float, time_offset: float
+) -> None:
+    """H for n . base, `time_offset` seconds after the state's time, less the surface's offset."""
+    H, nx, ny = row.H, nx + nz * state.plane[0], ny + nz * state.plane[1]
     H[X], H[Y], H[Z] = nx, ny, nz
     H[VX], H[VY], H[VZ] = nx * time_offset, ny * time_offset, nz * time_offset
     H[HEIGHT] = H[WIDTH] = H[LENGTH] = H[YAW] = 0.0
@@ -72,8 +75,8 @@ def _edge_row(
 ) -> float:
     """Fill in an edge's H and target, and return the body's extent along its normal."""
     nx, ny, nz, H = plane[0], plane[1], plane[2], row.H
-    _position_row(row, nx, ny, nz, dt)
-    row.target = -plane[3]
+    _position_row(row, state, nx, ny, nz, dt)
+    row.target = -plane[3] - nz * state.plane[2]
     if n == vector.BODY_DIMS:  # velocity is taken as known
         row.target -= H[VX] * state.x[VX] + H[VY] * state.x[VY]
     if n > vector.UPRIGHT_DIMS and cls.oriented:
@@ -134,6 +137,7 @@ def _fuse_edge(
     R: float,
     detection: Record,
     role: int,
+    truncation: float,
     extent: float,
     size: float,
     keep: bool,
@@ -151,8 +155,8 @@ def _fuse_edge(
         # A truncation falls anywhere along the body: a uniform density, blurred by S.
         inward = min(max(0.5 + innovation / math.sqrt(S) / 3, 0.0), 1.0)
         inward *= innovation < extent + math.sqrt(spread)
-        truncated = detection.truncation[role] * inward / math.sqrt(extent**2 + 2 * math.pi * S)
-        whole *= 1 - detection.truncation[role]
+        truncated = truncation * inward / math.sqrt(extent**2 + 2 * math.pi * S)
+        whole *= 1 - truncation
         likelihood = (whole + truncated) * size
     if 5 * whole > truncated:  # the likelier a truncation, the less the edge counts
         row.variance = R * inflation * (detection.redundancy if keep else 1.0)
@@ -176,6 +180,7 @@ def _fuse_box(
     n: int,
     cls: Record,
     detection: Record,
+    concealed: int,
     keep: bool,
     time_offset: float,
     camera: Record,
@@ -184,7 +189,7 @@ def _fuse_box(
     PH: Floats,
 ) -> float:
     dx, dy = state.x[X] - camera.position[0], state.x[Y] - camera.position[1]
-    dz = state.x[HEIGHT] / 2 - camera.position[2] + (state.x[Z] if n == vector.DIMS else 0.0)
+    dz = state.x[HEIGHT] / 2 - camera.position[2] + elevation(state)
     distance = math.sqrt(dx * dx + dy * dy + dz * dz)
     size = distance * detection.angle
     scale = noise_scale(state, cls, size)
@@ -208,7 +213,11 @@ def _fuse_box(
         if hidden > 0 and role != FOOT:  # the sides touch only what is in sight
             row.H[HEIGHT] = max(row.H[HEIGHT], plane[2] * hidden) if plane[2] > 0 else row.H[HEIGHT]
             R *= 1 + hidden
-        likelihood *= _fuse_edge(state, n, row, R, detection, role, extent, size, keep, PH)
+        covered = concealed & (HIDDEN_HEAD * (role == HEAD) + HIDDEN_FEET * (role == FOOT))
+        truncation = params.in_view if covered else detection.truncation[role]
+        likelihood *= _fuse_edge(
+            state, n, row, R, detection, role, truncation, extent, size, keep, PH
+        )
     for role in range(4, MAX_ROWS):
         rows[role].variance = math.inf
     # The planes are two-sided, and also meet behind the camera.
@@ -234,7 +243,7 @@ def _fuse_cuboid(
     likelihood = 1.0
     for i, element in enumerate((X, Y, Z, LENGTH, WIDTH, HEIGHT, YAW)):
         row, R = rows[i], noise
-        _position_row(row, 1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2), time_offset)
+        _position_row(row, state, 1.0 * (i == 0), 1.0 * (i == 1), 1.0 * (i == 2), time_offset)
         row.H[element], row.target, row.variance = 1.0, cuboid[i], math.inf
         if element == YAW:  # detectors confuse front and back
             row.target -= math.pi * round((cuboid[i] - state.x[YAW]) / math.pi, 0)
@@ -259,6 +268,7 @@ def fuse(
     keep: bool,
     cls: Record,
     detection: Record,
+    concealed: int,
     dt: float,
     spread_s: float,
     camera: Record,
@@ -270,17 +280,32 @@ def fuse(
 
     `dt` is the frame's time offset, and `spread_s` the age of the step's oldest frame. With `keep`,
     what was fused is left in `rows`, for `downdate`. Trials of simultaneous frames skip velocity.
+    `concealed` has the ends of the body that a surface hides, which are most likely truncated.
     """
     if detection.is_cuboid:
         fit = _fuse_cuboid(state, cls, detection.cuboid, dt, params, rows, PH)
     elif cls.dims == vector.UPRIGHT_DIMS and not keep and spread_s * cls.speed < params.jitter:
-        fit = _fuse_box(state, vector.BODY_DIMS, cls, detection, keep, dt, camera, params, rows, PH)
+        fit = _fuse_box(
+            state, vector.BODY_DIMS, cls, detection, concealed, keep, dt, camera, params, rows, PH
+        )
     elif cls.dims == vector.UPRIGHT_DIMS:  # a constant size lets the compiler unroll the usual case
         fit = _fuse_box(
-            state, vector.UPRIGHT_DIMS, cls, detection, keep, dt, camera, params, rows, PH
+            state,
+            vector.UPRIGHT_DIMS,
+            cls,
+            detection,
+            concealed,
+            keep,
+            dt,
+            camera,
+            params,
+            rows,
+            PH,
         )
     else:
-        fit = _fuse_box(state, cls.dims, cls, detection, keep, dt, camera, params, rows, PH)
+        fit = _fuse_box(
+            state, cls.dims, cls, detection, concealed, keep, dt, camera, params, rows, PH
+        )
     return fit + detection.log_odds - params.clutter
 
 

@@ -8,9 +8,10 @@ import math
 
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import inlined, routine
+from floortrack.tracker.engine.models.footing import base_of
 from floortrack.tracker.engine.models.measurement import noise_scale
 from floortrack.tracker.engine.records import OTHER, OWN, SIGHTINGS
-from floortrack.tracker.engine.vector import DIMS, VX, VY, X, Y, Z
+from floortrack.tracker.engine.vector import VX, VY
 
 
 @inlined
@@ -24,9 +25,8 @@ def find_sighting(track: Record, camera: int) -> int:
 @inlined
 def _reach(state: Record, cls: Record, detection: Record, role: int, dt: float) -> float:
     """Metres from the body's middle, `dt` seconds on, to the plane of an edge."""
-    x, plane = state.x, detection.planes[role]
-    z = cls.size[2] / 2 + (x[Z] if cls.dims == DIMS else 0.0)
-    return plane[0] * (x[X] + dt * x[VX]) + plane[1] * (x[Y] + dt * x[VY]) + plane[2] * z + plane[3]
+    (x, y, z), plane = base_of(state, dt), detection.planes[role]
+    return plane[0] * x + plane[1] * y + plane[2] * (z + cls.size[2] / 2) + plane[3]
 
 
 @routine

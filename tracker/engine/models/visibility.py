@@ -5,6 +5,7 @@ import math
 from floortrack.calibration.lens import to_pixel
 from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import routine
+from floortrack.tracker.engine.models.footing import base_of, elevation
 from floortrack.tracker.engine.models.measurement import ADULT_M, noise_scale, shape_variance
 from floortrack.tracker.engine.records import (
     BEARING_BINS,
@@ -14,7 +15,7 @@ from floortrack.tracker.engine.records import (
     RANGE_BINS,
     SIDE,
 )
-from floortrack.tracker.engine.vector import DIMS, HEIGHT, LENGTH, VX, VY, VZ, WIDTH, YAW, X, Y, Z
+from floortrack.tracker.engine.vector import DIMS, HEIGHT, LENGTH, VX, VY, WIDTH, YAW, X, Y, Z
 
 RING_RATIO = 1.3  # of each range bin to the one before
 Rect = tuple[float, float, float, float]  # left, top, right, bottom in pixels
@@ -65,10 +66,10 @@ def _turned(across: float, depth: float, reach: float) -> float:
 
 @routine
 def _billboard_outline(
-    state: Record, x: float, y: float, camera: Record, lens: Record
+    state: Record, x: float, y: float, z: float, camera: Record, lens: Record
 ) -> tuple[Rect, float, float]:
-    _, bottom, zoom, distance = pixel_of(camera, lens, x, y, 0.0)
-    right, down, depth = _to_camera(camera, x, y, 0.0)
+    _, bottom, zoom, distance = pixel_of(camera, lens, x, y, z)
+    right, down, depth = _to_camera(camera, x, y, z)
     half, column, row = state.x[WIDTH] / 2, right / depth, down / depth
     left, _ = to_pixel(lens, _turned(right, depth, -half), row, 1.0)
     right, _ = to_pixel(lens, _turned(right, depth, half), row, 1.0)
@@ -83,10 +84,9 @@ def outline(
     state: Record, cls: Record, time_offset: float, camera: Record, lens: Record
 ) -> tuple[Rect, float, float]:
     """A body's box (inside out if it is not imaged), its pixels per metre and its distance."""
-    x, y = state.x[X] + time_offset * state.x[VX], state.x[Y] + time_offset * state.x[VY]
-    z = state.x[Z] + time_offset * state.x[VZ] if cls.dims == DIMS else 0.0
+    x, y, z = base_of(state, time_offset)
     if state.posture >= BILLBOARD and camera.level:
-        return _billboard_outline(state, x, y, camera, lens)
+        return _billboard_outline(state, x, y, z, camera, lens)
     corners, radius, cos, sin = 1, state.x[WIDTH] / 2, 0.0, 0.0
     if cls.oriented:
         corners, radius, cos, sin = 4, 0.0, math.cos(state.x[YAW]), math.sin(state.x[YAW])
@@ -122,7 +122,7 @@ def outline_blur(
     """Roughly how far a detection's upright and level edges stray from a body's outline."""
     P, R, noise = state.P, camera.rotation, camera.noise
     x, y = state.x[X] - camera.position[0], state.x[Y] - camera.position[1]
-    z = state.x[HEIGHT] / 2 - camera.position[2] + (state.x[Z] if cls.dims == DIMS else 0.0)
+    z = state.x[HEIGHT] / 2 - camera.position[2] + elevation(state)
     squared = x * x + y * y + z * z
     depthwise = (x * x * P[X, X] + 2 * x * y * P[X, Y] + y * y * P[Y, Y]) / squared
     scale = noise_scale(state, cls, math.inf)

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from floortrack.common.arrays import Bools, Floats, Ints, Table
+from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.engine.lifecycle.reidentification import MAX_LOST
 from floortrack.tracker.engine.output import table as output
+from floortrack.tracker.engine.workspace import Workspace
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.tracks import Swap, Tracks
 
@@ -34,12 +35,18 @@ class CameraSets(dict[bytes, tuple[str, ...]]):
 
 class Reporter:
     def __init__(self, scene_uid: str, cameras: list[str]) -> None:
-        self.cameras = CameraSets(cameras)
+        self.set_cameras(cameras)
+        self._categories: list[str] = []
+        self._seen_by: list[tuple[str, ...]] = []
+        self._set_aside: tuple[str, ...] = ()
         self._scene_uid = scene_uid
         self._serials: list[int] = []  # as last reported; the next two run parallel to it
         self._ids: list[str] = []
         self._metadata: list[dict[str, Any] | None] = []
         self._hidden: dict[int, dict[str, Any]] = {}  # the metadata of those that may come back
+
+    def set_cameras(self, uids: list[str]) -> None:
+        self._cameras, self._tags = CameraSets(uids), b""
 
     def report(
         self,
@@ -47,30 +54,33 @@ class Reporter:
         published: output.Published,
         labels: list[str],
         frames: Sequence[Frame],
-        swaps: Table,
-        set_aside: Bools,
+        work: Workspace,
     ) -> Tracks:
-        serials, classes, table, seen_by, matches = published
-        self._follow(serials.tolist(), table[:, output.FIRST_SEEN])
+        table, tags, matches, swaps = published
+        if (content := tags.tobytes()) != self._tags:  # most steps change none of this
+            self._tags = content
+            self._follow(tags[:-1, output.SERIAL].tolist(), table[:, output.FIRST_SEEN])
+            self._categories = [labels[number] for number in tags[:-1, output.CLASS].tolist()]
+            masks = tags[:, output.CAMERAS :].view(f"V{tags[0, output.CAMERAS :].nbytes}")
+            *self._seen_by, self._set_aside = map(self._cameras.__getitem__, masks.ravel().tolist())
         self._carry_metadata(frames, matches)
-        masks = seen_by.view(f"V{seen_by.shape[1]}").ravel().tolist()
         return Tracks(
             time=now,
             ids=self._ids.copy(),
-            categories=[labels[number] for number in classes.tolist()],
+            categories=self._categories.copy(),
             positions=table[:, output.POSITION : output.VELOCITY],
             velocities=table[:, output.VELOCITY : output.SIZE],
             sizes=table[:, output.SIZE : output.HEADING],
             headings=table[:, output.HEADING],
             confidences=table[:, output.CONFIDENCE],
             covariances=table[:, output.COVARIANCE : output.FIRST_SEEN].reshape(-1, 2, 2),
-            cameras=[self.cameras[mask] for mask in masks],
+            cameras=self._seen_by.copy(),
             first_seen=table[:, output.FIRST_SEEN],
             unseen_for=table[:, output.UNSEEN],
             metadata=self._metadata.copy(),
             matches=matches,
-            swaps=tuple(self._swap(*swap) for swap in swaps.tolist()) if len(swaps) else (),
-            set_aside=self.cameras[np.packbits(set_aside, bitorder="little").tobytes()],
+            swaps=tuple(self._swap(*swap) for swap in work.swaps[:swaps].tolist()) if swaps else (),
+            set_aside=self._set_aside,
         )
 
     def _swap(self, serials: Ints, first_seen: Floats, since: float) -> Swap:

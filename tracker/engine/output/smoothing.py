@@ -6,12 +6,14 @@ so steady motion passes with no delay. At rest the position stops advancing and 
 
 import math
 
+from floortrack.calibration.ground import height_of, walk
 from floortrack.common.arrays import Record
 from floortrack.common.compiled import kernel, routine
+from floortrack.tracker.engine.models.footing import ground_height
 from floortrack.tracker.engine.models.kalman import mahalanobis
 from floortrack.tracker.engine.records import ACTIVE, HEAD
 from floortrack.tracker.engine.vector import DIMS, VX, VY, VZ, YAW, X, Y, Z
-from floortrack.tracker.engine.workspace import Workspace
+from floortrack.tracker.engine.workspace import Workspace, is_flat, terrain_of
 
 
 @routine
@@ -73,6 +75,15 @@ def _follow(track: Record, cls: Record, params: Record, now: float, dt: float) -
 
 
 @routine
+def _put_on_ground(work: Workspace, track: Record) -> None:
+    """The published place may still be on the surface that the estimate has left."""
+    at, velocity, last = track.position, track.velocity, track.footing
+    plane = work.planes[walk(terrain_of(work), track.state.surface, last[0], last[1], at[0], at[1])]
+    at[2] = height_of(plane, at[0], at[1])
+    velocity[2] = plane.slope[0] * velocity[0] + plane.slope[1] * velocity[1]
+
+
+@routine
 def _estimate_bias(work: Workspace, track: Record, v: int, share: float) -> None:
     """Calibration error and a detector's habits last from frame to frame; the filter ignores that.
 
@@ -88,7 +99,8 @@ def _estimate_bias(work: Workspace, track: Record, v: int, share: float) -> None
             continue
         camera = work.cameras[work.frames[work.detections[i].frame].camera]
         at, turn, views = camera.position, camera.rotation_bias, views + 1
-        squared = (x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + at[2] ** 2
+        drop = at[2] - ground_height(track.state, x[X], x[Y])
+        squared = (x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + drop**2
         excess = turn[0] ** 2 + turn[1] ** 2 + turn[2] ** 2 - usual
         askew += squared * max(excess, 0.0) * (not camera.set_aside)
         for role in range(4):
@@ -115,5 +127,7 @@ def smooth(work: Workspace, now: float, dt: float) -> None:
         if track.status == ACTIVE and (dt > 0 or track.placed > now):
             share = share_of(dt, min(now - track.placed, 1.0))
             _follow(track, work.classes[track.class_id], work.parameters[0], now, dt)
+            if not is_flat(work) and work.classes[track.class_id].dims < DIMS:
+                _put_on_ground(work, track)
             if work.claims[t].hits:
                 _estimate_bias(work, track, work.claims[t].views, share)

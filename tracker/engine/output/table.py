@@ -5,18 +5,22 @@ import numpy as np
 from floortrack.common.arrays import Floats, Ints, Record
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.common.polygons import encloses
+from floortrack.tracker.engine.models.footing import ALL_HIDDEN, concealment
 from floortrack.tracker.engine.models.measurement import SMALLEST_M
 from floortrack.tracker.engine.models.motion import probability
 from floortrack.tracker.engine.models.visibility import outline, share_inside, within_reach
 from floortrack.tracker.engine.output.smoothing import wrap
 from floortrack.tracker.engine.vector import HEIGHT, LENGTH, WIDTH, X, Y
-from floortrack.tracker.engine.workspace import Workspace
+from floortrack.tracker.engine.workspace import SWAPS_MADE, Workspace, is_flat, terrain_of
 
 # The columns of the published table.
 POSITION, VELOCITY, SIZE, HEADING, CONFIDENCE, COVARIANCE, FIRST_SEEN, UNSEEN, COLUMNS = (
     0, 3, 6, 9, 10, 11, 15, 16, 17,
 )  # fmt: skip
-Published = tuple[Ints, Ints, Floats, np.ndarray, Ints]  # serials, classes, table, cameras, matches
+# The words of a row of tags. Its CAMERAS are a bit mask, and go on to the row's end.
+SERIAL, CLASS, CAMERAS = range(3)
+# The table; tags, with a last row for the cameras that are set aside; matches; how many swaps.
+Published = tuple[Floats, Ints, Ints, int]
 
 
 @routine
@@ -37,8 +41,13 @@ def _write_row(row: Floats, track: Record, cls: Record, params: Record, now: flo
     row[FIRST_SEEN], row[UNSEEN] = track.first_seen, now - track.last_seen
 
 
+@routine
+def _mark(tags: Ints, row: int, camera: int) -> None:
+    tags[row, CAMERAS + (camera >> 6)] |= 1 << (camera & 63)
+
+
 @allocating
-def _mark_cameras(work: Workspace, slots: Ints, table: Floats, seen_by: np.ndarray) -> None:
+def _mark_cameras(work: Workspace, slots: Ints, table: Floats, tags: Ints) -> None:
     """Set a bit for each camera that has a track in view. Most have just looked."""
     reported = np.full(len(work.cameras), 0)
     for frame in work.frames:
@@ -49,9 +58,11 @@ def _mark_cameras(work: Workspace, slots: Ints, table: Floats, seen_by: np.ndarr
             view = work.views[v]
             if view.inside > 0 or view.detection >= 0:
                 c = work.frames[view.frame].camera
-                seen_by[row, c >> 3] |= 1 << (c & 7)
+                _mark(tags, row, c)
             v = view.next
     for c, camera in enumerate(work.cameras):
+        if camera.set_aside:
+            _mark(tags, len(slots), c)
         if reported[c]:
             continue
         for row, t in enumerate(slots):
@@ -60,8 +71,10 @@ def _mark_cameras(work: Workspace, slots: Ints, table: Floats, seen_by: np.ndarr
             if within_reach(camera, x, y, z, 2 * extent, extent):
                 state, cls = work.tracks[t].state, work.classes[work.tracks[t].class_id]
                 rect, _, _ = outline(state, cls, 0.0, camera, work.lenses[c])
+                if not is_flat(work) and concealment(terrain_of(work), state, camera) == ALL_HIDDEN:
+                    continue
                 if share_inside(rect, 0.0, 0.0, camera.width, camera.height) > 0:
-                    seen_by[row, c >> 3] |= 1 << (c & 7)
+                    _mark(tags, row, c)
 
 
 @kernel
@@ -83,13 +96,12 @@ def publish(work: Workspace, area: Floats, masks: Floats, now: float, boxes: int
             slots[count], rows[t] = t, count
             count += 1
     slots, table = slots[:count], np.empty((count, COLUMNS), np.float64)
-    serials, classes = np.full(count, 0), np.full(count, 0)
+    tags = np.zeros((count + 1, CAMERAS + len(work.cameras) // 64 + 1), np.int64)
     for row, t in enumerate(slots):
-        serials[row], classes[row] = tracks[t].serial, tracks[t].class_id
+        tags[row, SERIAL], tags[row, CLASS] = tracks[t].serial, tracks[t].class_id
         _write_row(table[row], tracks[t], work.classes[tracks[t].class_id], params, now)
     for detection in work.detections:
         if detection.owner >= 0:
             matches[detection.source] = rows[detection.owner]
-    seen_by = np.zeros((count, len(work.cameras) // 8 + 1), np.uint8)
-    _mark_cameras(work, slots, table, seen_by)
-    return serials, classes, table, seen_by, matches
+    _mark_cameras(work, slots, table, tags)
+    return table, tags, matches, work.cursors[SWAPS_MADE]
