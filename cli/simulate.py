@@ -16,8 +16,8 @@ def simulate(
     scenario: Annotated[
         str,
         typer.Argument(
-            help="A scenario file; or shop, corridor, concourse, warehouse, highway, forklifts or "
-            "hoist; or load, for benchmarks."
+            help="A scenario file; or shop, corridor, concourse, warehouse, highway, forklifts, "
+            "hoist, ramp or atrium; or load, for benchmarks."
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The recording folder to write.")],

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from floortrack.common.documents import about, refuse_repeats
 from floortrack.common.names import TOPIC_FILTER, is_uid
 
 log = logging.getLogger(__name__)
@@ -78,6 +79,15 @@ def warn_of_misspellings(entry: dict[str, Any], model: type[Entry], place: str, 
     for key in entry.keys() - known - {"uuid"}:
         for meant in get_close_matches(str(key).lower()[:80], known - entry.keys(), 1, 0.85):
             log.warning("%s: the key %.80r is ignored. Was %r meant?", place, key, meant)
+
+
+def parse_each(kind: str, entries: list[dict[str, Any]], parse: Any, units: Any) -> tuple:
+    items = []
+    for index, entry in enumerate(entries):
+        with about(label(kind, entry, index)):
+            items.append(parse(entry, units))
+    refuse_repeats(kind, [item.uid for item in items])
+    return tuple(items)
 
 
 def label(kind: str, entry: Any, index: int) -> str:

@@ -16,6 +16,7 @@ from floortrack.calibration.scene.entries import (
     TimeZone,
     Uid,
     label,
+    parse_each,
     present,
     warn_of_misspellings,
 )
@@ -27,8 +28,12 @@ from floortrack.calibration.scene.outlines import (
     parse_masks,
     parse_polygon,
 )
-from floortrack.calibration.scene.surface_entry import parse_surface, surface_document
-from floortrack.common.documents import about, refuse_repeats
+from floortrack.calibration.scene.surface_entry import (
+    SurfaceEntries,
+    parse_surface,
+    surface_document,
+)
+from floortrack.common.documents import about
 from floortrack.common.errors import InputError
 from floortrack.common.units import metres_per
 
@@ -58,7 +63,7 @@ class SceneEntry(Entry):
     site: Uid | None = None
     units: str | None = None
     cameras: Entries
-    surfaces: Annotated[list[dict[str, Any]], Field(max_length=500)] = Field(default_factory=list)
+    surfaces: SurfaceEntries = Field(default_factory=list)
     area: Outline = Field(default_factory=list)
     ignore: Masks = Field(default_factory=list)
     classes: dict[str, ObjectClass] = Field(default_factory=dict)
@@ -107,9 +112,11 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
     if legacy and map_image and parsed.scale:
         _map_pixels_to_metres(parsed, map_image)
     metres = metres_per(parsed.units or "m")
-    surfaces = _each("surface", parsed.surfaces, parse_surface, metres)
+    surfaces = parse_each("surface", parsed.surfaces, parse_surface, metres)
     lowest = min([0.0, *(z for surface in surfaces for _, _, z in surface.points)])
-    cameras = _each("camera", parsed.cameras, partial(parse_camera, lowest=lowest), parsed.units)
+    cameras = parse_each(
+        "camera", parsed.cameras, partial(parse_camera, lowest=lowest), parsed.units
+    )
     with about("area"):
         area = parse_polygon(parsed.area, metres) if parsed.area else ()
     return Scene(
@@ -118,8 +125,8 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
         cameras=cameras,
         area=area,
         classes=parsed.classes,
-        regions=_each("region", parsed.regions, _region, metres),
-        tripwires=_each("tripwire", parsed.tripwires, _tripwire, metres),
+        regions=parse_each("region", parsed.regions, _region, metres),
+        tripwires=parse_each("tripwire", parsed.tripwires, _tripwire, metres),
         map_image=map_image,
         map_scale=parsed.scale or None,
         regulated_rate=parsed.regulated_rate,
@@ -166,15 +173,6 @@ def _size_of(map_image: Path) -> tuple[int, int]:
 
     with Image.open(map_image) as image:
         return image.size
-
-
-def _each(kind: str, entries: list[dict[str, Any]], parse: Any, units: Any) -> tuple:
-    items = []
-    for index, entry in enumerate(entries):
-        with about(label(kind, entry, index)):
-            items.append(parse(entry, units))
-    refuse_repeats(kind, [item.uid for item in items])
-    return tuple(items)
 
 
 def _map_image(scene: SceneEntry, folder: Path | None) -> Path | None:

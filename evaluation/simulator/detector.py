@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.common.arrays import Floats, Ints
 from floortrack.evaluation.simulator import poses as at
 from floortrack.evaluation.simulator import sight
@@ -35,16 +36,22 @@ class SimulatedDetector:
     """The detector behind one camera."""
 
     def __init__(
-        self, scenario: Scenario, camera: Camera, slots: int, seed: int, rng: np.random.Generator
+        self,
+        scenario: Scenario,
+        ground: Ground,
+        camera: Camera,
+        slots: int,
+        seed: int,
+        rng: np.random.Generator,
     ) -> None:
         self._settings, self._camera, self._seed, self._rng = scenario.detector, camera, seed, rng
-        self._blocks = np.reshape(scenario.blocks(), (-1, 5))
+        self._fixtures = sight.Fixtures(np.reshape(scenario.blocks(), (-1, 5)), ground.terrain)
         self._drift_rates = rng.uniform(0.7, 4, (3, slots, 8))  # rad/s
         self._drift_phases = rng.uniform(0, 2 * np.pi, (3, slots, 8))
         self._tint = _unit(rng.normal(size=self._settings.embedding))
         kinds = {KINDS.index(kind) for route in scenario.routes for kind in route.kinds}
         kinds |= {KINDS.index("person") for _ in scenario.crowds}
-        self._mirages = self._imagine(sorted(kinds))
+        self._mirages = self._imagine(sorted(kinds), ground)
 
     def detect(self, times: Floats, poses: Floats) -> list[Frame]:
         """A frame for each time, counted from the start, and its (slots, at.COLUMNS) poses."""
@@ -73,7 +80,7 @@ class SimulatedDetector:
     def _sightings(self, times: Floats, poses: Floats) -> tuple[np.ndarray, ...]:
         """Frame index, box, score, kind and embedding of each true detection."""
         settings = self._settings
-        seen = sight.outlines(self._camera, poses, self._blocks, settings.occlusion)
+        seen = sight.outlines(self._camera, poses, self._fixtures, settings.occlusion)
         frame, slot = np.nonzero(seen[..., sight.UNHIDDEN])
         seen, errors = seen[frame, slot], self._errors(times[frame], slot)
         hidden = 1 - seen[:, sight.UNHIDDEN] / seen[:, sight.IN_FRAME]
@@ -128,16 +135,16 @@ class SimulatedDetector:
         noise = _unit(self._rng.normal(size=turned.shape)) * (0.35 + hidden[:, None])
         return looks[:, 0] + 0.35 * turned + 0.25 * self._tint + noise
 
-    def _imagine(self, kinds: list[int]) -> tuple[Floats, Ints]:
+    def _imagine(self, kinds: list[int], ground: Ground) -> tuple[Floats, Ints]:
         """Boxes and kinds of things that might stand in this view, for false boxes to pick from."""
         pixels = self._rng.random((400, 2)) * self._camera.resolution
         kind = self._rng.choice(kinds, len(pixels))
         poses = np.zeros((1, len(pixels), at.COLUMNS))
-        poses[0, :, :2] = self._camera.floor_points(pixels)
+        poses[0, :, :3] = ground.cast(self._camera.position, self._camera.rays(pixels))[0]
         sizes = np.array([body.size for body in BODIES.values()])[kind]
         poses[0, :, at.LENGTH : at.HEIGHT + 1] = sizes * self._rng.uniform(0.5, 1.2, (len(kind), 1))
         poses[0, :, at.COS], poses[0, :, at.KIND] = 1, kind
-        boxes = sight.outlines(self._camera, poses, self._blocks, False)[0, :, sight.WHOLE]
+        boxes = sight.outlines(self._camera, poses, self._fixtures, False)[0, :, sight.WHOLE]
         usable = (boxes[:, 2:] - boxes[:, :2] > sight.SMALLEST_PX / 2).all(axis=1)
         return boxes[usable], kind[usable]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Floats
 from floortrack.common.documents import about
@@ -15,7 +16,7 @@ from floortrack.evaluation.simulator.bodies import BODIES, KINDS
 from floortrack.evaluation.simulator.poses import COLUMNS, COS, HEIGHT, KIND, LENGTH, SIN, START
 from floortrack.evaluation.simulator.rig import aimed_camera, shutter_times
 from floortrack.evaluation.simulator.scenario import Rate, Section
-from floortrack.evaluation.simulator.sight import WHOLE, outlines
+from floortrack.evaluation.simulator.sight import WHOLE, Fixtures, outlines
 from floortrack.evaluation.snapshots import Snapshot
 from floortrack.tracker.frame import Frame
 
@@ -70,12 +71,15 @@ class _Halls:
         self._shutters = np.floor(phases * (1000 / load.fps - 1)) / 1000
 
     def frames(self) -> Iterator[Frame]:
-        rng, no_blocks = np.random.default_rng([self._seed, 1]), np.empty((0, 5))
+        rng, bare = (
+            np.random.default_rng([self._seed, 1]),
+            Fixtures(np.empty((0, 5)), Ground().terrain),
+        )
         for start in self._rounds():
             for index in np.argsort(self._shutters, kind="stable").tolist():
                 camera, time = self.cameras[index], round(start + self._shutters[index].item(), 3)
                 poses = self._poses(time, slice(index // 4, index // 4 + 1))
-                boxes = rng.permutation(outlines(camera, poses, no_blocks, False)[0, :, WHOLE])
+                boxes = rng.permutation(outlines(camera, poses, bare, False)[0, :, WHOLE])
                 boxes += EDGE_NOISE * (boxes[:, 3:] - boxes[:, 1:2]) * rng.normal(size=boxes.shape)
                 yield Frame(camera.uid, START + time, boxes.round(1), np.full(len(boxes), 0.9))
 

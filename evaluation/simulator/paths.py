@@ -1,14 +1,17 @@
-"""The way round the obstacles to each goal, from anywhere on the floor."""
+"""The way round the obstacles to each goal, from anywhere on any surface."""
 
 import math
-from functools import lru_cache
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import connected_components, dijkstra
 
-from floortrack.common.arrays import Floats, Ints
+from floortrack.calibration.ground import STEP_M, Ground, Terrain, is_there, walk
+from floortrack.common.arrays import Bools, Ints
+from floortrack.common.compiled import compiled
 from floortrack.evaluation.simulator.scenario import Scenario
 
 MOST_CELLS = 50_000
@@ -16,55 +19,121 @@ ELBOW_ROOM_M = 0.7
 STEPS = [(0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (2, -1), (1, -2)]
 
 
+class Spot(NamedTuple):
+    at: complex  # x + iy
+    surface: int
+
+
+class Ways(NamedTuple):
+    """What a walker consults. Points are complex numbers."""
+
+    cell_m: float
+    nodes: Ints  # (surfaces, nx, ny): the nearest node of that surface
+    centres: np.ndarray  # (nodes,)
+    signposts: Ints  # (goals, nodes): the node two steps nearer the goal
+    brinks: np.ndarray  # (surfaces, nx, ny): the nearest place that cannot be stepped onto
+
+
 class FloorGrid:
-    """Square cells. Cell (i, j) has its centre at (i + 0.5, j + 0.5) * cell_m."""
+    """Square cells, with a node for each surface that is there.
 
-    def __init__(self, scenario: Scenario) -> None:
-        self._floor = scenario.floor
-        self.cell_m = max(0.25, math.sqrt(math.prod(scenario.floor) / MOST_CELLS))
-        free = np.ones(np.ceil(np.divide(scenario.floor, self.cell_m)).astype(int), bool)
+    Cell (i, j) has its centre at (i + 0.5, j + 0.5) * cell_m.
+    """
+
+    def __init__(self, scenario: Scenario, ground: Ground) -> None:
+        self._floor, self.ground = scenario.floor, ground
+        self._cell_m = max(0.25, math.sqrt(math.prod(scenario.floor) / MOST_CELLS))
+        shape = np.ceil(np.divide(scenario.floor, self._cell_m)).astype(int)
+        xy = (np.moveaxis(np.indices(shape), 0, -1) + 0.5) * self._cell_m
+        centres = xy[..., 0] + 1j * xy[..., 1]
+        heights = ground.heights(np.arange(len(ground.surfaces) + 1)[:, None, None], xy)
+        there = _there(ground.terrain, centres)
+        safe = np.array([(there & (abs(heights - z) < STEP_M)).any(axis=0) for z in heights])
+        free = safe.copy()
         for block in scenario.blocks():
-            i0, j0, i1, j1 = np.maximum(block[:4], 0) / self.cell_m
-            free[int(i0) : math.ceil(i1), int(j0) : math.ceil(j1)] = False
-        self.clearance = distance_transform_edt(np.pad(free, 1))[1:-1, 1:-1] * self.cell_m
+            i0, j0, i1, j1 = np.maximum(block[:4], 0) / self._cell_m
+            cells = np.s_[:, int(i0) : math.ceil(i1), int(j0) : math.ceil(j1)]
+            free[cells] &= heights[cells] >= block[4] - 1e-6
+        clearance = np.array([distance_transform_edt(np.pad(f, 1))[1:-1, 1:-1] for f in free])
 
-    def open_spots(self, count: int, rng: np.random.Generator) -> Floats:
-        """(count, 2) points with room to stand, all different if the floor allows."""
-        cells = np.argwhere(self.clearance >= min(ELBOW_ROOM_M, self.clearance.max()))
-        return (rng.choice(cells, count, replace=count > len(cells)) + 0.5) * self.cell_m
+        index = np.where(there, np.cumsum(there).reshape(there.shape) - 1, -1)
+        self._nodes = np.array([_nearest(*pair, 0) for pair in zip(index, there, strict=True)])
+        self._brinks = np.array([_nearest(centres, ~cells, 1e9) for cells in safe])
+        self._surfaces, *cell = np.nonzero(there)
+        self._centres, self._clearance = centres[*cell], clearance[there] * self._cell_m
+        self._graph = self._link(index)
+        self._parts = connected_components(self._graph, directed=False)[1]
+        self._signposts: dict[tuple[int, ...], Ints] = {}
 
-    def is_open(self, point: Floats) -> bool:
-        on_floor = (point >= 0).all() and (point <= self._floor).all()
-        return bool(on_floor and self.clearance.flat[self._cells(point)] > 0)
+    def open_spots(
+        self, count: int, rng: np.random.Generator, joined_to: Spot | None = None
+    ) -> list[Spot]:
+        """With room to stand, all different if the floor allows. By default in its largest part."""
+        part = self.part(joined_to) if joined_to else np.bincount(self._parts).argmax()
+        room = np.where(self._parts == part, self._clearance, -1)
+        nodes = np.flatnonzero(room >= min(ELBOW_ROOM_M, room.max()))
+        nodes = rng.choice(nodes, count, replace=count > len(nodes))
+        return list(map(Spot, self._centres[nodes].tolist(), self._surfaces[nodes].tolist()))
 
-    def signposts(self, goals: Floats) -> Ints:
-        """(goals, nx, ny): for each cell, the flat index of one two steps nearer the goal."""
-        sources = tuple(self._cells(goals).tolist())
-        return _signposts(self.clearance.tobytes(), self.clearance.shape, sources)
+    def is_open(self, spot: Spot) -> bool:
+        x, y = spot.at.real, spot.at.imag
+        on_floor = 0 <= x <= self._floor[0] and 0 <= y <= self._floor[1]
+        held = self.ground.under([x, y, self.ground.heights(spot.surface, [x, y])])
+        return bool(on_floor and held == spot.surface and self._clearance[self._node(spot)] > 0)
 
-    def _cells(self, points: Floats) -> Ints:
-        cells = (points / self.cell_m).astype(int)
-        return np.ravel_multi_index(tuple(cells.T), self.clearance.shape, mode="clip")
+    def part(self, spot: Spot) -> int:
+        """The same number for spots that one can walk between."""
+        return int(self._parts[self._node(spot)])
+
+    def ways(self, goals: Sequence[Spot]) -> Ways:
+        sources = tuple(map(self._node, goals))
+        if sources not in self._signposts:  # seconds of work on a large floor
+            _, onward = dijkstra(self._graph, False, sources, return_predecessors=True)
+            onward = np.where(onward < 0, np.arange(onward.shape[1], dtype=onward.dtype), onward)
+            self._signposts[sources] = np.take_along_axis(onward, onward, axis=1)
+        signposts = self._signposts[sources]
+        return Ways(self._cell_m, self._nodes, self._centres, signposts, self._brinks)
+
+    def _node(self, spot: Spot) -> int:
+        cell = np.array([spot.at.real, spot.at.imag]) / self._cell_m
+        i, j = np.clip(cell.astype(int), 0, np.subtract(self._nodes.shape[1:], 1))
+        return int(self._nodes[spot.surface, i, j])
+
+    def _link(self, index: Ints) -> coo_array:
+        # Obstacles are dear rather than forbidden, so that there is a way out of one.
+        crowding = np.maximum(0, 1 - self._clearance / ELBOW_ROOM_M)
+        toll = np.where(self._clearance > 0, 1 + 6 * crowding, 1000)
+        edges = []
+        for di, dj in STEPS:
+            beyond = _beyond(self.ground.terrain, index, self._cell_m, di, dj)
+            a, b = np.flatnonzero(beyond >= 0), beyond[beyond >= 0]
+            edges.append((math.hypot(di, dj) * (toll[a] + toll[b]), a, b))
+        cost, a, b = map(np.concatenate, zip(*edges, strict=True))
+        return coo_array((cost, (a, b)), shape=(toll.size, toll.size))
 
 
-@lru_cache(maxsize=1)  # seconds of work on a large floor, and each pass over it asks again
-def _signposts(clearance: bytes, shape: tuple[int, int], sources: tuple[int, ...]) -> Ints:
-    graph = _graph(np.frombuffer(clearance).reshape(shape))
-    _, onward = dijkstra(graph, False, sources, return_predecessors=True)
-    onward[np.arange(len(sources)), sources] = sources
-    return np.take_along_axis(onward, onward, axis=1).reshape(-1, *shape)
+def _nearest(values: np.ndarray, cells: Bools, default: float) -> np.ndarray:
+    """For every cell, the value at the nearest of those chosen."""
+    if not cells.any():
+        return np.full_like(values, default)
+    return values[*distance_transform_edt(~cells, return_distances=False, return_indices=True)]
 
 
-def _graph(clearance: Floats) -> coo_array:
-    # Obstacles are dear rather than forbidden, so that there is a way out of one.
-    crowding = np.maximum(0, 1 - clearance / ELBOW_ROOM_M)
-    toll = np.where(clearance > 0, 1 + 6 * crowding, 1000).ravel()
-    index = np.arange(toll.size).reshape(clearance.shape)
-    padded = np.pad(index, 2, constant_values=-1)
-    edges = []
-    for di, dj in STEPS:
-        beyond = np.roll(padded, (-di, -dj), (0, 1))[2:-2, 2:-2]
-        a, b = index[beyond >= 0], beyond[beyond >= 0]
-        edges.append((math.hypot(di, dj) * (toll[a] + toll[b]), a, b))
-    cost, a, b = map(np.concatenate, zip(*edges, strict=True))
-    return coo_array((cost, (a, b)), shape=(toll.size, toll.size))
+@compiled
+def _there(terrain: Terrain, centres: np.ndarray) -> Bools:
+    there = np.empty((len(terrain.planes), *centres.shape), np.bool_)
+    for s, i, j in np.ndindex(there.shape):
+        there[s, i, j] = is_there(terrain, s, centres[i, j].real, centres[i, j].imag)
+    return there
+
+
+@compiled
+def _beyond(terrain: Terrain, index: Ints, cell_m: float, di: int, dj: int) -> Ints:
+    """For each node, the one that a step of so many cells leads to, or -1."""
+    beyond = np.full(index.max() + 1, -1)
+    for s, i, j in np.ndindex(index.shape):
+        if index[s, i, j] >= 0 and 0 <= i + di < index.shape[1] and 0 <= j + dj < index.shape[2]:
+            x, y = (i + 0.5) * cell_m, (j + 0.5) * cell_m
+            reached = walk(terrain, s, x, y, x + di * cell_m, y + dj * cell_m)
+            beyond[index[s, i, j]] = index[reached, i + di, j + dj]
+    return beyond

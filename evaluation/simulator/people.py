@@ -1,17 +1,18 @@
 """What people decide: to come in, look round, queue and leave, alone or in twos and threes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from floortrack.calibration.ground import HEADROOM_M
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
 from floortrack.evaluation.simulator.bodies import BODIES, KINDS
-from floortrack.evaluation.simulator.paths import FloorGrid
+from floortrack.evaluation.simulator.paths import FloorGrid, Spot
 from floortrack.evaluation.simulator.poses import COLUMNS, HEIGHT, KIND, LENGTH, LIFE, TICK_S
 from floortrack.evaluation.simulator.scenario import Crowd, Queue, Scenario
-from floortrack.evaluation.simulator.walking import WALKER, walk
+from floortrack.evaluation.simulator.walking import WALKER, move
 
 DECISION_TICKS = 5
 QUEUE_PLACES, QUEUE_SPACING_M = 6, 0.9
@@ -34,14 +35,14 @@ class Venue:
 class People:
     """A party is a range of slots, and its first member leads."""
 
-    def __init__(self, scenario: Scenario, rng: np.random.Generator) -> None:
+    def __init__(self, scenario: Scenario, grid: FloorGrid, rng: np.random.Generator) -> None:
         self._rng, self._name, self._now = rng, scenario.name, 0.0
-        self._grid = FloorGrid(scenario)
+        self._grid, self._ground = grid, grid.ground
         self._blocks = np.reshape(scenario.blocks(), (-1, 5))
         self._floor = np.array(scenario.floor)
-        self._goals: list[complex] = []
+        self._goals: list[Spot] = []
         venues = [self._venue(crowd) for crowd in scenario.crowds]
-        self._signposts = self._grid.signposts(np.array(self._goals).view(float).reshape(-1, 2))
+        self._ways, self._heights = grid.ways(self._goals), list(map(self._height, self._goals))
 
         count = sum(crowd.count for crowd in scenario.crowds)
         self._walkers = np.zeros(count, WALKER)
@@ -50,51 +51,72 @@ class People:
         self._scripts: list[Script] = []
         spots, slot = self._grid.open_spots(count, rng), 0
         for venue in venues:
-            end = slot + venue.crowd.count
+            end, home = slot + venue.crowd.count, self._goals[venue.places[0]]
+            if grid.part(home) != grid.part(spots[slot]):
+                spots[slot:end] = grid.open_spots(venue.crowd.count, rng, home)
             while slot < end:
                 size = rng.choice([2, 2, 3]) if rng.random() < venue.crowd.groups else 1
                 party = range(slot, min(slot + size, end))
-                self._scripts.append(self._live(party, venue, complex(*spots[slot])))
+                self._scripts.append(self._live(party, venue, spots[slot]))
                 slot = party.stop
 
     def advance(self, vehicles: Floats) -> Floats:
         """The poses for the next ticks, given those of the vehicles to keep clear of."""
         poses = np.empty((len(vehicles), *self._looks.shape))
         vehicles = np.vstack([2 * vehicles[:1] - vehicles[1:2], vehicles])  # and the tick before
-        ground = self._signposts, self._grid.cell_m, self._blocks, self._floor
+        ground = self._ways, self._ground.terrain, self._blocks, self._floor
         for tick in range(0, len(poses), DECISION_TICKS):
             for script in self._scripts:
                 next(script)
             stretch = poses[tick : tick + DECISION_TICKS]
             stretch[:] = self._looks
-            walk(self._walkers, *ground, vehicles[tick:], stretch)
+            move(self._walkers, *ground, vehicles[tick:], stretch)
             self._now += len(stretch) * TICK_S
         return poses
 
     def _venue(self, crowd: Crowd) -> Venue:
-        places = crowd.places or self._grid.open_spots(min(20 + crowd.count, 120), self._rng)
-        line: list[Floats] = []
+        places, doors = list(map(self._spot, crowd.places)), list(map(self._spot, crowd.doors))
+        line: list[Spot] = []
         if crowd.queue:
-            along = np.subtract(crowd.queue.towards, crowd.queue.at)
+            along = np.subtract(crowd.queue.towards, crowd.queue.at[:2])
             along *= QUEUE_SPACING_M / max(float(np.linalg.norm(along)), 1e-9)
-            line = [crowd.queue.at + place * along for place in range(QUEUE_PLACES)]
-        return Venue(
-            crowd,
-            places=[self._goal(np.array(place)) for place in places],
-            doors=[self._goal(np.array(door)) for door in crowd.doors],
-            queue=[self._goal(place) for place in line],
-        )
+            points = crowd.queue.at[:2] + np.arange(QUEUE_PLACES)[:, None] * along
+            line = [self._spot((*point, *crowd.queue.at[2:])) for point in points]
+        stated = [*places, *doors, *line]
+        for spot in stated:
+            if self._grid.part(spot) != self._grid.part(stated[0]):
+                raise InputError(
+                    f"{self._name}: nobody can walk from {self._point(stated[0])} to "
+                    f"{self._point(spot)}; join their surfaces with stairs or a ramp"
+                )
+        if not places:
+            places = self._grid.open_spots(min(20 + crowd.count, 120), self._rng, *stated[:1])
+            if not self._grid.is_open(places[0]):
+                raise InputError(f"{self._name}: every place is against an obstacle; leave room")
+        return Venue(crowd, *(list(map(self._goal, spots)) for spots in (places, doors, line)))
 
-    def _goal(self, point: Floats) -> int:
-        if not self._grid.is_open(point):
+    def _spot(self, place: Sequence[float]) -> Spot:
+        """On the surface that is nearest in height."""
+        x, y, z = (*place, 0)[:3]
+        spot = Spot(complex(x, y), int(self._ground.under([x, y, z])))
+        if not self._grid.is_open(spot) or (place[2:] and abs(self._height(spot) - z) > 1):
             raise InputError(
-                f"{self._name}: the place, door or queue at {point.round(2).tolist()} is off the "
-                "floor or against an obstacle; move it"
+                f"{self._name}: the place, door or queue at {np.round(place, 2).tolist()} is off "
+                "the floor or against an obstacle; move it"
             )
-        self._goals.append(complex(*point))
+        return spot
+
+    def _height(self, spot: Spot) -> float:
+        return float(self._ground.heights(spot.surface, [spot.at.real, spot.at.imag]))
+
+    def _point(self, spot: Spot) -> list[float]:
+        return np.round([spot.at.real, spot.at.imag, self._height(spot)], 2).tolist()
+
+    def _goal(self, spot: Spot) -> int:
+        self._goals.append(spot)
         return len(self._goals) - 1
 
-    def _live(self, party: range, venue: Venue, spot: complex) -> Script:
+    def _live(self, party: range, venue: Venue, spot: Spot) -> Script:
         crowd, rng, door = venue.crowd, self._rng, -1
         stay = crowd.stay_s * rng.random()  # those present at the start are part way through
         while True:
@@ -118,33 +140,42 @@ class People:
             while self._is_taken(spot):
                 yield
 
-    def _is_taken(self, spot: complex) -> bool:
-        return bool((self._walkers["present"] & (abs(self._walkers["at"] - spot) < 1.2)).any())
+    def _is_taken(self, spot: Spot) -> bool:
+        walkers = self._walkers[self._walkers["present"]]
+        level = abs(walkers["z"] - self._height(spot)) < HEADROOM_M
+        return bool((level & (abs(walkers["at"] - spot.at) < 1.2)).any())
 
-    def _enter(self, party: range, spot: complex) -> None:
-        facing = np.exp(1j * np.angle(complex(*self._floor) / 2 - spot))
+    def _enter(self, party: range, spot: Spot) -> None:
+        facing = np.exp(1j * np.angle(complex(*self._floor) / 2 - spot.at))
         for slot, beside in zip(party, BESIDE_M, strict=False):
-            at = spot + 1j * facing * beside
-            if not self._grid.is_open(np.array([at.real, at.imag])):
-                at = spot + facing * beside / 3
-            gait = self._rng.uniform(0, 7)
-            self._walkers[slot] = (True, at, 0, 0, facing, gait, 0, 0, at, party[0], beside)
+            choices = [
+                Spot(spot.at + 1j * facing * beside, spot.surface),
+                Spot(spot.at + facing * beside / 3, spot.surface),
+            ]
+            own = next(filter(self._grid.is_open, choices), spot)
+            at, z, gait = own.at, self._height(own), self._rng.uniform(0, 7)
+            motion = at, 0, 0, facing, gait, 0, 0, at
+            self._walkers[slot] = (True, *motion, party[0], beside, own.surface, z, z)
             self._looks[slot, LENGTH : HEIGHT + 1] = BODIES["person"].draw_size(self._rng)
             self._looks[slot, LIFE] += 1
 
     def _head_for(self, party: range, goal: int, pace: float, scatter_m: float) -> complex:
-        target = self._goals[goal] + complex(*self._rng.uniform(-scatter_m, scatter_m, 2))
+        target = self._goals[goal].at + complex(*self._rng.uniform(-scatter_m, scatter_m, 2))
         members = self._walkers[party.start : party.stop]
         members["goal"], members["pace"] = goal, pace
         members["target"] = target + 1j * members["facing"][0] * members["beside"]
+        members["target_z"] = self._heights[goal]
         return target
 
     def _go(self, party: range, goal: int, pace: float, scatter_m: float) -> Script:
         target = self._head_for(party, goal, pace, scatter_m)
-        at, near_enough = self._walkers["at"], 0.4
+        at, z, near_enough = self._walkers["at"], self._walkers["z"], 0.4
         give_up_at = self._now + 30 + 3 * self._floor.sum() / pace
-        while (distance := abs(at[party.start] - target)) > near_enough and self._now < give_up_at:
-            near_enough += 0.1 * (distance < 2.5)  # the very spot may be taken
+        while self._now < give_up_at:
+            if abs(z[party.start] - self._heights[goal]) < HEADROOM_M:
+                if (distance := abs(at[party.start] - target)) <= near_enough:
+                    return
+                near_enough += 0.1 * (distance < 2.5)  # the very spot may be taken
             yield
 
     def _wait(self, seconds: float) -> Script:

@@ -31,7 +31,7 @@ def draw_plan(scenario: Scenario, path: Path) -> float:
         box = [corner * scale for corner in corners]
         pen.rectangle(box, LOW if tall < 1.5 else HIGH, WALL, max(1, wall // 5))
     pen.rectangle((0, 0, width - 1, height - 1), outline=WALL, width=wall)
-    for x, y in (door for crowd in scenario.crowds for door in crowd.doors):
+    for x, y, *_ in (door for crowd in scenario.crowds for door in crowd.doors):
         pen.rectangle(
             [(x - 0.9) * scale, (y - 0.9) * scale, (x + 0.9) * scale, (y + 0.9) * scale], FLOOR
         )

@@ -25,10 +25,10 @@ class Station:
 def aimed_camera(
     uid: str, at: ArrayLike, looks_at: ArrayLike, fov: float, resolution: tuple[int, int]
 ) -> Camera:
-    """A level camera at x, y, z that faces x, y on the floor; `fov` is horizontal, in degrees."""
+    """A level camera at x, y, z that faces x, y (z is 0 if left out); `fov` is horizontal."""
     position = np.asarray(at, float)
-    dx, dy = np.asarray(looks_at) - position[:2]
-    pan, tilt = math.atan2(-dx, dy + 0.0), math.atan2(position[2], math.hypot(dx, dy))
+    dx, dy, dz = np.append(looks_at, 0)[:3] - position
+    pan, tilt = math.atan2(-dx, dy + 0.0), math.atan2(-dz, math.hypot(dx, dy))
     rotation = Rotation.from_euler("ZX", [pan, -math.pi / 2 - tilt]).as_matrix()
     width, height = resolution
     focal = width / 2 / math.tan(math.radians(fov) / 2)
@@ -51,7 +51,7 @@ def build_rig(scenario: Scenario, rng: np.random.Generator) -> list[Station]:
             uid = uid if mount.uid else f"camera{len(stations) + 1}"
             if uid in stations:
                 raise InputError(f"{scenario.name}: two cameras are called {uid!r}; rename one")
-            at, looks_at = np.add(mount.at, (dx, dy, 0)), np.add(mount.looks_at, (dx, dy))
+            at, looks_at = np.add([mount.at, (*mount.looks_at, 0)[:3]], (dx, dy, 0))
             camera = aimed_camera(uid, at, looks_at, mount.fov, mount.resolution)
             if mount.k1:  # a real lens's second term, which keeps the image from folding back
                 camera = replace(camera, distortion=(mount.k1, mount.k1**2 / 2, 0.0, 0.0, 0.0))

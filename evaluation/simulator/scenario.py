@@ -6,9 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
+from floortrack.calibration.ground import Surface
+from floortrack.calibration.scene.entries import parse_each
 from floortrack.calibration.scene.model import ObjectClass
+from floortrack.calibration.scene.surface_entry import SurfaceEntries, parse_surface
 from floortrack.common.documents import about, read_document
 from floortrack.common.errors import InputError
 
@@ -49,7 +52,7 @@ class Repeated(Section):
 
 class Mount(Repeated):
     at: tuple[Coordinate, Coordinate, Length]
-    looks_at: Point
+    looks_at: Place
     fov: float = Field(80, ge=5, le=150)  # horizontal, in degrees, before distortion
     resolution: tuple[Pixels, Pixels] = (1920, 1080)
     k1: float = Field(0, ge=-0.3, le=0.3)
@@ -64,7 +67,7 @@ class Obstacle(Repeated):
 
 
 class Queue(Section):
-    at: Point
+    at: Place
     towards: Point  # the line grows this way
     service_s: Seconds = 8
     share: Share = 0.6
@@ -72,8 +75,8 @@ class Queue(Section):
 
 class Crowd(Section):
     count: int = Field(ge=1, le=5_000)
-    places: tuple[Point, ...] = Field((), max_length=200)  # none: spread over the free floor
-    doors: tuple[Point, ...] = Field((), max_length=200)  # none: nobody comes or goes
+    places: tuple[Place, ...] = Field((), max_length=200)  # none: spread over the free floor
+    doors: tuple[Place, ...] = Field((), max_length=200)  # none: nobody comes or goes
     stay_s: Seconds = 60
     away_s: Seconds = 10
     pause_s: Seconds = 4
@@ -133,6 +136,7 @@ class Scenario(Section):
     seconds: float = Field(60, gt=0, le=31 * 86_400)
     fps: Rate = 10
     cameras: tuple[Mount, ...] = Field(min_length=1)
+    surfaces: tuple[Surface, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
     crowds: tuple[Crowd, ...] = ()
     routes: tuple[Route, ...] = ()
@@ -142,6 +146,13 @@ class Scenario(Section):
     classes: dict[str, ObjectClass] = {}
     regions: dict[str, Annotated[tuple[Point, ...], Field(min_length=3)]] = {}
     tripwires: dict[str, Annotated[tuple[Point, ...], Field(min_length=2)]] = {}
+
+    @field_validator("surfaces", mode="plain")
+    @classmethod
+    def _as_in_a_scene(cls, entries: Any) -> tuple[Surface, ...]:
+        return parse_each(
+            "surface", TypeAdapter(SurfaceEntries).validate_python(entries), parse_surface, 1.0
+        )
 
     @model_validator(mode="after")
     def _has_movers(self) -> Self:

@@ -1,10 +1,12 @@
 """What a camera can see of each body, by casting a ray at every point of its wire figure."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import STEP_M, Terrain, first_hit, height_of, nearest_surface
 from floortrack.calibration.lens import to_pixel
 from floortrack.common.arrays import Bools, Floats, Ints
 from floortrack.common.compiled import compiled
@@ -21,17 +23,25 @@ Point = tuple[float, float, float]
 View = tuple[np.ndarray, Floats, Floats, Floats]  # lens, rotation, position, resolution
 
 
-def outlines(camera: Camera, poses: Floats, blocks: Floats, occlusion: bool) -> Floats:
+class Fixtures(NamedTuple):
+    """What hides things and does not move."""
+
+    blocks: Floats  # (n, 5) x from, y from, x to, y to, height
+    terrain: Terrain
+
+
+def outlines(camera: Camera, poses: Floats, fixtures: Fixtures, occlusion: bool) -> Floats:
     """(frames, slots, 10) outlines for (frames, slots, COLUMNS) poses; zeros where unseen."""
-    return _outlines(_view(camera), poses, POINTS, FIRST_POINT, SOLIDS, blocks, occlusion)
+    return _outlines(_view(camera), poses, POINTS, FIRST_POINT, SOLIDS, *fixtures, occlusion)
 
 
-def in_view(cameras: list[Camera], poses: Floats, blocks: Floats) -> Bools:
+def in_view(cameras: list[Camera], poses: Floats, fixtures: Fixtures, occlusion: bool) -> Bools:
     """(frames, slots): whether some camera has the middle in frame and in range, and a line past
-    the fixed obstacles to the upper body. Being hidden by something that moves does not count."""
+    the fixtures to the upper body. Being hidden by something that moves does not count."""
     seen = np.zeros(poses.shape[:2], bool)
+    rows = poses.reshape(-1, poses.shape[2])
     for camera in cameras:
-        _mark_in_view(_view(camera), poses.reshape(-1, poses.shape[2]), blocks, seen.reshape(-1))
+        _mark_in_view(_view(camera), rows, *fixtures, occlusion, seen.reshape(-1))
     return seen
 
 
@@ -82,6 +92,22 @@ def _pierces(start: Point, end: Point, low: Point, high: Point) -> bool:
 def _behind_block(eye: Point, point: Point, block: Floats, margin: float) -> bool:
     low = (block[0] - margin, block[1] - margin, -1.0)
     return _pierces(eye, point, low, (block[2] + margin, block[3] + margin, block[4] + margin))
+
+
+@compiled
+def _behind_ground(eye: Floats, point: Point, terrain: Terrain) -> bool:
+    x, y, z = point[0] - eye[0], point[1] - eye[1], point[2] - eye[2]
+    return first_hit(terrain, eye, x, y, z, 1 - 1e-6)[1] >= 0
+
+
+@compiled
+def _rest_on_ground(spots: Floats, base: float, terrain: Terrain) -> None:
+    """Lift what would sink into a slope, such as the foot in front, and keep soles off a deck."""
+    for spot in spots:
+        if spot[2] < base + STEP_M:
+            surface, apart = nearest_surface(terrain, spot[0], spot[1], base)
+            if apart < 2 * STEP_M:
+                spot[2] = max(spot[2], height_of(terrain.planes[surface], spot[0], spot[1]) + 1e-3)
 
 
 @compiled
@@ -158,6 +184,7 @@ def _outlines(
     first_point: Ints,
     solids: Floats,
     blocks: Floats,
+    terrain: Terrain,
     occlusion: bool,
 ) -> Floats:
     result = np.zeros((len(poses), poses.shape[1], 10))
@@ -172,6 +199,11 @@ def _outlines(
             for p in range(count):
                 spots[p, 0], spots[p, 1], spots[p, 2] = _placed(pose, points[first_point[kind] + p])
                 visible[p] = True
+            if len(terrain.planes) > 1:
+                _rest_on_ground(spots[:count], pose[at.Z], terrain)
+                for p in range(count if occlusion else 0):
+                    spot = (spots[p, 0], spots[p, 1], spots[p, 2])
+                    visible[p] = not _behind_ground(view[2], spot, terrain)
             if occlusion:
                 # Only what comes within the body's radius of its middle ray can hide any of it.
                 middle = (pose[at.X], pose[at.Y], pose[at.Z] + pose[at.HEIGHT] / 2)
@@ -193,7 +225,9 @@ def _outlines(
 
 
 @compiled
-def _mark_in_view(view: View, poses: Floats, blocks: Floats, seen: Bools) -> None:
+def _mark_in_view(
+    view: View, poses: Floats, blocks: Floats, terrain: Terrain, occlusion: bool, seen: Bools
+) -> None:
     eye, size = (view[2][0], view[2][1], view[2][2]), view[3]
     for row, pose in enumerate(poses):
         if seen[row]:
@@ -204,5 +238,7 @@ def _mark_in_view(view: View, poses: Floats, blocks: Floats, seen: Bools) -> Non
         if framed and pose[at.HEIGHT] * _pixels_per_metre(view, z) >= SMALLEST_PX:
             chest = (pose[at.X], pose[at.Y], pose[at.Z] + 0.7 * pose[at.HEIGHT])
             seen[row] = True
-            for block in blocks:
-                seen[row] &= not _behind_block(eye, chest, block, 0.0)
+            if occlusion:
+                seen[row] = not _behind_ground(view[2], chest, terrain)
+                for block in blocks:
+                    seen[row] &= not _behind_block(eye, chest, block, 0.0)

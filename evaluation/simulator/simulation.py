@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,12 @@ from floortrack.common.arrays import Floats
 from floortrack.evaluation.recording import Recording, write_recording
 from floortrack.evaluation.simulator import poses as at
 from floortrack.evaluation.simulator.detector import LABELS, SimulatedDetector, identities
+from floortrack.evaluation.simulator.paths import FloorGrid
 from floortrack.evaluation.simulator.people import People
 from floortrack.evaluation.simulator.plan import draw_plan
 from floortrack.evaluation.simulator.rig import build_rig, shutter_times
 from floortrack.evaluation.simulator.scenario import Scenario, load_scenario
-from floortrack.evaluation.simulator.sight import in_view
+from floortrack.evaluation.simulator.sight import Fixtures, in_view
 from floortrack.evaluation.simulator.vehicles import Traffic
 from floortrack.evaluation.snapshots import Snapshot
 from floortrack.tracker.frame import Frame
@@ -44,11 +45,13 @@ class Simulation:
             uid=_uid(scenario.name),
             name=scenario.name,
             cameras=tuple(station.told for station in self._rig),
+            surfaces=scenario.surfaces,
             classes=scenario.classes,
             regions=tuple(Region(_uid(k), k, points) for k, points in scenario.regions.items()),
             tripwires=tuple(Tripwire(_uid(k), k, line) for k, line in scenario.tripwires.items()),
         )
         self.true_scene = replace(self.scene, cameras=tuple(s.true for s in self._rig))
+        self._fixtures = Fixtures(np.reshape(scenario.blocks(), (-1, 5)), self.scene.ground.terrain)
         self.recording = Recording(
             scenario.name,
             self.scene,
@@ -67,7 +70,12 @@ class Simulation:
         for start, stop, ticks in self._stretches():
             detectors = detectors or [
                 SimulatedDetector(
-                    self.scenario, s.true, ticks.shape[1], self._seed, self._rng(f"eye{i}")
+                    self.scenario,
+                    self.scene.ground,
+                    s.true,
+                    ticks.shape[1],
+                    self._seed,
+                    self._rng(f"eye{i}"),
                 )
                 for i, s in enumerate(self._rig)
             ]
@@ -85,13 +93,12 @@ class Simulation:
         """The objects in some camera's view, each time the last shutter of a round fires."""
         fps, cameras = self.scenario.fps, list(self.true_scene.cameras)
         first = max(station.shutter_s % (1 / fps) for station in self._rig)
-        blocks = np.reshape(
-            self.scenario.blocks() if self.scenario.detector.occlusion else [], (-1, 5)
-        )
         for start, stop, ticks in self._stretches():
             times = shutter_times(fps, first, start, stop)
             poses = at.poses_at(ticks, times - start)
-            frame, slot = np.nonzero(in_view(cameras, poses, blocks))
+            frame, slot = np.nonzero(
+                in_view(cameras, poses, self._fixtures, self.scenario.detector.occlusion)
+            )
             ids, rows = identities(poses, frame, slot).tolist(), poses[frame, slot]
             labels = LABELS[rows[:, at.KIND].astype(int)].tolist()
             positions, sizes = rows[:, :3], rows[:, at.LENGTH : at.HEIGHT + 1]
@@ -106,11 +113,15 @@ class Simulation:
         """A recording folder, with a floor plan as the scene's map."""
         write_recording(self.recording, folder, partial(draw_plan, self.scenario))
 
+    @cached_property
+    def _grid(self) -> FloorGrid:
+        return FloorGrid(self.scenario, self.scene.ground)
+
     def _stretches(self) -> Iterator[tuple[float, float, Floats]]:
         """From when and until when, and the ticks that span that time."""
         scenario, rng, count = self.scenario, self._rng("traffic"), round(STRETCH_S / at.TICK_S)
         traffic = [Traffic(r, shift, rng) for r in scenario.routes for shift in r.shifts()]
-        people = People(scenario, self._rng("people")) if scenario.crowds else None
+        people = People(scenario, self._grid, self._rng("people")) if scenario.crowds else None
 
         def advance() -> Floats:
             poses = np.hstack(

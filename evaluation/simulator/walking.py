@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from floortrack.common.arrays import Floats, Ints
+from floortrack.calibration.ground import HEADROOM_M, Terrain, height_of, is_there, walk
+from floortrack.common.arrays import Floats
 from floortrack.common.compiled import compiled
+from floortrack.evaluation.simulator.paths import Ways
 from floortrack.evaluation.simulator.poses import COS, LENGTH, SIN, STRIDE, TICK_S, WIDTH, X, Y, Z
 
 # Points and directions on the floor are complex numbers, x + iy.
@@ -22,11 +24,15 @@ WALKER = np.dtype(
         ("target", "c16"),  # the very spot to reach, near that goal
         ("leader", "i8"),  # the walker to keep up with, or itself
         ("beside", "f8"),  # metres to the leader's left
+        ("surface", "i8"),
+        ("z", "f8"),
+        ("target_z", "f8"),
     ],
     align=True,
 )
 PERSONAL_SPACE_M = 0.75
 BODY_RADIUS_M = 0.25
+CLIMB_COST = 3.0  # metres on the level that take as long as one of height
 
 
 @compiled
@@ -40,18 +46,23 @@ def _capped(vector: complex, most: float) -> complex:
 
 
 @compiled
-def _wish(me: np.void, leader: np.void, signposts: Ints, cell_m: float) -> complex:
+def _cell(me: np.void, ways: Ways) -> tuple[int, int, int]:
+    _, nx, ny = ways.nodes.shape
+    i = min(max(int(me["at"].real / ways.cell_m), 0), nx - 1)
+    return me["surface"], i, min(max(int(me["at"].imag / ways.cell_m), 0), ny - 1)
+
+
+@compiled
+def _wish(me: np.void, leader: np.void, ways: Ways, terrain: Terrain) -> complex:
     """The velocity that a walker would choose on an empty floor."""
-    ahead = me["target"] - me["at"]
-    if abs(ahead) < 1.5:
-        return _capped(1.2 * ahead, me["pace"])
-    _, nx, ny = signposts.shape
-    i = min(max(int(me["at"].real / cell_m), 0), nx - 1)
-    j = min(max(int(me["at"].imag / cell_m), 0), ny - 1)
-    i, j = divmod(signposts[me["goal"], i, j], ny)
-    onward = _unit(complex(i + 0.5, j + 0.5) * cell_m - me["at"])
+    ahead, slope = me["target"] - me["at"], terrain.planes[me["surface"]].slope
+    pace = me["pace"] / math.hypot(1, CLIMB_COST * math.hypot(slope[0], slope[1]))
+    if abs(ahead) < 1.5 and abs(me["target_z"] - me["z"]) < HEADROOM_M:
+        return _capped(1.2 * ahead, pace)
+    node = ways.signposts[me["goal"], ways.nodes[_cell(me, ways)]]
+    onward = _unit(ways.centres[node] - me["at"])
     astray = leader["at"] + 1j * leader["facing"] * me["beside"] - me["at"]
-    return me["pace"] * (onward + _capped(0.6 * astray, 0.5))
+    return pace * (onward + _capped(0.6 * astray, 0.5))
 
 
 @compiled
@@ -64,7 +75,9 @@ def _dodge(apart: complex, closing: complex, room: float) -> complex:
 
 
 @compiled
-def _from_block(at: complex, block: Floats) -> complex:
+def _from_block(at: complex, z: float, block: Floats) -> complex:
+    if z >= block[4] - 1e-6:  # such as the pillar under a mezzanine
+        return math.inf
     x, y = min(max(at.real, block[0]), block[2]), min(max(at.imag, block[1]), block[3])
     return at - complex(x, y)
 
@@ -80,19 +93,31 @@ def _make_way(me: np.void, vehicle: Floats, before: Floats) -> complex:
 
 
 @compiled
-def _advance(me: np.void, push: complex, blocks: Floats, floor: Floats) -> None:
+def _step(me: np.void, to: complex, terrain: Terrain) -> None:
+    """Where a surface ends in a drop or a wall, slide along it or stay."""
+    at = me["at"]
+    for x, y in ((to.real, to.imag), (to.real, at.imag), (at.real, to.imag)):
+        surface = walk(terrain, me["surface"], at.real, at.imag, x, y)
+        if is_there(terrain, surface, x, y):
+            me["at"], me["surface"] = complex(x, y), surface
+            me["z"] = height_of(terrain.planes[surface], x, y)
+            return
+
+
+@compiled
+def _advance(me: np.void, push: complex, blocks: Floats, floor: Floats, terrain: Terrain) -> None:
     for block in blocks:
-        apart = _from_block(me["at"], block)
+        apart = _from_block(me["at"], me["z"], block)
         if abs(apart.real) < 0.5 and abs(apart.imag) < 0.5:
             push += _unit(apart) * max(0.0, 0.5 - abs(apart)) * 25
     me["acceleration"] += 0.6 * (_capped(push, 3.0) - me["acceleration"])
     me["velocity"] = _capped(me["velocity"] + me["acceleration"] * TICK_S, max(2, 1.3 * me["pace"]))
     at = me["at"] + me["velocity"] * TICK_S
     for block in blocks:
-        apart = _from_block(at, block)
+        apart = _from_block(at, me["z"], block)
         if abs(apart.real) < BODY_RADIUS_M and abs(apart.imag) < BODY_RADIUS_M:
             at += _unit(apart) * max(0.0, BODY_RADIUS_M - abs(apart))
-    me["at"] = complex(min(max(at.real, 0), floor[0]), min(max(at.imag, 0), floor[1]))
+    _step(me, complex(min(max(at.real, 0), floor[0]), min(max(at.imag, 0), floor[1])), terrain)
     speed = abs(me["velocity"])
     turn = np.angle(me["velocity"] / me["facing"]) * min(0.4, speed**2)
     me["facing"] *= np.exp(1j * turn)
@@ -100,10 +125,10 @@ def _advance(me: np.void, push: complex, blocks: Floats, floor: Floats) -> None:
 
 
 @compiled
-def walk(
+def move(
     walkers: np.ndarray,
-    signposts: Ints,
-    cell_m: float,
+    ways: Ways,
+    terrain: Terrain,
     blocks: Floats,
     floor: Floats,
     vehicles: Floats,
@@ -115,16 +140,20 @@ def walk(
             if not me["present"]:
                 poses[tick, i] = np.nan
                 continue
-            push = (_wish(me, walkers[me["leader"]], signposts, cell_m) - me["velocity"]) / 0.6
+            push = (_wish(me, walkers[me["leader"]], ways, terrain) - me["velocity"]) / 0.6
+            apart = me["at"] - ways.brinks[_cell(me, ways)]
+            push += _unit(apart) * max(0.0, 0.6 - abs(apart)) * 25
             for j, other in enumerate(walkers):
                 apart = me["at"] - other["at"]
-                if abs(apart.real) < 4 and abs(apart.imag) < 4 and i != j and other["present"]:
+                near = abs(apart.real) < 4 and abs(apart.imag) < 4
+                if near and i != j and other["present"] and abs(me["z"] - other["z"]) < HEADROOM_M:
                     push += _dodge(apart, me["velocity"] - other["velocity"], PERSONAL_SPACE_M)
             for k, vehicle in enumerate(vehicles[tick + 1]):
-                if vehicle[Z] < 2 and vehicles[tick, k, Z] < 2:  # neither absent nor overhead
+                now, before = abs(vehicle[Z] - me["z"]), abs(vehicles[tick, k, Z] - me["z"])
+                if now < HEADROOM_M and before < HEADROOM_M:  # neither absent nor overhead
                     push += _make_way(me, vehicle, vehicles[tick, k])
-            _advance(me, push, blocks, floor)
+            _advance(me, push, blocks, floor, terrain)
             pose = poses[tick, i]
-            pose[X], pose[Y], pose[Z] = me["at"].real, me["at"].imag, 0.0
+            pose[X], pose[Y], pose[Z] = me["at"].real, me["at"].imag, me["z"]
             pose[COS], pose[SIN] = me["facing"].real, me["facing"].imag
             pose[STRIDE] = 0.24 * min(abs(me["velocity"]), 1.6) * math.sin(me["gait"])

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from floortrack.calibration.cuboids import corners
+from floortrack.calibration.ground import Ground, Surface
 from floortrack.evaluation.simulator.bodies import BODIES, KINDS
 from floortrack.evaluation.simulator.rig import aimed_camera
 from floortrack.evaluation.simulator.sight import (
@@ -10,6 +11,7 @@ from floortrack.evaluation.simulator.sight import (
     UNHIDDEN,
     VISIBLE,
     WHOLE,
+    Fixtures,
     in_view,
     outlines,
 )
@@ -20,13 +22,14 @@ NOTHING = np.empty((0, 5))
 PERFECT = {"noise": 0, "misses": 0, "false_boxes": 0, "occlusion": False}
 
 
-def pose(kind, x, y, heading=0.0):
+def pose(kind, x, y, heading=0.0, z=0.0):
     size = BODIES[kind].size
-    return [x, y, 0, np.cos(heading), np.sin(heading), 0, *size, KINDS.index(kind), 0]
+    return [x, y, z, np.cos(heading), np.sin(heading), 0, *size, KINDS.index(kind), 0]
 
 
-def look(*poses, blocks=NOTHING):
-    return outlines(CAMERA, np.array([poses], float), np.array(blocks, float), True)[0]
+def look(*poses, blocks=NOTHING, surfaces=(), camera=CAMERA):
+    fixtures = Fixtures(np.array(blocks, float), Ground(surfaces).terrain)
+    return outlines(camera, np.array([poses], float), fixtures, True)[0]
 
 
 def test_a_crate_is_outlined_as_opencv_projects_it():
@@ -51,6 +54,23 @@ def test_a_shelf_hides_the_legs():
     assert seen[VISIBLE][1] == seen[WHOLE][1]
 
 
+def test_a_level_hides_what_is_on_its_other_side():
+    deck = Surface("deck", "", ((8, -5, 3), (20, -5, 3), (20, 5, 3), (8, 5, 3)))
+    people = pose("person", 15, 1), pose("person", 15, -1, z=3), pose("person", 8.5, -3, z=3)
+    high, low = (aimed_camera("a", (0, 0, z), (12, 0, 2), 80, (1920, 1080)) for z in (8, 1))
+    assert look(*people, surfaces=[deck], camera=high)[:, UNHIDDEN] == pytest.approx([0, 1, 1])
+    beneath, far, at_the_edge = look(*people, surfaces=[deck], camera=low)[:, UNHIDDEN]
+    assert beneath == pytest.approx(1) and far == 0 and 0.7 < at_the_edge < 0.95
+    fixtures = Fixtures(NOTHING, Ground([deck]).terrain)
+    assert in_view([high], np.array([people]), fixtures, True).tolist() == [[False, True, True]]
+
+
+def test_stairs_do_not_hide_the_feet_that_stand_on_them():
+    stairs = Surface("stairs", "", ((8, -2, 0), (13, -2, 3), (13, 2, 3), (8, 2, 0)))
+    [seen] = look(pose("person", 9, 0, z=0.6), surfaces=[stairs])
+    assert seen[UNHIDDEN] == pytest.approx(1)
+
+
 def test_the_nearer_body_hides_the_farther():
     near, far, behind_lorry, _ = look(
         pose("person", 10, 0), pose("person", 11, 0), pose("car", 30, 5), pose("truck", 25, 5, 1.57)
@@ -70,7 +90,9 @@ def test_truth_leaves_out_what_no_camera_could_see():
     spots = {(10, 0): True, (-5, 0): False, (10, 20): False, (200, 0): False, (12, -6): False}
     poses = np.array([[pose("person", *spot) for spot in spots]], float)
     wall = np.array([[10, -8, 11, -3, 4.0]])
-    assert in_view([CAMERA], poses, wall)[0].tolist() == list(spots.values())
+    assert in_view([CAMERA], poses, Fixtures(wall, Ground().terrain), True)[0].tolist() == list(
+        spots.values()
+    )
 
 
 def crate_frames(seconds=200, **detector):

@@ -133,7 +133,7 @@ def test_the_command_replaces_only_a_simulated_recording(tmp_path):
 
 
 def test_an_unknown_name_lists_the_known(tmp_path):
-    with pytest.raises(InputError, match="one of: concourse, corridor"):
+    with pytest.raises(InputError, match="one of: atrium, concourse, corridor"):
         run("shopp", "-o", tmp_path)
 
 
