@@ -83,6 +83,10 @@ class Reporter:
             set_aside=self._set_aside,
         )
 
+    def ids(self) -> dict[int, str]:
+        """Those last reported, by serial."""
+        return dict(zip(self._serials, self._ids, strict=True))
+
     def _swap(self, serials: Ints, first_seen: Floats, since: float) -> Swap:
         first, second = map(self._name, serials.tolist(), first_seen.tolist())
         return Swap(first, second, since)
