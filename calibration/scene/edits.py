@@ -21,7 +21,7 @@ from floortrack.common.units import metres_per
 
 Document = dict[str, Any]
 
-ZONES = ("regions", "tripwires")
+SHAPES = ("regions", "tripwires", "surfaces")  # lists of entries with a uid and points
 LENGTHS = ("area", "ignore", "points", "height", "buffer_size")  # in the scene's units
 CAMERA_KEYS = ("name", "ignore", "topic", "moving_only")  # besides its calibration
 ZONE_DEFAULTS = vars(Region("", "", ()))
@@ -50,8 +50,8 @@ def with_scene(data: Any, document: Document, path: Path) -> Any:
     if present.georeference and any(old.get(key) != new.get(key) for key in ("map", "scale")):
         raise InputError("its map_corners_lla go with its present plan: change both in the file")
     metres = metres_per(entry.get("units") or "m")
-    _update(entry, old, new, (old.keys() | new.keys()) - {"cameras", *ZONES}, metres)
-    for kind in ZONES:
+    _update(entry, old, new, (old.keys() | new.keys()) - {"cameras", *SHAPES}, metres)
+    for kind in SHAPES:
         if not _alike(old.get(kind), new.get(kind)):
             entry[kind] = _zones(
                 entry.get(kind) or [], old.get(kind, []), new.get(kind, []), metres
@@ -144,7 +144,7 @@ def _comparable(scene: Scene | None) -> Document | None:
     if scene is None:
         return None
     document = _document(scene, None)
-    zones = {kind: {zone["uid"]: zone for zone in document.get(kind, ())} for kind in ZONES}
+    zones = {kind: {zone["uid"]: zone for zone in document.get(kind, ())} for kind in SHAPES}
     return document | zones | {"cameras": _cameras(scene)}
 
 

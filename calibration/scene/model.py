@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from floortrack.calibration.camera import Camera, Polygon
 from floortrack.calibration.ground import Ground, Surface
+from floortrack.calibration.levels import Levels
 from floortrack.calibration.scene.earth import Georeference
 
 Point = tuple[float, float]  # world x, y in metres
@@ -38,6 +39,7 @@ class Region:
     height: float = 1.0
     buffer_size: float = 0.0
     min_stay_s: float = 0.0  # whoever is inside for less is passing by, and is not counted
+    level: str | None = None  # the uid of a surface; None for the floor
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Tripwire:
     uid: str
     name: str
     points: tuple[Point, ...]  # open line
+    level: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,3 +81,7 @@ class Scene:
     @cached_property
     def ground(self) -> Ground:
         return Ground(self.surfaces, min((c.position[2] for c in self.cameras), default=1.0))
+
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels(self.ground)

@@ -26,6 +26,11 @@ class Motion:
         moved = np.asarray(xy, float) @ np.array([1, 1j]) * self.factor + self.shift
         return np.stack([moved.real, moved.imag], axis=-1)
 
+    def points(self, xyz: ArrayLike) -> Floats:
+        """(..., 3) metres."""
+        xyz = np.asarray(xyz, float)
+        return np.concatenate([self.places(xyz[..., :2]), xyz[..., 2:] * abs(self.factor)], axis=-1)
+
     def outline(self, points: Polygon) -> Polygon:
         return tuple(map(tuple, self.places(np.reshape(points, (-1, 2))).round(4).tolist()))
 
@@ -44,8 +49,7 @@ class Motion:
         )
 
     def _surface(self, surface: Surface) -> Surface:
-        corners = np.array(surface.points)
-        moved = np.c_[self.places(corners[:, :2]), corners[:, 2] * abs(self.factor)]
+        moved = self.points(surface.points)
         return replace(surface, points=tuple(map(tuple, moved.round(4).tolist())))
 
     def is_like(self, other: "Motion") -> bool:

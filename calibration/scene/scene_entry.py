@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, Field
 
+from floortrack.calibration.ground import Ground
+from floortrack.calibration.levels import Levels
 from floortrack.calibration.scene.camera_entry import FeedEntry, camera_document, parse_camera
 from floortrack.calibration.scene.earth import Corners, Georeference, georeference
 from floortrack.calibration.scene.entries import (
@@ -40,6 +42,7 @@ from floortrack.common.units import metres_per
 log = logging.getLogger(__name__)
 
 MAP_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")  # the Manager's maps may also be meshes
+_IF_SET = ("min_stay_s", "level")  # the keys of zones that SceneScape does not write
 Extent = Annotated[float, Field(ge=0, le=1e6)]
 Entries = Annotated[list[dict[str, Any]], Field(max_length=10_000)]
 
@@ -48,6 +51,7 @@ class TripwireEntry(Entry):
     uid: Uid = Field(validation_alias=AliasChoices("uid", "uuid", "name"))
     name: str = ""
     points: Outline
+    level: str | None = None
 
 
 class RegionEntry(TripwireEntry):
@@ -117,6 +121,7 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
     cameras = parse_each(
         "camera", parsed.cameras, partial(parse_camera, lowest=lowest), parsed.units
     )
+    levels = Levels(Ground(surfaces))
     with about("area"):
         area = parse_polygon(parsed.area, metres) if parsed.area else ()
     return Scene(
@@ -125,8 +130,10 @@ def parse_scene(entry: Any, folder: Path | None) -> Scene:
         cameras=cameras,
         area=area,
         classes=parsed.classes,
-        regions=parse_each("region", parsed.regions, _region, metres),
-        tripwires=parse_each("tripwire", parsed.tripwires, _tripwire, metres),
+        regions=parse_each("region", parsed.regions, partial(_region, levels=levels), metres),
+        tripwires=parse_each(
+            "tripwire", parsed.tripwires, partial(_tripwire, levels=levels), metres
+        ),
         map_image=map_image,
         map_scale=parsed.scale or None,
         regulated_rate=parsed.regulated_rate,
@@ -199,7 +206,7 @@ def _map_pixels_to_metres(scene: SceneEntry, map_image: Path) -> None:
             continue  # absent, or malformed and reported when the entry is parsed
 
 
-def _region(entry: dict[str, Any], metres: float) -> Region:
+def _region(entry: dict[str, Any], metres: float, levels: Levels) -> Region:
     region = RegionEntry.model_validate(entry)
     warn_of_misspellings(entry, RegionEntry, f"region {region.uid!r}")
     return Region(
@@ -210,15 +217,25 @@ def _region(entry: dict[str, Any], metres: float) -> Region:
         1.0 if region.height is None else region.height * metres,
         region.buffer_size * metres,
         region.min_stay_s,
+        _level(region, levels),
     )
 
 
-def _tripwire(entry: dict[str, Any], metres: float) -> Tripwire:
+def _tripwire(entry: dict[str, Any], metres: float, levels: Levels) -> Tripwire:
     wire = TripwireEntry.model_validate(entry)
+    warn_of_misspellings(entry, TripwireEntry, f"tripwire {wire.uid!r}")
     if len(set(wire.points)) < 2:
         raise InputError(f"its points are {wire.points[:4]}: give two or more different points")
     points = tuple((x * metres, y * metres) for x, y in wire.points)
-    return Tripwire(wire.uid, wire.name or wire.uid, points)
+    return Tripwire(wire.uid, wire.name or wire.uid, points, _level(wire, levels))
+
+
+def _level(zone: TripwireEntry, levels: Levels) -> str | None:
+    if zone.level and levels.ground.flat:
+        log.warning("zone %r has a level, but its scene has only the floor", zone.uid)
+        return None
+    levels.surface(zone.level)
+    return zone.level or None
 
 
 def scene_document(scene: Scene) -> dict[str, Any]:
@@ -254,5 +271,5 @@ def scene_document(scene: Scene) -> dict[str, Any]:
 
 
 def _zone_document(zone: Region | Tripwire) -> dict[str, Any]:
-    stated = {key: value for key, value in vars(zone).items() if value or key != "min_stay_s"}
+    stated = {key: value for key, value in vars(zone).items() if value or key not in _IF_SET}
     return stated | {"points": outline_document(zone.points)}

@@ -36,3 +36,9 @@ crowds:
     away_s: 5
     pause_s: 5
     speed: 1.2
+regions:
+  Arcade: [[8, 14], [20, 14], [20, 19], [8, 19]]
+  Gallery: {level: mezzanine, points: [[8, 14], [20, 14], [20, 19], [8, 19]]}
+  Stage: [[21.3, 0.3], [27.7, 0.3], [27.7, 4.4], [21.3, 4.4]]
+tripwires:
+  West stairs: {level: west-stairs, points: [[3.7, 11.5], [6.8, 11.5]]}

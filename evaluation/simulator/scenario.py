@@ -111,6 +111,22 @@ class Route(Repeated):
         return self
 
 
+class Zone(Section):
+    """Its points alone will do, on the floor."""
+
+    points: tuple[Point, ...] = Field(min_length=2)
+    level: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_points(cls, zone: Any) -> Any:
+        return zone if isinstance(zone, Mapping) else {"points": zone}
+
+
+class Polygon(Zone):
+    points: tuple[Point, ...] = Field(min_length=3)
+
+
 class DetectorErrors(Section):
     noise: float = Field(default=0.025, ge=0, le=0.5)
     misses: Share = 0.02
@@ -144,8 +160,8 @@ class Scenario(Section):
     faults: RigErrors = RigErrors()
     scored_area: tuple[float, float, float, float] | None = None
     classes: dict[str, ObjectClass] = {}
-    regions: dict[str, Annotated[tuple[Point, ...], Field(min_length=3)]] = {}
-    tripwires: dict[str, Annotated[tuple[Point, ...], Field(min_length=2)]] = {}
+    regions: dict[str, Polygon] = {}
+    tripwires: dict[str, Zone] = {}
 
     @field_validator("surfaces", mode="plain")
     @classmethod
@@ -158,6 +174,13 @@ class Scenario(Section):
     def _has_movers(self) -> Self:
         if not self.crowds and not self.routes:
             raise ValueError("nothing moves; add crowds or routes")
+        return self
+
+    @model_validator(mode="after")
+    def _has_the_levels(self) -> Self:
+        for name, zone in [*self.regions.items(), *self.tripwires.items()]:
+            if zone.level and zone.level not in [surface.uid for surface in self.surfaces]:
+                raise ValueError(f"the level of {name!r}, {zone.level!r}, is no surface's uid")
         return self
 
     def blocks(self) -> list[tuple[float, float, float, float, float]]:

@@ -47,8 +47,12 @@ class Simulation:
             cameras=tuple(station.told for station in self._rig),
             surfaces=scenario.surfaces,
             classes=scenario.classes,
-            regions=tuple(Region(_uid(k), k, points) for k, points in scenario.regions.items()),
-            tripwires=tuple(Tripwire(_uid(k), k, line) for k, line in scenario.tripwires.items()),
+            regions=tuple(
+                Region(_uid(k), k, z.points, level=z.level) for k, z in scenario.regions.items()
+            ),
+            tripwires=tuple(
+                Tripwire(_uid(k), k, z.points, z.level) for k, z in scenario.tripwires.items()
+            ),
         )
         self.true_scene = replace(self.scene, cameras=tuple(s.true for s in self._rig))
         self._fixtures = Fixtures(np.reshape(scenario.blocks(), (-1, 5)), self.scene.ground.terrain)

@@ -176,9 +176,9 @@ def test_heat_is_the_time_spent_in_each_cell_by_the_hour(data):
 def test_a_large_floor_gets_larger_cells_and_loses_no_time():
     xy = np.random.default_rng(0).uniform(-60, 60, (60_000, 2))
     grids = [heat.Grid.of(part, np.ones(len(part))) for part in (xy[:100], xy[100:])]
-    whole = heat.Grid.unpack(heat.Grid.sum(grids).pack())
+    whole = heat.Grid.unpack(heat.Grid.sum(grids).pack()).layers[""]
     expected, *_ = np.histogram2d(*xy.T, bins=60, range=[(-60, 60)] * 2)
-    assert (grids[0].cell_m, whole.cell_m) == (0.25, 2)
+    assert (grids[0].layers[""].cell_m, whole.cell_m) == (0.25, 2)
     np.testing.assert_array_equal(whole.seconds, expected.ravel())
 
 

@@ -1,4 +1,4 @@
-"""Seconds spent in each cell of the floor. Only cells that were visited are kept."""
+"""Seconds spent in each cell of each level. Only cells that were visited are kept."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
+from floortrack.calibration.levels import FLAT, Levels
 from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.packing import pack, unpack
 
@@ -22,7 +23,9 @@ class _Packed(Struct):
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Layer:
+    """One level's cells."""
+
     doublings: int
     keys: Ints  # ascending; the column in the upper half and the row in the lower
     seconds: Floats
@@ -34,21 +37,20 @@ class Grid:
         return cls._gathered(0, _keys(cells), seconds)
 
     @classmethod
-    def sum(cls, grids: Sequence[Self]) -> Self:
-        doublings = max((grid.doublings for grid in grids), default=0)
-        keys = [np.empty(0, np.int64), *(grid._keys_at(doublings) for grid in grids)]
-        seconds = [np.empty(0), *(grid.seconds for grid in grids)]
+    def sum(cls, layers: Sequence[Self]) -> Self:
+        doublings = max((layer.doublings for layer in layers), default=0)
+        keys = [np.empty(0, np.int64), *(layer._keys_at(doublings) for layer in layers)]
+        seconds = [np.empty(0), *(layer.seconds for layer in layers)]
         return cls._gathered(doublings, np.concatenate(keys), np.concatenate(seconds))
 
     @classmethod
-    def unpack(cls, packed: bytes) -> Self:
-        grid = unpack(packed, _Packed)
-        keys = np.frombuffer(grid.steps, "<i8").cumsum()
-        return cls(grid.doublings, keys, np.frombuffer(grid.seconds, "<f4").astype(float))
+    def unpack(cls, layer: _Packed) -> Self:
+        keys = np.frombuffer(layer.steps, "<i8").cumsum()
+        return cls(layer.doublings, keys, np.frombuffer(layer.seconds, "<f4").astype(float))
 
-    def pack(self) -> bytes:
+    def pack(self) -> _Packed:
         steps = np.diff(self.keys, prepend=0).astype("<i8").tobytes()
-        return pack(_Packed(self.doublings, steps, self.seconds.astype("<f4").tobytes()))
+        return _Packed(self.doublings, steps, self.seconds.astype("<f4").tobytes())
 
     @property
     def cell_m(self) -> float:
@@ -72,10 +74,41 @@ class Grid:
         order = np.argsort(keys, kind="stable")  # which is quick on sorted runs
         keys = keys[order]
         firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-        grid = cls(doublings, keys[firsts], np.add.reduceat(seconds[order], firsts))
+        layer = cls(doublings, keys[firsts], np.add.reduceat(seconds[order], firsts))
         if len(firsts) > MAX_CELLS:
-            return cls._gathered(doublings + 1, grid._keys_at(doublings + 1), grid.seconds)
-        return grid
+            return cls._gathered(doublings + 1, layer._keys_at(doublings + 1), layer.seconds)
+        return layer
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    layers: dict[str, Layer]  # by the level's uid
+
+    @classmethod
+    def of(cls, points: Floats, seconds: Floats, levels: Levels = FLAT) -> Self:
+        """From (n, 3) places in the world, and the time spent at each. One level needs no z."""
+        if len(levels.all) == 1:
+            return cls({"": Layer.of(points[:, :2], seconds)})
+        own = np.array(levels.of(points), object)
+        return cls({uid: Layer.of(points[own == uid, :2], seconds[own == uid]) for uid in {*own}})
+
+    @classmethod
+    def sum(cls, grids: Sequence[Self]) -> Self:
+        uids = sorted({uid for grid in grids for uid in grid.layers})
+        return cls({u: Layer.sum([g.layers[u] for g in grids if u in g.layers]) for u in uids})
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        return cls(
+            {uid: Layer.unpack(it) for uid, it in unpack(packed, dict[str, _Packed]).items()}
+        )
+
+    def pack(self) -> bytes:
+        return pack({uid: layer.pack() for uid, layer in self.layers.items()})
+
+    @property
+    def cells(self) -> int:
+        return sum(len(layer.keys) for layer in self.layers.values())
 
 
 def _keys(cells: Ints) -> Ints:

@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from msgspec import Struct
 from sqlalchemy import Column, Connection, func, select
 
@@ -60,6 +61,7 @@ class Cell(Struct, gc=False):
     y: float
     size: float
     seconds: float  # spent in it, by everybody together
+    level: str | None  # null for the floor
 
 
 class Outage(Struct, gc=False):
@@ -74,9 +76,11 @@ class Point(Struct, gc=False):
     category: str
     x: float
     y: float
+    z: float
     heading: float
     length: float
     width: float
+    level: str | None
 
 
 def stored_scenes(connection: Connection) -> list[str]:
@@ -176,8 +180,11 @@ class History:
             query = query.where(heat.c.minute >= low, heat.c.minute < high)
             for some in self._connection.scalars(query).partitions(8):
                 total = Grid.sum([total, *map(Grid.unpack, some)])
-        cells = zip(total.centres().tolist(), total.seconds.round(2).tolist(), strict=True)
-        return [Cell(x, y, total.cell_m, seconds) for (x, y), seconds in cells]
+        return [
+            Cell(x, y, layer.cell_m, seconds, level or None)
+            for level, layer in total.layers.items()
+            for x, y, seconds in np.c_[layer.centres(), layer.seconds.round(2)].tolist()
+        ]
 
     def outages(self, within: Range) -> list[Outage]:
         """Between the first data and now, in order of their start."""
@@ -224,7 +231,8 @@ class History:
         for moment, snapshot in self.snapshots(within):
             stamp = self.stamp(moment)
             columns = ([value / 100 for value in column] for column in snapshot.hundredths)
-            for values in zip(snapshot.ids, snapshot.categories, *columns, strict=True):
+            levels = (level or None for level in snapshot.levels)
+            for values in zip(snapshot.ids, snapshot.categories, *columns, levels, strict=True):
                 yield Point(stamp, *values)
 
     def _rows(

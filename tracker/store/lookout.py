@@ -89,15 +89,21 @@ class Lookout:
     @cached_property
     def _views(self) -> dict[Zone, Bools]:
         """For each zone, (cameras, points): which of some points in it each camera has in view."""
-        views = {}
-        for (kind, uid), (_, points) in zones_of(self._scene).items():
-            if points:
-                line = shapely.LineString(points + points[:1] * (kind is Kind.REGION))
+        scene, views = self._scene, {}
+        for kind, zones in (Kind.REGION, scene.regions), (Kind.TRIPWIRE, scene.tripwires):
+            for zone in zones:
+                line = shapely.LineString([*zone.points, *zone.points[:1] * (kind is Kind.REGION)])
                 xy = shapely.get_coordinates(
                     line.interpolate(np.linspace(0, 1, 20), normalized=True)
                 )
                 if kind is Kind.REGION:
                     xy = np.vstack([xy, (xy + xy.mean(axis=0)) / 2])
-                waists = np.column_stack([xy, np.full(len(xy), WAIST_M)])
-                views[kind, uid] = np.array([one.sees(waists) for one in self._scene.cameras])
+                z = scene.ground.heights(scene.levels.surface(zone.level), xy)
+                waists = scene.levels.draped(np.c_[xy, z]) + np.array([0, 0, WAIST_M])
+                views[kind, zone.uid] = np.array(
+                    [
+                        c.sees(waists) & ~scene.ground.hides(c.position, waists)
+                        for c in scene.cameras
+                    ]
+                )
         return views

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
+from floortrack.calibration.levels import FLAT, Levels
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.packing import pack, unpack
 from floortrack.tracker.store.heat import Grid
@@ -37,12 +38,14 @@ class Snapshot(Struct):
 
     ids: list[str]
     categories: list[str]
-    hundredths: list[list[int]]  # x, y, heading, length and width: a list of each
+    hundredths: list[list[int]]  # x, y, z, heading, length and width: a list of each
+    levels: list[str]  # uids; empty for the floor
 
     @classmethod
-    def of(cls, tracks: Tracks) -> Self:
-        columns = np.vstack([tracks.positions[:, :2].T, tracks.headings, tracks.sizes[:, :2].T])
-        return cls(tracks.ids, tracks.categories, np.rint(100 * columns).astype(np.int64).tolist())
+    def of(cls, tracks: Tracks, levels: Levels = FLAT) -> Self:
+        columns = np.vstack([tracks.positions.T, tracks.headings, tracks.sizes[:, :2].T])
+        hundredths = np.rint(100 * columns).astype(np.int64).tolist()
+        return cls(tracks.ids, tracks.categories, hundredths, levels.of(tracks.positions))
 
 
 @dataclass(slots=True)
@@ -61,7 +64,7 @@ class Slice:
     @property
     def bytes(self) -> int:
         """Roughly, in memory."""
-        heat, paths = len(self.heat.keys) if self.heat else 0, self.snapshot or (0, b"")
+        heat, paths = self.heat.cells if self.heat else 0, self.snapshot or (0, b"")
         return 800 + 1000 * len(self.counts) + 200 * len(self.presence) + 16 * heat + len(paths[1])
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from floortrack.calibration.cuboids import footprints
+from floortrack.calibration.levels import Levels
 from floortrack.calibration.scene.model import Point, Region, Tripwire
 from floortrack.common.arrays import Bools, Floats, Ints
 from floortrack.tracker.tracks import Tracks
@@ -27,7 +28,8 @@ class AreaShape:
 
 
 class RegionShapes:
-    def __init__(self, regions: Sequence[Region]) -> None:
+    def __init__(self, regions: Sequence[Region], levels: Levels) -> None:
+        self._levels, self._surfaces = levels, _surfaces_of(regions, levels)
         # Outlines drawn by hand sometimes cross themselves.
         floors = np.array([shapely.make_valid(shapely.Polygon(r.points)) for r in regions], object)
         buffers = np.array([region.buffer_size * region.volumetric for region in regions], float)
@@ -51,15 +53,23 @@ class RegionShapes:
         if len(solid):
             corners = footprints(tracks.positions, tracks.sizes, tracks.headings)
             boxes = shapely.polygons(corners[rows[solid]])
-            above = tracks.positions[rows[solid], 2] - self._heights[zones[solid]]
+            base = self._levels.ground.heights(self._surfaces[zones[solid]], xy[rows[solid]])
+            above = tracks.positions[rows[solid], 2] - base - self._heights[zones[solid]]
             for grow, volumes in self._volumes.items():
                 touches = shapely.intersects(volumes[zones[solid]], boxes)
                 within[grow][solid] |= touches & (above <= grow)
+        if not self._levels.ground.flat:
+            asked = self._surfaces[zones], tracks.positions[rows]
+            held = np.array([self._levels.hold(*asked, uphill) for uphill in (0, -MARGIN, MARGIN)])
+            within[0] &= held[0]
+            within[MARGIN] &= held.any(axis=0)
+            within[-MARGIN] &= held.all(axis=0)
         return rows, zones, within[0], within[MARGIN] & ~within[-MARGIN]
 
 
 class WireShapes:
-    def __init__(self, wires: Sequence[Tripwire]) -> None:
+    def __init__(self, wires: Sequence[Tripwire], levels: Levels) -> None:
+        self._levels, self._surfaces = levels, _surfaces_of(wires, levels)
         lines = np.array([shapely.LineString(wire.points) for wire in wires], object)
         self._bands = _grown(lines, MARGIN)
         self._band_bounds = shapely.bounds(self._bands)
@@ -74,15 +84,19 @@ class WireShapes:
         return rows[close], wires[close]
 
     def crossings(self, before: Floats, after: Floats) -> tuple[Ints, Ints, Ints]:
-        """Row, wire and direction for each wire segment cut by the moves (n, 2) to (n, 2).
+        """Row, wire and direction for each wire segment cut by the moves (n, 3) to (n, 3).
 
         The direction is 1 from left to right, looking along the wire. A point on a line is to
         its right, so stopping on a wire or passing through a corner makes one crossing, not two.
         """
-        rows, segments = _overlaps(_span(before, after), _span(self._a, self._b))
-        p, q, a, b = before[rows], after[rows], self._a[segments], self._b[segments]
+        rows, segments = _overlaps(_span(before[:, :2], after[:, :2]), _span(self._a, self._b))
+        p, q, a, b = before[rows, :2], after[rows, :2], self._a[segments], self._b[segments]
         direction = _left_of(a, b, p).astype(np.int64) - _left_of(a, b, q)
         cuts = (direction != 0) & (_left_of(p, q, a) != _left_of(p, q, b))
+        if cuts.any() and not self._levels.ground.flat:
+            start, end = (_cross(b - a, side - a)[cuts, None] for side in (p, q))
+            met = before[rows[cuts]] + (after - before)[rows[cuts]] * start / (start - end)
+            cuts[cuts] = self._levels.hold(self._surfaces[self._owners[segments[cuts]]], met)
         return rows[cuts], self._owners[segments[cuts]], direction[cuts]
 
 
@@ -94,6 +108,10 @@ def runs_against(wire: Tripwire, other: Tripwire) -> bool:
     nearest = shapely.distance(middles[:, None], segments).argmin(axis=1)
     along = np.diff(theirs, axis=0)[nearest]
     return bool((np.diff(ours, axis=0) * along).sum() < 0)
+
+
+def _surfaces_of(zones: Sequence[Region | Tripwire], levels: Levels) -> Ints:
+    return np.array([levels.surface(zone.level) for zone in zones], np.int64)
 
 
 def _grown(shapes: np.ndarray, by: float | Floats) -> np.ndarray:
@@ -115,5 +133,8 @@ def _overlaps(a: Floats, b: Floats) -> tuple[Ints, Ints]:
 
 
 def _left_of(a: Floats, b: Floats, p: Floats) -> Bools:
-    along, to_p = b - a, p - a
-    return along[:, 0] * to_p[:, 1] > along[:, 1] * to_p[:, 0]
+    return _cross(b - a, p - a) > 0
+
+
+def _cross(u: Floats, v: Floats) -> Floats:
+    return u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]

@@ -57,7 +57,7 @@ class ZoneMonitor:
         self._scene, self._memory_s, self._listener = scene, settings.memory_s, listener
         self._restored = False  # and no step has followed
         self._begun: Scene | None = None  # whose zones have all got their `since`
-        self._visits, self._wires = Visits(scene, settings), WireRule(scene.tripwires)
+        self._visits, self._wires = Visits(scene, settings), WireRule(scene.tripwires, scene.levels)
         self._totals = Totals()
         self._last: Roster | None = None  # the latest step
         self._shown: Roster | None = None  # the same, or nobody while the cameras are silent
@@ -154,7 +154,7 @@ class ZoneMonitor:
         self._visits.set_scene(scene)
         if motion := change_of_frame(self._scene, scene):
             self._wires.carry(motion, scene.tripwires)
-        for wire in self._wires.set_wires(scene.tripwires):
+        for wire in self._wires.set_wires(scene.tripwires, scene.levels):
             self._totals.turn_round(wire)
         self._scene = scene
         self._totals.keep_only(scene)
@@ -305,8 +305,8 @@ class ZoneMonitor:
             self._totals.cross(wire, category, direction)
             crossers[wire].append((last.plain(track, direction=direction), category))
             if self._listener:
-                x, y, _ = last.object(track).translation
-                self._listener(Crossed(now.tracks.time, wire, category, track, direction, (x, y)))
+                place = tuple(last.object(track).translation)
+                self._listener(Crossed(now.tracks.time, wire, category, track, direction, place))
         return [
             payloads.tripwire_event(self._scene, wire, now, crossers[wire.uid])
             for wire in self._scene.tripwires

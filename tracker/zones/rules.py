@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from floortrack.calibration.levels import FLAT, Levels
 from floortrack.calibration.scene.model import Region, Tripwire
 from floortrack.calibration.scene.motion import Motion
 from floortrack.common.arrays import Floats, Ints
@@ -43,10 +44,10 @@ class RegionRule:
     def __init__(self) -> None:
         self.visits: dict[Key, Visit] = {}
         self._unsettled: set[Key] = set()
-        self.set_regions(())
+        self.set_regions((), FLAT)
 
-    def set_regions(self, regions: Sequence[Region]) -> None:
-        self._uids, self._shapes = [region.uid for region in regions], RegionShapes(regions)
+    def set_regions(self, regions: Sequence[Region], levels: Levels) -> None:
+        self._uids, self._shapes = [region.uid for region in regions], RegionShapes(regions, levels)
 
     def drop(self, key: Key) -> Visit:
         self._unsettled.discard(key)
@@ -70,20 +71,20 @@ class RegionRule:
 class WireRule:
     """Where each track was last, and the crossings that wait for a track to settle."""
 
-    def __init__(self, wires: Sequence[Tripwire]) -> None:
+    def __init__(self, wires: Sequence[Tripwire], levels: Levels) -> None:
         self._unsettled: set[Key] = set()
         self._waiting: dict[Key, int] = {}
         self._wires: dict[str, Tripwire] = {}
-        self._xy: Floats
+        self._places: Floats
         self._hidden: dict[str, tuple[float, list[float]]]  # last time, place; oldest first
         self.forget_positions()
-        self.set_wires(wires)
+        self.set_wires(wires, levels)
 
-    def set_wires(self, wires: Sequence[Tripwire]) -> list[str]:
+    def set_wires(self, wires: Sequence[Tripwire], levels: Levels) -> list[str]:
         """Returns those that now run the other way."""
         old, self._wires = self._wires, {wire.uid: wire for wire in wires}
         turned = [w.uid for w in wires if w.uid in old and runs_against(w, old[w.uid])]
-        self._uids, self._shapes = list(self._wires), WireShapes(wires)
+        self._uids, self._shapes = list(self._wires), WireShapes(wires, levels)
         self._waiting = {
             key: -net if key[0] in turned else net
             for key, net in self._waiting.items()
@@ -95,23 +96,24 @@ class WireRule:
 
     def carry(self, motion: Motion, wires: Sequence[Tripwire]) -> None:
         """Into another frame, which is no crossing, and turns none of these `wires` round."""
-        self._xy = motion.places(self._xy)
-        self._hidden = {k: (t, motion.places(xy).tolist()) for k, (t, xy) in self._hidden.items()}
+        self._places = motion.points(self._places)
+        self._hidden = {k: (t, motion.points(at).tolist()) for k, (t, at) in self._hidden.items()}
         for wire in wires:
             if (old := self._wires.get(wire.uid)) and old.points != wire.points:
                 self._wires[wire.uid] = replace(old, points=motion.outline(old.points))
 
     def save(self) -> SavedWires:
-        places = {track: (time, x, y) for track, (time, (x, y)) in self._hidden.items()}
-        x, y = self._xy.T.tolist()
-        places.update(zip(self._ids, zip(repeat(self._time), x, y), strict=True))
+        places = {track: (time, *place) for track, (time, place) in self._hidden.items()}
+        places.update(
+            zip(self._ids, zip(repeat(self._time), *self._places.T.tolist()), strict=True)
+        )
         waiting = [(*key, net) for key, net in self._waiting.items()]
         return SavedWires(places, waiting, self._unsettled)
 
     def restore(self, saved: SavedWires) -> None:
         """Everybody is hidden until shown again."""
         oldest_first = sorted(saved.places.items(), key=lambda item: item[1])
-        self._hidden = {track: (time, [x, y]) for track, (time, x, y) in oldest_first}
+        self._hidden = {track: (time, place) for track, (time, *place) in oldest_first}
         self._unsettled |= saved.unsettled
 
     def forget_before(self, time: float) -> None:
@@ -121,47 +123,47 @@ class WireRule:
 
     def forget_positions(self) -> None:
         self._ids: list[str] = []
-        self._xy, self._time = np.empty((0, 2)), 0.0
+        self._places, self._time = np.empty((0, 3)), 0.0
         self._hidden = {}
 
     def shift_clock(self, seconds: float) -> None:
         self._time += seconds
-        self._hidden = {track: (time + seconds, xy) for track, (time, xy) in self._hidden.items()}
+        self._hidden = {track: (time + seconds, at) for track, (time, at) in self._hidden.items()}
 
     def update(self, tracks: Tracks) -> dict[Key, int]:
         """The crossings to report now, each with its direction."""
         if not self._uids:
             return {}
-        uids, xy = self._uids, tracks.positions[:, :2].copy()
-        rows, wires, directions = self._shapes.crossings(self._previous(tracks, xy), xy)
-        self._ids, self._xy, self._time = tracks.ids, xy, tracks.time
+        uids, places = self._uids, tracks.positions.copy()
+        rows, wires, directions = self._shapes.crossings(self._previous(tracks, places), places)
+        self._ids, self._places, self._time = tracks.ids, places, tracks.time
         for key, direction in zip(_keys(uids, wires, tracks, rows), directions, strict=True):
             if net := self._waiting.pop(key, 0) + int(direction):
                 self._waiting[key] = net
         if not self._waiting and not self._unsettled:
             return {}
-        rows, wires = self._shapes.near(xy)
+        rows, wires = self._shapes.near(places[:, :2])
         due = _settle(set(self._waiting), self._unsettled, set(_keys(uids, wires, tracks, rows)))
         # Jitter around the end of a wire can add up to more than one.
         return {key: 1 if self._waiting.pop(key) > 0 else -1 for key in due}
 
-    def _previous(self, tracks: Tracks, xy: Floats) -> Floats:
-        """(n, 2) where these tracks were last shown; a new one starts where it is."""
+    def _previous(self, tracks: Tracks, places: Floats) -> Floats:
+        """(n, 3) where these tracks were last shown; a new one starts where it is."""
         if tracks.ids == self._ids:
-            return self._xy
+            return self._places
         self.forget_before(tracks.time - MAX_HIDDEN_S)
         old_rows = {track: row for row, track in enumerate(self._ids)}
         rows = np.array([old_rows.pop(track, -1) for track in tracks.ids], np.int64)
-        before = xy.copy()
-        before[rows >= 0] = self._xy[rows[rows >= 0]]
+        before = places.copy()
+        before[rows >= 0] = self._places[rows[rows >= 0]]
         for row in np.flatnonzero(rows < 0).tolist():
             if tracks.ids[row] in self._hidden:
                 since, place = self._hidden.pop(tracks.ids[row])
                 explained = math.hypot(*tracks.velocities[row]) * (tracks.time - since)
-                if math.dist(place, xy[row]) <= explained + MAX_UNEXPLAINED_M:
+                if math.dist(place, places[row]) <= explained + MAX_UNEXPLAINED_M:
                     before[row] = place
         for track, row in old_rows.items():
-            self._hidden[track] = self._time, self._xy[row].tolist()
+            self._hidden[track] = self._time, self._places[row].tolist()
         return before
 
 

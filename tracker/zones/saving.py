@@ -27,7 +27,7 @@ class SavedVisit(Struct, gc=False):
 
 
 class SavedWires(Struct):
-    places: dict[str, tuple[float, float, float]]  # each track's last time, x and y
+    places: dict[str, tuple[float, ...]]  # each track's last time, x, y and z
     waiting: list[tuple[str, str, int]]  # wire, track and net direction
     unsettled: set[tuple[str, str]]
 
@@ -66,7 +66,7 @@ class Crossed(Struct, tag=True, gc=False):
     category: str
     track: str
     direction: int
-    place: Point
+    place: tuple[float, ...]  # x, y, z
 
 
 Count = Entered | Exited | Crossed

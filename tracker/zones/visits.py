@@ -72,7 +72,7 @@ class Visits:
         return self._memory_s + STALL_PERIODS * period
 
     def set_scene(self, scene: Scene) -> None:
-        self._rule.set_regions(scene.regions)
+        self._rule.set_regions(scene.regions, scene.levels)
         self._area = AreaShape(scene.area)
         self._min_stays = {r.uid: r.min_stay_s for r in scene.regions if r.min_stay_s}
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from floortrack.common.arrays import Floats, Table
-from floortrack.tracker.offline.smoother.paths import MAX_GAP_S
+from floortrack.tracker.offline.smoother.paths import MAX_GAP_S, changes_level
 
 DRIFT = 0.4  # m/s by which a straight line misses an unseen path
 GATE = 6.0  # squared standard deviations
@@ -41,4 +41,5 @@ def _gains(end: Table, start: Table, gap: Floats) -> Floats:
     spread = np.trace(end["covariance"] + start["covariance"], axis1=-2, axis2=-1) / 2
     cost = (onward + back) / 2 / (spread + (DRIFT * gap) ** 2) + gap
     alike = abs(np.log(end["size"][..., 2] / start["size"][..., 2])) < np.log(MAX_HEIGHT_RATIO)
+    alike &= ~changes_level(end, start, gap)
     return np.where((gap > 0) & (gap <= MAX_GAP_S) & alike, np.maximum(GATE - cost, 0), 0)

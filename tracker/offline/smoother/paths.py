@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from floortrack.common.arrays import Floats, Ints, Table
+from floortrack.common.arrays import Bools, Floats, Ints, Table
 from floortrack.tracker.offline.smoother.rts import rts
 from floortrack.tracker.tracks import Tracks
 
@@ -16,6 +16,7 @@ HEADING_VARIANCE = 0.01
 WALKING = 0.5  # m/s, above which the direction of travel is an upright body's heading
 MAX_GAP_S, MAX_STANDING_GAP_S, STANDING_M = 3.0, 10.5, 0.5
 MAX_TURN = 0.3  # m/s by which the way across a gap may differ from the way into it
+MAX_CLIMB_M = 1.0  # beyond what its course explains, or it is on another level
 MAX_LEAD_IN_S = 1.0  # from a first detection to the track's being shown
 
 SAMPLE = np.dtype(
@@ -60,14 +61,22 @@ def detected(samples: Table) -> Table:
 
 
 def runs(samples: Table, times: Floats) -> list[Table]:
-    """Cut at each gap that leaves it open where the object was meanwhile."""
+    """Cut at each gap that leaves it open where the object was meanwhile, and where it
+    is put on another level."""
     gaps = np.diff(times[samples["step"]])
     moved = np.diff(samples["position"], axis=0)
     stood = (np.linalg.norm(moved, axis=1) < STANDING_M) & (gaps <= MAX_STANDING_GAP_S)
     turn = np.linalg.norm(moved - samples["velocity"][:-1] * gaps[:, None], axis=1)
     kept_on = (turn < STANDING_M + MAX_TURN * gaps) & (gaps <= MAX_GAP_S)
-    cuts = np.flatnonzero((np.diff(samples["step"]) > 1) & ~stood & ~kept_on) + 1
+    lost = (np.diff(samples["step"]) > 1) & ~stood & ~kept_on
+    cuts = np.flatnonzero(lost | changes_level(samples[:-1], samples[1:], gaps)) + 1
     return [samples[a:b] for a, b in pairwise([0, *cuts.tolist(), len(samples)])]
+
+
+def changes_level(before: Table, after: Table, gaps: Floats) -> Bools:
+    climb = abs(after["position"][..., 2] - before["position"][..., 2])
+    rate = np.maximum(abs(before["velocity"][..., 2]), abs(after["velocity"][..., 2]))
+    return climb > MAX_CLIMB_M + rate * gaps
 
 
 def refine(run: Table, times: Floats) -> Table:

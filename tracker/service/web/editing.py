@@ -31,7 +31,7 @@ from floortrack.tracker.service.web.setup_schemas import (
 log = logging.getLogger(__name__)
 
 IMAGES = {kind: {"schema": {"type": "string", "format": "binary"}} for kind in MAP_TYPES.values()}
-MOVING = ("cameras", "area", "ignore", "regions", "tripwires")
+MOVING = ("cameras", "surfaces", "area", "ignore", "regions", "tripwires")
 MOST_PATH_POINTS = 20_000
 
 

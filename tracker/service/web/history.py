@@ -64,7 +64,7 @@ def history_routes(store: Store | None) -> APIRouter:
 
     @routes.get("/heat", responses=_answers(Cell))
     def heat(question: Asked) -> Response:
-        """The time spent in each cell of the floor, in the hours that the range touches."""
+        """The time spent in each cell of each level, in the hours that the range touches."""
         with _opened(store, question.uid) as history:
             within = history.range(question.start, question.end)
             return _answer(question, history, within, Cell, history.heat(within))

@@ -29,6 +29,8 @@ _FIELDS: dict[str, tuple[str, Any]] = {
     "p95_dwell_s": ("Nineteen in twenty were no longer.", 110),
     "x": ("Metres, in the world frame. Of a cell, its centre.", 4.25),
     "y": ("Likewise.", 2.75),
+    "z": ("Of its base.", 0),
+    "level": ("The uid of the level's surface; null for the floor.", None),
     "heading": ("Radians, anticlockwise from x.", -0.33),
     "length": ("Of its footprint, in metres.", 0.45),
     "width": ("Likewise.", 0.45),
