@@ -32,7 +32,7 @@ from floortrack.evaluation.past import made_up
 from floortrack.evaluation.simulator.load import load_recording
 from floortrack.tracker.engine.tracker import warm_up
 from floortrack.tracker.io.wire.decoder import Decoder
-from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder
 from floortrack.tracker.service.memory import StoredMemory
 from floortrack.tracker.service.mqtt import connection as mqtt
 from floortrack.tracker.service.mqtt.replay import Message, paced, send
@@ -135,8 +135,8 @@ def cpu(data: str, seconds: float) -> None:
         before = time.thread_time()
         steps = pipeline.push(decoder.frames(message.payload, message.camera)[0])
         for step in steps:
-            encoder.encode(step.tracks, objects := track_objects(step.tracks))
-            zones.update(step.tracks, objects)
+            encoder.encode(step.tracks)
+            zones.update(step.tracks)
             zones.streams({})
         rest += time.thread_time() - before
         for step in steps:

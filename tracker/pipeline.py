@@ -181,9 +181,8 @@ class Pipeline:
                 steps += self._track(self._stepper.flush())
                 self._begin_timeline()
             clock = self._screen.clocks[frame.camera]
-            period = (
-                0.0 if clock.resting and clock.rest else clock.period
-            )  # a heartbeat sets no pace
+            # A heartbeat sets no pace.
+            period = 0.0 if clock.resting and clock.rest else clock.period
             if batches := self._stepper.push(frame, period):
                 steps += self._track(batches)
         return steps
@@ -220,7 +219,7 @@ class Pipeline:
     def _update(self, frames: list[Frame], left_out: list[Frame]) -> list[Step]:
         """A batch of late frames improves the tracks, but a timestamp is published only once."""
         tracks = self.tracker.update(frames + left_out)
-        self._now, self._shows_someone = tracks.time, len(tracks) > 0
+        self._now, self._shows_someone = tracks.time, bool(tracks.ids)
         stamp, carried_on = round(tracks.time * 1000), self.tracker.carried_on
         if stamp <= self._published_ms or (carried_on and stamp <= self._published_before_ms):
             return []

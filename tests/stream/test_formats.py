@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from benchmarks.rewriting import WRITERS
 from floortrack.tracker.faults import Faults, Refused
-from floortrack.tracker.io.files.stamps import read_stamp
+from floortrack.tracker.io.files.stamps import Stamp, read_stamp
 from floortrack.tracker.io.wire import limits
 from floortrack.tracker.io.wire.decoder import Decoder
 from floortrack.tracker.io.wire.redaction import redact
@@ -69,7 +69,7 @@ def test_a_frame_comes_through_each_format(name):
     assert frame.scores.tolist() == [0.9] * 3
     assert len({*frame.track_ids.tolist(), -1}) == 4
     assert (frame.moving_only, frame.skips_empty) == (name == "Axis", True)
-    assert read_stamp(payloads[0]) == ("a" if name == "DeepStream full" else "", SEEN.time)
+    assert read_stamp(payloads[0]) == Stamp("a" if name == "DeepStream full" else "", SEEN.time)
 
 
 def test_formats_may_alternate():
@@ -87,7 +87,7 @@ def test_a_camera_message_with_another_formats_keys_stays_one():
     decoder.frames(*WRITERS["Axis"](SEEN, SIZE), "a")
     [frame] = decoder.frames(WRITERS["SceneScape"](SEEN, SIZE)[0][:-1] + b',"channel_id":1}', "a")
     assert (len(frame.boxes), frame.moving_only) == (3, False)
-    assert read_stamp(message(frame=[1], sensor=1.5)) == ("a", START + 0.25)
+    assert read_stamp(message(frame=[1], sensor=1.5)) == Stamp("a", START + 0.25)
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,10 @@
 from functools import cache
 
 import numpy as np
-import shapely
 
-from floortrack.calibration.camera import Polygon
 from floortrack.calibration.scene.model import Scene
-from floortrack.common.arrays import Bools, Floats
+from floortrack.common.arrays import Bools
+from floortrack.common.polygons import enclosed, union
 from floortrack.tracker.classes import is_person
 from floortrack.tracker.frame import Frame
 
@@ -17,8 +16,8 @@ LEAST_SCORE = 0.3
 class BoxFilter:
     def __init__(self, scene: Scene) -> None:
         self._cameras = {camera.uid: camera for camera in scene.cameras}
-        self._masks = {camera.uid: _shapes(camera.ignore) for camera in scene.cameras}
-        self._floor_masks = _shapes(scene.ignore)
+        self._masks = {one.uid: union(one.ignore) for one in scene.cameras if one.ignore}
+        self._floor_masks = union(scene.ignore) if scene.ignore else None
         self._is_person = cache(lambda label: is_person(label, scene.classes))
 
     def people(self, frame: Frame) -> Bools:
@@ -33,17 +32,9 @@ class BoxFilter:
         if frame.scores is not None:
             wanted &= ~(np.asarray(frame.scores) < LEAST_SCORE)
         middles = (boxes[:, :2] + boxes[:, 2:]) / 2
-        if masks := self._masks[frame.camera]:
-            wanted &= ~_inside(masks, middles)
-        if self._floor_masks:
+        if frame.camera in self._masks:
+            wanted &= ~enclosed(self._masks[frame.camera], middles)
+        if self._floor_masks is not None:
             feet = np.column_stack([middles[:, 0], boxes[:, 3]])
-            wanted &= ~_inside(self._floor_masks, self._cameras[frame.camera].floor_points(feet))
+            wanted &= ~enclosed(self._floor_masks, self._cameras[frame.camera].floor_points(feet))
         return wanted
-
-
-def _shapes(masks: tuple[Polygon, ...]) -> list[shapely.Polygon]:
-    return [shapely.Polygon(mask) for mask in masks]
-
-
-def _inside(shapes: list[shapely.Polygon], points: Floats) -> Bools:
-    return np.any([shapely.contains_xy(shape, points) for shape in shapes], axis=0)

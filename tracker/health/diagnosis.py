@@ -4,20 +4,21 @@ import math
 from collections import deque
 from dataclasses import dataclass
 from heapq import nsmallest
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from floortrack.calibration.camera import Camera, Size
 from floortrack.calibration.scene.model import Scene
-from floortrack.common.arrays import Bools
+from floortrack.common.arrays import Ints
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.box_filter import BoxFilter
-from floortrack.tracker.health.placing import Boxes
-from floortrack.tracker.health.stream_size import Guess, StreamSize
 from floortrack.tracker.pipeline import Step
 from floortrack.tracker.tracks import Tracks
+
+if TYPE_CHECKING:
+    from floortrack.tracker.health.placing import Boxes
+    from floortrack.tracker.health.stream_size import Guess
 
 INTERVAL_S = 0.5  # between the frames that are kept of a camera
 KEPT, RECENT = 120, 16  # such frames with boxes in them; and those that count as the present
@@ -26,6 +27,8 @@ NEIGHBOURS = 9  # the nearest cameras, by which one is judged
 JITTER = 0.1  # of its longer side, by which a detector's box of one picture may vary
 STILL_SHARE = 0.9  # of a frozen camera's boxes
 SOUND_SHARE = 0.5  # of its boxes; at two thirds of the right size, under 0.4 were shared
+PLENTY = 100  # boxes, which say as much as RECENT frames
+FULL_REACH = 0.9, 1.03  # of its image's width and height, by the furthest of its boxes
 WALKING, BUSY_SHARE = 0.4, 0.5  # m/s; and the share of the time with someone doing so in its view
 
 
@@ -36,18 +39,27 @@ class Cause:
     size: Size | None = None  # the likely one of its stream
 
 
+class _Shot(NamedTuple):
+    instant: int  # counts on when time goes back
+    frame: Frame
+    matches: Ints  # of the whole step
+    first: int  # of the frame's boxes in `matches`
+
+    def shared(self) -> int:
+        """How many of its boxes are in tracks that another camera sees too."""
+        own = self.matches[self.first : self.first + len(self.frame.boxes)]
+        return np.count_nonzero(np.bincount(self.matches + 1)[own[own >= 0] + 1] > 1)
+
+
 class Diagnosis:
     """`add` only keeps a few frames; `cause` does the work. Make a new one for a new scene."""
 
     def __init__(self, scene: Scene) -> None:
         self._cameras = {camera.uid: camera for camera in scene.cameras}
         self._filter = BoxFilter(scene)
-        self._frames: dict[str, deque[tuple[int, Frame]]] = {
-            uid: deque(maxlen=KEPT) for uid in self._cameras
-        }
-        self._shared: dict[str, deque[Bools]] = {uid: deque(maxlen=RECENT) for uid in self._cameras}
+        self._shots = {uid: deque[_Shot](maxlen=KEPT) for uid in self._cameras}
         self._tracks: deque[Tracks] = deque(maxlen=RECENT)
-        self._interval, self._instant = math.nan, 0  # the instant counts on when time goes back
+        self._interval, self._instant = math.nan, 0
         self._awaited: set[str] = set()
 
     def add(self, step: Step) -> None:
@@ -57,23 +69,29 @@ class Diagnosis:
             self._tracks.append(step.tracks)
         if not self._awaited:
             return
-        matches, last = step.tracks.matches, 0
-        shared = (np.bincount(matches + 1)[matches + 1] > 1) & (matches >= 0)
+        first = 0
         for frame in step.frames:
-            first, last = last, last + len(frame.boxes)
-            if frame.camera in self._awaited:
-                self._awaited.remove(frame.camera)
+            if (uid := frame.camera) in self._awaited:
+                self._awaited.remove(uid)
                 if len(frame.boxes):  # kept without its embeddings, which are large
-                    bare = Frame(
-                        frame.camera, frame.time, frame.boxes, frame.scores, frame.categories
-                    )
-                    self._frames[frame.camera].append((self._instant, bare))
-                    self._shared[frame.camera].append(shared[first:last])
+                    bare = Frame(uid, frame.time, frame.boxes, frame.scores, frame.categories)
+                    self._shots[uid].append(_Shot(self._instant, bare, step.tracks.matches, first))
+            first += len(frame.boxes)
 
     def is_plainly_sound(self, uid: str) -> bool:
-        """Whether of late most of its boxes are in tracks that another camera sees too."""
-        recent = self._shared[uid]
-        return len(recent) == RECENT and np.concatenate(recent).mean() >= SOUND_SHARE
+        """Whether its recent boxes give no reason to search for another size of its stream.
+
+        So it is if they come up to the far borders of its image and stop there, or if most are in
+        tracks that another camera sees too.
+        """
+        if not (recent := list(self._shots[uid])[-RECENT:]):
+            return True
+        boxes, (least, most) = _joined(recent, uid).boxes, FULL_REACH
+        reach = boxes[:, 2:].max(axis=0) / self._cameras[uid].resolution
+        if least < reach.min() and reach.max() < most:
+            return True
+        enough = len(recent) == RECENT or len(boxes) >= PLENTY
+        return enough and sum(map(_Shot.shared, recent)) >= SOUND_SHARE * len(boxes)
 
     def cause(self, uid: str) -> Cause | None:
         """A size can be believed of any camera, but "frozen" only of one that disagrees with the
@@ -92,11 +110,13 @@ class Diagnosis:
         )
         return Cause("resolution", detail, guess.size)
 
-    def _stream_size(self, camera: Camera) -> Guess | None:
+    def _stream_size(self, camera: Camera) -> "Guess | None":
         """The present is asked first, so that a change of size is followed within seconds."""
+        from floortrack.tracker.health.stream_size import StreamSize  # slow to import
+
         cameras = self._cameras.values()
         near = nsmallest(NEIGHBOURS, cameras, lambda c: math.dist(c.position, camera.position))
-        for frames in (RECENT, KEPT):
+        for frames in (RECENT, KEPT) if len(near) > 1 else (KEPT,):
             size = StreamSize(camera, {c: self._boxes(c.uid, frames) for c in (camera, *near)})
             if size.confirmed():
                 return None
@@ -104,18 +124,20 @@ class Diagnosis:
                 return guess
         return size.by_itself()
 
-    def _boxes(self, uid: str, frames: int) -> Boxes:
+    def _boxes(self, uid: str, frames: int) -> "Boxes":
         """From the camera's newest frames."""
-        rows = [np.zeros((0, 7))]
-        for instant, frame in list(self._frames[uid])[-frames:]:
-            count, people = len(frame.boxes), self._filter.people(frame)
-            columns = frame.boxes, np.full((count, 2), (instant, frame.time)), people
-            rows.append(np.column_stack(columns)[self._filter.wanted(frame)])
-        table = np.vstack(rows)[-MOST_BOXES:]
-        return Boxes(table[:, :4], table[:, 4].astype(int), table[:, 5], table[:, 6] > 0)
+        from floortrack.tracker.health.placing import Boxes
+
+        shots = list(self._shots[uid])[-frames:]
+        whole, counts = _joined(shots, uid), [len(shot.frame.boxes) for shot in shots]
+        instants = np.array([shot.instant for shot in shots], int).repeat(counts)
+        times = np.array([shot.frame.time for shot in shots], float).repeat(counts)
+        rows = np.flatnonzero(self._filter.wanted(whole))[-MOST_BOXES:]
+        people = self._filter.people(whole)
+        return Boxes(whole.boxes[rows], instants[rows], times[rows], people[rows])
 
     def _frozen(self, uid: str) -> bool:
-        recent = [f for instant, f in self._frames[uid] if instant > self._instant - RECENT]
+        recent = [s.frame for s in self._shots[uid] if s.instant > self._instant - RECENT]
         if len(recent) < RECENT / 4 or recent[-1].time - recent[0].time < RECENT * INTERVAL_S / 2:
             return False
         boxes = [np.asarray(frame.boxes, float)[self._filter.wanted(frame)] for frame in recent]
@@ -123,12 +145,25 @@ class Diagnosis:
         before, after = np.vstack(boxes[:2]), np.vstack(boxes[len(boxes) // 2 :])
         if not len(before) or not len(after):
             return False
+        from scipy.spatial.distance import cdist
+
         moves = cdist(after, before, "chebyshev").min(axis=1)
         still = moves <= JITTER * np.max(after[:, 2:] - after[:, :2], axis=1)
-        busy = [self._sees_walking(uid, tracks) for tracks in self._tracks]
-        return bool(np.mean(still) >= STILL_SHARE and np.mean(busy) >= BUSY_SHARE)
+        busy = (self._sees_walking(uid, tracks) for tracks in self._tracks)
+        return bool(np.mean(still) >= STILL_SHARE) and sum(busy) >= BUSY_SHARE * len(self._tracks)
 
     def _sees_walking(self, uid: str, tracks: Tracks) -> bool:
         walking = (np.linalg.norm(tracks.velocities, axis=1) > WALKING) & (tracks.unseen_for < 1)
         middles = tracks.positions + tracks.sizes * [0, 0, 0.5]
         return bool(self._cameras[uid].sees(middles[walking]).any())
+
+
+def _joined(shots: list[_Shot], uid: str) -> Frame:
+    """All their boxes as one frame."""
+    boxes, scores, labels = [np.zeros((0, 4))], [np.zeros(0)], list[str]()
+    for frame in (shot.frame for shot in shots):
+        count, named = len(frame.boxes), frame.categories
+        boxes.append(frame.boxes)
+        scores.append(np.full(count, math.nan) if frame.scores is None else frame.scores)
+        labels.extend([named] * count if isinstance(named, str) else named)
+    return Frame(uid, math.nan, np.concatenate(boxes), np.concatenate(scores), labels)

@@ -4,10 +4,8 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from floortrack.calibration.camera import Polygon
-from floortrack.common.arrays import Floats
 from floortrack.tracker.tracks import Tracks
 
 STILL_FOR_S = 3600.0
@@ -17,6 +15,8 @@ LEAST_PRESENCE, LONGEST_ABSENCE_S = 0.7, 120.0  # since passers-by hide it
 SETTLED_S, GONE_M, MOST_DEPARTURES = 10.0, 1.5, 5
 MARGIN_M = 0.4  # from the spot to each side of its mask
 LONGEST_STEP_S = 10.0  # more is a gap in the data, which says nothing
+
+Place = complex  # x + iy in metres
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Offer:
 
 @dataclass
 class _Spot:
-    place: Floats  # (2,) the mean of what stood there
+    place: Place  # the mean of what stood there
     category: str
     age: float = 0.0  # seconds, like the next two
     present: float = 0.0
@@ -49,16 +49,15 @@ class StillObjects:
         """Take the tracks about once a second. Returns the offers that are new."""
         elapsed, self._time = tracks.time - self._time, tracks.time
         seconds = elapsed if 0 < elapsed <= LONGEST_STEP_S else 0.0
-        places = dict(zip(tracks.ids, tracks.positions[:, :2], strict=True))
-        slow = np.flatnonzero(np.linalg.norm(tracks.velocities, axis=1) < SLOW)
-        spots = np.reshape([spot.place for spot in self._spots], (-1, 2))
-        distances, nearest = KDTree(spots).query(tracks.positions[slow, :2])
+        points = tracks.positions[:, 0] + 1j * tracks.positions[:, 1]
+        places = dict(zip(tracks.ids, points.tolist(), strict=True))
+        slow = np.flatnonzero(np.square(tracks.velocities).sum(axis=1) < SLOW**2)
         standing: dict[int, str] = {}
-        for row, distance, index in zip(slow, distances, nearest, strict=True):
-            if distance <= NEAR_M:
+        for row, index in zip(slow.tolist(), self._spots_at(points[slow]), strict=True):
+            if index >= 0:
                 standing[index] = tracks.ids[row]
             else:
-                self._spots.append(_Spot(tracks.positions[row, :2].copy(), tracks.categories[row]))
+                self._spots.append(_Spot(places[tracks.ids[row]], tracks.categories[row]))
         for index, spot in enumerate(self._spots):
             _follow(spot, standing.get(index), places, seconds)
         self._spots = list(filter(_lasts, self._spots))
@@ -71,8 +70,21 @@ class StillObjects:
         """All that still stand."""
         return [_offer(spot) for spot in self._spots if spot.offered]
 
+    def _spots_at(self, points: np.ndarray) -> list[int]:
+        """For each place, the nearest spot if it is near enough, or else -1."""
+        if not self._spots or not len(points):
+            return [-1] * len(points)
+        spots = np.array([spot.place for spot in self._spots])
+        order = np.argsort(spots.real)  # so that a crowd is not compared with every spot
+        bounds = np.searchsorted(spots.real[order], points.real + [[-NEAR_M], [NEAR_M]])
+        found, ranked = [], list(zip(spots[order].tolist(), order.tolist(), strict=True))
+        for point, first, last in zip(points.tolist(), *bounds.tolist(), strict=True):
+            near = [(abs(spot - point), index) for spot, index in ranked[first:last]]
+            found.append(min([(NEAR_M, -1), *near])[1])
+        return found
 
-def _follow(spot: _Spot, holder: str | None, places: dict[str, Floats], seconds: float) -> None:
+
+def _follow(spot: _Spot, holder: str | None, places: dict[str, Place], seconds: float) -> None:
     spot.age += seconds
     if holder is None:
         spot.absent += seconds
@@ -83,7 +95,7 @@ def _follow(spot: _Spot, holder: str | None, places: dict[str, Floats], seconds:
     for uid in list(spot.holders):
         if uid not in places:
             del spot.holders[uid]
-        elif math.dist(places[uid], spot.place) > GONE_M:
+        elif abs(places[uid] - spot.place) > GONE_M:
             spot.departures += spot.holders.pop(uid) >= SETTLED_S
 
 
@@ -97,6 +109,7 @@ def _lasts(spot: _Spot) -> bool:
 
 
 def _offer(spot: _Spot) -> Offer:
-    square = spot.place + MARGIN_M * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-    x, y = spot.place.round(2).tolist()
+    middle = np.array([spot.place.real, spot.place.imag])
+    square = middle + MARGIN_M * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    x, y = middle.round(2).tolist()
     return Offer(spot.category, (x, y), tuple(map(tuple, square.round(2).tolist())))

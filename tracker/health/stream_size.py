@@ -7,14 +7,13 @@ height. The last two need no other camera.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera, Size
-from floortrack.calibration.solvers.pose import moved
 from floortrack.common.arrays import Floats
 from floortrack.tracker.health.placing import Boxes, Placed, agreement, place
 
@@ -54,18 +53,21 @@ class StreamSize:
         self._others = [
             other for other in boxes if other is not camera and len(boxes[other].corners)
         ]
-        self._boxes = boxes
+        self._boxes, self._furthest = boxes, self._corners[:, 2:].max(axis=0, initial=0)
         self._place = cache(lambda camera, size: place(camera.resized(size), boxes[camera]))
-        self._stated = self._place(camera, camera.resolution)
+
+    @property
+    def _stated(self) -> Placed:
+        return self._place(self._camera, self._camera.resolution)
 
     def confirmed(self) -> bool:
         """Whether the other cameras see people where this one does."""
-        return self._agreement(self._stated) > AGREES
+        return bool(self._others) and self._agreement(self._stated) > AGREES
 
     def by_other_cameras(self) -> Guess | None:
         """They are tried as they are stated, and as having the same size as this one."""
         shares = {}
-        for size in self._sizes():
+        for size in self._sizes if self._others else []:
             placed = self._place(self._camera, size)
             share = max(self._agreement(placed), self._agreement(placed, size))
             shares[size] = share if self._same_shape(size) else OTHER_SHAPE * share
@@ -79,20 +81,20 @@ class StreamSize:
         return Guess(best, "agree with the other cameras' only at that size")
 
     def by_itself(self) -> Guess | None:
-        sizes = sorted(self._sizes(), key=self._oddness)
-        if cut := [size for size in sizes if self._cut_at(size)]:
-            return Guess(cut[0], "are cut off at that size's border")
-        if sizes and not _holds(self._camera.resolution, self._corners):
-            return Guess(sizes[0], "lie outside the calibrated image")
+        if cut := [size for size in self._sizes if self._cut_at(size)]:
+            return Guess(min(cut, key=self._oddness), "are cut off at that size's border")
+        if self._sizes and not _holds(self._camera.resolution, self._corners):
+            return Guess(min(self._sizes, key=self._oddness), "lie outside the calibrated image")
         smaller = [
             size
-            for size in sizes
-            if self._same_shape(size)
-            and size[0] <= SMALLER * self._camera.resolution[0]
+            for size in self._sizes
+            if size[0] <= SMALLER * self._camera.resolution[0]
+            and self._same_shape(size)
             and not self._in_other_views(size)  # which would have agreed, had this been the size
         ]
         if filled := [size for size in smaller if self._fills(size)]:
-            return Guess(filled[0], "fill that much of the image and never the rest")
+            size = min(filled, key=self._oddness)
+            return Guess(size, "fill that much of the image and never the rest")
         if human := [size for size in smaller if self._makes_human(size)]:
             size = min(human, key=lambda size: self._misfit(size) + self._rarity(size))
             doubt = "(or else the camera has been tilted)"
@@ -101,10 +103,14 @@ class StreamSize:
 
     def _cut_at(self, size: Size) -> bool:
         """Someone who stands still repeats one box, so those on the border must differ."""
+        if np.max(self._furthest - size) > CUT_PX:
+            return False
         beyond = self._corners[:, 2:] - size
         on_border = (np.abs(beyond) <= CUT_PX) & np.not_equal(size, self._camera.resolution)
+        if np.count_nonzero(on_border) < FEWEST_CUT:
+            return False
         places = np.unique(self._corners[on_border.any(axis=1), :2] // (size[0] / 20), axis=0)
-        return bool(len(places) >= FEWEST_CUT and beyond.max() <= CUT_PX)
+        return len(places) >= FEWEST_CUT
 
     def _fills(self, size: Size) -> bool:
         """From side to side, and long enough ago for whoever got there to have gone further."""
@@ -120,23 +126,24 @@ class StreamSize:
         return bool(
             len(np.unique(self._stated.instant)) >= FEWEST_INSTANTS
             and np.ptp(self._corners[:, ::2]) > LEAST_REACH * size[0]
-            and self._misfit(size) < 2 * INHUMAN
-            and self._stated.misfit > max(INHUMAN, HUMANER * self._misfit(size))
+            and self._stated.misfit > INHUMAN
+            and self._misfit(size) < min(2 * INHUMAN, self._stated.misfit / HUMANER)
         )
 
     def _misfit(self, size: Size) -> float:
         return self._place(self._camera, size).misfit
 
+    @cached_property
     def _sizes(self) -> list[Size]:
         """The other sizes that the boxes could come from."""
         return [
             size
             for size in _sizes_for(self._camera)
-            if _holds(size, self._corners) and self._reach(size) > LEAST_REACH
+            if self._reach(size) > LEAST_REACH and _holds(size, self._corners)
         ]
 
     def _reach(self, size: Size) -> float:
-        return min(1.0, np.max(self._corners[:, 2:] / size, initial=0))
+        return min(1.0, max(self._furthest[0] / size[0], self._furthest[1] / size[1]))
 
     def _same_shape(self, size: Size) -> bool:
         return self._camera.scale_from(size) is not None
@@ -154,7 +161,8 @@ class StreamSize:
         resized, stated = (np.nan_to_num(c.rays(pixels)) for c in (camera.resized(size), camera))
         turn = Rotation.align_vectors(resized, stated)[0].as_rotvec()
         for share in (0.6, 0.8, 1, 1.2, 1.4):
-            yield place(moved(camera, share * turn, np.zeros(3)), self._boxes[camera])
+            rotation = Rotation.from_rotvec(share * turn).as_matrix() @ camera.rotation
+            yield place(replace(camera, rotation=rotation), self._boxes[camera])
 
     def _agreement(self, placed: Placed, size: Size | None = None) -> float:
         """With the other cameras as they are stated, or with those that could have this size."""
@@ -177,6 +185,8 @@ class StreamSize:
         ]
 
     def _in_other_views(self, size: Size) -> bool:
+        if not self._others:
+            return False
         feet = np.pad(self._place(self._camera, size).places, ((0, 0), (0, 1)))
         return any(other.sees(feet).sum() > len(feet) / 3 for other in self._others)
 
@@ -192,5 +202,5 @@ def _sizes_for(camera: Camera) -> list[Size]:
 
 def _holds(size: Size, boxes: Floats) -> bool:
     """A box may reach past the border, but must start inside it."""
-    strays = np.sum(np.any(boxes[:, :2] >= np.multiply(size, PADDING), axis=1))
-    return bool(strays < max(FEWEST_STRAYS, STRAY * len(boxes)))
+    outside = (boxes[:, 0] >= PADDING * size[0]) | (boxes[:, 1] >= PADDING * size[1])
+    return bool(np.count_nonzero(outside) < max(FEWEST_STRAYS, STRAY * len(boxes)))

@@ -8,6 +8,7 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
 from floortrack.tracker.faults import printable
 from floortrack.tracker.health.review import Finding, Review, offer_text
+from floortrack.tracker.io.files.runs import ITEM_BOXES, RUN_BOXES
 from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.tracks import Tracks
 
@@ -22,11 +23,16 @@ class Summary:
         self._pipelines: dict[Scene, Pipeline] = {}
         self._frames = self._boxes = self._matched = self._steps = 0
         self._ids: set[str] = set()
+        self._run: list[tuple[Review, Step]] = []  # yet to be reviewed
+        self._run_boxes = 0
 
     def add(self, pipeline: Pipeline, step: Step) -> None:
         self._pipelines[pipeline.scene] = pipeline
-        self._reviews[pipeline.scene].add(step)
         self._frames += len(step.frames)
+        self._run.append((self._reviews[pipeline.scene], step))
+        self._run_boxes += ITEM_BOXES + len(step.tracks.matches)
+        if self._run_boxes >= RUN_BOXES:
+            self._review_run()
 
     def count(self, steps: Iterable[tuple[Scene, Tracks]]) -> Iterator[tuple[Scene, Tracks]]:
         """Passes the output on, and raises InputError at its end if plenty of boxes made none."""
@@ -51,6 +57,7 @@ class Summary:
         )
 
     def remarks(self) -> list[str]:
+        self._review_run()
         lines = []
         for scene, review in self._reviews.items():
             for uid, finding in self._findings(scene).items():
@@ -60,6 +67,11 @@ class Summary:
             notes = filter(None, [review.stature(), *map(offer_text, review.offers())])
             lines += [f"In {scene.name}, {note}." for note in notes]
         return list(map(printable, lines))
+
+    def _review_run(self) -> None:
+        for review, step in self._run:
+            review.add(step)
+        self._run, self._run_boxes = [], 0
 
     def _findings(self, scene: Scene) -> dict[str, Finding]:
         """Examining is slow, so it ends once a few cameras have proved sound."""

@@ -215,7 +215,7 @@ class SceneWorker:
     def _emit(self, steps: list[Step]) -> None:
         for step in steps:
             objects = track_objects(step.tracks, self.scene)
-            self._send_tracks(self._encoder.encode(step.tracks, objects))
+            self._send_tracks(self._encoder.encode(step.tracks))
             now = monotonic()
             if step.frames:
                 self._observe(now - self._last_arrival)

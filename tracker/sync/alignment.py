@@ -7,20 +7,23 @@ are complex numbers x + iy in metres, where a ray passes the height of a person'
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.lens import to_pixel, to_ray
 from floortrack.common.arrays import Bools, Floats, Ints
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import inlined, kernel
 from floortrack.tracker.sync.clock import Sample
 
 _MIDDLE_M, _MIDDLE_SPREAD_M = 0.85, 0.15
 _PLACE_M, _MISS_M = 0.3, 0.05  # spreads of two views' places, and of the gap between their rays
 _MOST_BIAS_M = 0.15  # of that gap, which is put down to the calibration
 _LONGEST_INTERVAL_S = 1.6  # across which a path can be followed
-_NOWHERE = 1e6
+_FARTHEST_M, _NOWHERE = 1000.0, 1e6
+_NO_BOXES = np.zeros((0, 4))
 
 
 class Sightings(NamedTuple):
@@ -41,47 +44,98 @@ class Witness(NamedTuple):
     in_view: Bools  # (n,)
 
 
-def sightings(camera: Camera, samples: Sequence[Sample]) -> Sightings:
-    parts = [np.asarray(sample.boxes, float).reshape(-1, 4) for sample in samples]
-    boxes = np.concatenate(parts)
-    times = np.repeat([float(sample.time) for sample in samples], [len(part) for part in parts])
-    rays, position = (
-        camera.rays((boxes[:, :2] + boxes[:, 2:]) / 2),
-        np.array(camera.position, float),
-    )
-    with np.errstate(all="ignore"):
-        reach = (_MIDDLE_M - position[2]) / rays[:, 2]
-    placed = (reach > 0) & (reach < 1000)
-    across = (rays[placed, 0] + 1j * rays[placed, 1]) * reach[placed]
-    return Sightings(position, times[placed], complex(*position[:2]) + across, boxes[placed])
-
-
 def witness(camera: Camera, samples: Sequence[Sample], sees: Bools) -> Witness:
-    seen, times = sightings(camera, samples), np.array([sample.time for sample in samples], float)
-    return Witness(seen, times, np.searchsorted(seen.times, [*times, math.inf]), sees)
+    times = np.array([sample.time for sample in samples], float)
+    ends = np.array([*accumulate(len(sample.boxes) for sample in samples)])
+    parts = [sample.boxes for sample in samples if len(sample.boxes)]
+    boxes = np.concatenate(parts or [_NO_BOXES], dtype=float).reshape(-1, 4)
+    lens, rotation, position = _optics(camera)
+    *columns, firsts = _place(lens, rotation, position, np.ascontiguousarray(boxes), times, ends)
+    return Witness(Sightings(position, *columns), times, firsts, sees)
 
 
 def in_view(camera: Camera, places: np.ndarray) -> Bools:
-    return camera.sees(np.column_stack([places.real, places.imag, np.full(len(places), _MIDDLE_M)]))
+    return _in_view(*_optics(camera), *map(float, camera.resolution), places)
 
 
-@routine
+def _optics(camera: Camera) -> tuple[np.ndarray, Floats, Floats]:
+    """Of one type for every camera, so that each kernel is compiled once."""
+    rotation = np.array(camera.rotation, float, order="C")
+    return camera.lens, rotation, np.array(camera.position, float)
+
+
+@kernel
+def _place(
+    lens: np.ndarray, rotation: Floats, position: Floats, boxes: Floats, times: Floats, ends: Ints
+) -> tuple[Floats, np.ndarray, Floats, Ints]:
+    """The columns of `Sightings` and a Witness's `firsts`, for frames that end at these rows."""
+    when, places = np.empty(len(boxes)), np.empty(len(boxes), np.complex128)
+    placed, firsts, count = np.empty((len(boxes), 4)), np.zeros(len(times) + 1, np.int64), 0
+    for k in range(len(times)):
+        for box in boxes[ends[k - 1] if k else 0 : ends[k]]:
+            ray = to_ray(lens[0], (box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
+            x, y, z = _turned(rotation, ray)
+            reach = (_MIDDLE_M - position[2]) / z
+            if 0 < reach * math.sqrt(x * x + y * y + z * z) < _FARTHEST_M:
+                when[count] = times[k]
+                places[count] = complex(position[0] + reach * x, position[1] + reach * y)
+                for edge in range(4):
+                    placed[count, edge] = box[edge]
+                count += 1
+        firsts[k + 1] = count
+    return when[:count], places[:count], placed[:count], firsts
+
+
+@kernel
+def _in_view(
+    lens: np.ndarray,
+    rotation: Floats,
+    position: Floats,
+    width: float,
+    height: float,
+    places: np.ndarray,
+) -> Bools:
+    seen = np.empty(len(places), np.bool_)
+    for i, place in enumerate(places):
+        ray = place.real - position[0], place.imag - position[1], _MIDDLE_M - position[2]
+        u, v = to_pixel(lens[0], *_turned(rotation.T, ray))
+        seen[i] = 0 <= u <= width and 0 <= v <= height
+    return seen
+
+
+@inlined
+def _turned(rotation: Floats, ray: tuple[float, float, float]) -> tuple[float, float, float]:
+    x, y, z = ray
+    return (
+        rotation[0, 0] * x + rotation[0, 1] * y + rotation[0, 2] * z,
+        rotation[1, 0] * x + rotation[1, 1] * y + rotation[1, 2] * z,
+        rotation[2, 0] * x + rotation[2, 1] * y + rotation[2, 2] * z,
+    )
+
+
+@inlined
+def _slope(position: Floats, place: complex) -> complex:
+    """By how much the ray to a place moves across the floor for each metre that it rises."""
+    rise = 1 / (_MIDDLE_M - position[2])
+    return complex((place.real - position[0]) * rise, (place.imag - position[1]) * rise)
+
+
+@inlined
 def _disagreement(
     first: Floats, place: complex, second: Floats, other: complex, slack: float
 ) -> tuple[float, float]:
-    """For cameras at `first` and `second`: the gap between their rays in metres, and how far the
-    height at which they pass is from a likely one, in standard deviations."""
-    slope = (place - complex(first[0], first[1])) / (_MIDDLE_M - first[2])
-    other_slope = (other - complex(second[0], second[1])) / (_MIDDLE_M - second[2])
-    parting = other_slope - slope  # how the two places part as the height is changed
-    rate = math.sqrt(parting.real**2 + parting.imag**2) + 1e-9
-    apart = (other - place) * (parting.conjugate() + 1e-9) / rate
-    tilt = (slope * parting.conjugate()).imag / rate
-    spread = math.sqrt((_PLACE_M + slack) ** 2 + (rate * _MIDDLE_SPREAD_M) ** 2)
-    return apart.imag / math.sqrt(1 + tilt * tilt), apart.real / spread
+    """For cameras at `first` and `second`: the gap between their rays in metres, and the square of
+    how far the height at which they pass is from a likely one, in standard deviations."""
+    slope = _slope(first, place)
+    # Times this, a vector is along and across the way that the places part as the height changes.
+    parting = (_slope(second, other) - slope).conjugate() + 1e-9
+    rate = parting.real**2 + parting.imag**2
+    apart, tilt = (other - place) * parting, (slope * parting).imag
+    variance = (_PLACE_M + slack) ** 2 + rate * _MIDDLE_SPREAD_M**2
+    return apart.imag / math.sqrt(rate + tilt * tilt), apart.real**2 / (rate * variance)
 
 
-@routine
+@inlined
 def _nearest(own: Sightings, i: int, seen: Sightings, first: int, last: int, slack: float) -> int:
     """The box of a frame that best agrees with own box i, give or take `slack` metres; or -1."""
     nearest, least = -1, math.inf
@@ -89,13 +143,13 @@ def _nearest(own: Sightings, i: int, seen: Sightings, first: int, last: int, sla
         gap, height = _disagreement(
             own.position, own.places[i], seen.position, seen.places[box], slack
         )
-        cost = (gap / (2 * _MISS_M + slack)) ** 2 + height**2
+        cost = (gap / (2 * _MISS_M + slack)) ** 2 + height
         if cost < least:
             nearest, least = box, cost
     return nearest
 
 
-@routine
+@inlined
 def _followed(seen: Sightings, box: int, first: int, last: int) -> complex:
     """The place of the most similar box in another frame; its own if there is none like it."""
     boxes, place = seen.boxes, seen.places[box]
@@ -158,7 +212,7 @@ def fits(own: Sightings, witness: Witness, found: np.ndarray) -> Floats:
                 gaps[i], height = _disagreement(
                     own.position, own.places[i], witness.seen.position, found[m, i], 0.0
                 )
-                result[m, i] = math.exp(-0.5 * height * height)
+                result[m, i] = math.exp(-0.5 * height)
                 weight = result[m, i] * (abs(gaps[i]) < 2 * _MOST_BIAS_M)
                 total, weights = total + weight * gaps[i], weights + weight
         bias = min(max(total / weights, -_MOST_BIAS_M), _MOST_BIAS_M)
@@ -170,6 +224,7 @@ def fits(own: Sightings, witness: Witness, found: np.ndarray) -> Floats:
 @cache
 def warm_up() -> None:
     """Load the kernels, compiling them if need be, so that no live frame has to wait."""
-    none = Sightings(np.zeros(3), np.zeros(0), np.zeros(0, complex), np.zeros((0, 4)))
-    other = Witness(none, np.zeros(0), np.zeros(1, int), np.zeros(0, bool))
-    fits(none, other, partners(none, other, np.zeros(0)))
+    camera = Camera("", (2, 2), np.eye(3), np.eye(3), np.zeros(3))
+    sees = in_view(camera, np.zeros(0, complex))
+    other = witness(camera, [Sample(0.0, 0.0, _NO_BOXES, "")], sees)
+    fits(other.seen, other, partners(other.seen, other, np.zeros(0)))

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from floortrack.common.arrays import Floats
 from floortrack.tracker.frame import Frame
@@ -22,7 +24,7 @@ _HISTORY = 75  # of them: they span the longest wait and a few seconds more
 _RECENT = 256  # frames that are recognised if they are sent again
 
 
-class Sample(NamedTuple):
+class Sample(msgspec.Struct, frozen=True, gc=False):
     time: float  # steady, if the camera's shift stands
     now: float  # the scene's steady time when it arrived
     boxes: Floats
@@ -88,9 +90,10 @@ class Clock:
         self._recent.append(sent)
         self.last, self.previous = time, self.newest
         self.newest = Sample(time, now, frame.boxes, frame.categories)
-        if self.history and time < self.history[-1].time:
+        sampled = self.history[-1].time if self.history else -math.inf
+        if time < sampled:
             self.history.clear()
-        if not self.history or time >= self.history[-1].time + _SAMPLE_S:
+        if not sampled <= time < sampled + _SAMPLE_S:
             self.history.append(self.newest)
 
     def _learn_period(self, interval: float) -> None:
@@ -109,8 +112,8 @@ class Clock:
         self.last, self.lag = self.last - back, self.lag + back
         self._first = (self._first[0] - back, self._first[1])
         self._recent = deque(((time - back, mark) for time, mark in self._recent), _RECENT)
-        self.history = deque((s._replace(time=s.time - back) for s in self.history), _HISTORY)
-        self.newest = self.newest and self.newest._replace(time=self.last)
+        self.history = deque((replace(s, time=s.time - back) for s in self.history), _HISTORY)
+        self.newest = self.newest and replace(self.newest, time=self.last)
 
     def starts_again(self, time: float, frame: Frame) -> bool:
         """Whether this is the very frame that the run began with."""

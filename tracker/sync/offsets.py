@@ -7,6 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import ObjectClass
@@ -64,6 +65,7 @@ class OffsetJudge:
         classes: Mapping[str, ObjectClass],
     ) -> None:
         self._classes = classes
+        self._all_on_floor = all(known.on_floor is not False for known in classes.values())
         self._cameras, self._clocks = list(cameras), clocks
         self._by_uid = {camera.uid: camera for camera in cameras}
         self._positions = np.array([camera.position for camera in cameras]).reshape(-1, 3)
@@ -91,7 +93,8 @@ class OffsetJudge:
         clock = self._clocks[uid]
         if (case := self._cases.get(uid)) is None:
             case = self._cases[uid] = _Case(clock.last + 2 * _SOONEST_S, clock.lag)
-        blur = MAX_LEAD_S + min(pace.stride or clock.period, 1.0)  # of a lag, as arrival shows it
+        stride = pace.stride or clock.period
+        blur = MAX_LEAD_S + (stride if stride < 1 else 1.0)  # of a lag, as arrival shows it
         if abs(clock.lag - case.lag) > blur or clock.last - case.last > 2 * clock.max_lead:
             case.lag, case.wait = clock.lag, _SOONEST_S
             case.due = min(case.due, clock.last + 2 * _SOONEST_S)
@@ -132,18 +135,19 @@ class OffsetJudge:
 
     def _on_floor(self, samples: list[Sample]) -> list[Sample]:
         """Boxes are compared where they meet the floor, so those of what can leave it mislead."""
-        if all(known.on_floor is not False for known in self._classes.values()):
+        if self._all_on_floor:
             return samples
         kept = []
         for sample in samples:
             labels = np.broadcast_to(np.array(sample.categories, object), len(sample.boxes))
             rows = [k for k, label in enumerate(labels) if class_of(label, self._classes).on_floor]
-            kept.append(sample._replace(boxes=np.asarray(sample.boxes).reshape(-1, 4)[rows]))
+            kept.append(replace(sample, boxes=np.asarray(sample.boxes).reshape(-1, 4)[rows]))
         return kept
 
     def _itself(self, uid: str) -> Witness:
         clock = self._clocks[uid]
-        samples = [sample for sample in clock.history if sample.time >= clock.last - _window(clock)]
+        since = clock.last - _window(clock)
+        samples = [sample for sample in clock.history if sample.time >= since]
         return witness(self._by_uid[uid], self._on_floor(samples), np.ones(_MOST_BOXES, bool))
 
     def _try(self, uid: str, itself: Witness, lead: float, blur: float, offset: float) -> Finding:
@@ -185,10 +189,11 @@ class OffsetJudge:
         for camera in cameras:
             clock = self._clocks[camera.uid]
             margin = max(2 * clock.period, 0.5)
-            samples = [s for s in clock.history if first - margin <= s.time <= last + margin]
-            if len(samples) > 2 and (sees := in_view(camera, own.places)).any():
+            since, until = float(first - margin), float(last + margin)
+            samples = [sample for sample in clock.history if since <= sample.time <= until]
+            if len(samples) > 2 and np.count_nonzero(sees := in_view(camera, own.places)):
                 found.append((camera, self._on_floor(samples), sees))
-        found.sort(key=lambda entry: -entry[2].sum())
+        found.sort(key=lambda entry: -np.count_nonzero(entry[2]))
         return [witness(*entry) for entry in found[:_WITNESSES]]
 
 

@@ -32,8 +32,8 @@ class Pace:
     def push(self, clock: Clock, frame: Frame) -> list[Frame]:
         """The frames whose turn has come. `clock` has been advanced to `frame`."""
         time, was_early = frame.time, clock.lag < 0
-        if time > self.now:
-            self.elapsed = max(self.elapsed, clock.heard + (clock.rest or clock.period))
+        if time > self.now and (due := clock.heard + (clock.rest or clock.period)) > self.elapsed:
+            self.elapsed = due
         clock.heard, clock.lag = self.elapsed, self.now - time
         if time > self._frontier and not (was_early and self.elapsed == self._reviewed):
             self._frontier, self._reviewed = self._reach(time) + _SLACK_S, self.elapsed
@@ -66,8 +66,11 @@ class Pace:
 
     def live(self, seconds: float = _STALL_S) -> list[Clock]:
         """The cameras that have been heard so recently, or within their last two periods."""
-        clocks = self._clocks.values()
-        return [c for c in clocks if self.elapsed - c.heard <= max(seconds, c.max_lead)]
+        return [
+            clock
+            for clock in self._clocks.values()
+            if (silence := self.elapsed - clock.heard) <= seconds or silence <= clock.max_lead
+        ]
 
     def pacemakers(self) -> list[Clock]:
         oldest = self.now - MAX_WAIT_S
@@ -79,7 +82,8 @@ class Pace:
     def _reach(self, otherwise: float) -> float:
         clocks = self.pacemakers()
         most = median_high([clock.last + clock.period for clock in clocks] or [otherwise])
-        return min([most, *(max(c.last + c.period, most - c.grace) for c in clocks if c.grace)])
+        graced = [max(c.last + c.period, most - c.grace) for c in clocks if c.grace]
+        return min(most, *graced) if graced else most
 
     def _hold(self, clock: Clock, frame: Frame) -> None:
         if frame.time <= max(self._frontier, self.now) + MAX_WAIT_S:

@@ -25,6 +25,8 @@ class SceneClock:
     def vote(self, *changed: str) -> None:
         """Take the shift of most live cameras; of equals, the longest unbroken one's."""
         self.voted = self._pace.now
+        if all([clock.shift == self.shift for clock in self._clocks.values()]):
+            return
         voters = sorted(self._pace.live(MAX_WAIT_S), key=lambda clock: clock.since)
         shifts = Counter(clock.shift for clock in voters).most_common(1)
         if shifts and (step := shifts[0][0] - self.shift):

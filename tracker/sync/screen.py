@@ -118,18 +118,18 @@ class Screen:
             if clock.since == math.inf:
                 clock.shift, clock.since = self.scene_clock.shift, self._now
             time = frame.time - clock.stated_offset - clock.shift
-            if not self._runs_on(clock, time):
-                if is_straggler(clock, time, frame):
-                    self._drop(clock, time, frame)
-                else:
+            if not clock.last + SAME_TIME_S < time <= clock.last + clock.max_lead:
+                if not self._skips_ahead(clock, time):
+                    if is_straggler(clock, time, frame):
+                        self._drop(clock, time, frame)
+                    else:
+                        self._hold(clock, time, frame)
+                        yield from self._explain(clock)
+                    continue
+                if was_set_while_late(clock, time, frame, self._now):
                     self._hold(clock, time, frame)
-                    yield from self._explain(clock)
-                continue
-            skips = time > clock.last + clock.max_lead
-            if skips and was_set_while_late(clock, time, frame, self._now):
-                self._hold(clock, time, frame)
-                self._follow_clocks([clock])
-                continue
+                    self._follow_clocks([clock])
+                    continue
             while clock.held:
                 held = clock.held.popleft()
                 if clock.last + SAME_TIME_S < held.time < time - SAME_TIME_S:
@@ -140,7 +140,7 @@ class Screen:
             if clock.history[-1] is clock.newest:
                 yield from self._review(frame.camera, clock)
 
-    def _runs_on(self, clock: Clock, time: float) -> bool:
+    def _skips_ahead(self, clock: Clock, time: float) -> bool:
         """Stamps may skip what the scene has been through: those frames were lost on the way."""
         if clock.last == -math.inf:
             return time <= self._now + MAX_WAIT_S
@@ -151,10 +151,10 @@ class Screen:
         return clock.last + SAME_TIME_S < time <= reach
 
     def _accept(self, clock: Clock, time: float, frame: Frame) -> list[Frame]:
-        absence = 0.0 if clock.sparse else time - clock.last
-        if clock.period and 2 * clock.max_delay < absence < math.inf:
+        absence = time - clock.last
+        if 2 * clock.max_delay < absence < math.inf and clock.period and not clock.sparse:
             self._faults.add(Fault.CAMERA_RETURNED, frame.camera, f"back after {absence:.1f} s")
-        clock.advance(time, self._now, frame)
+        clock.advance(time, self.pace.now, frame)
         timed = frame if time == frame.time else replace(frame, time=time)
         return self._let_through(self.pace.push(clock, timed))
 

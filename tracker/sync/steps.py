@@ -60,16 +60,17 @@ class Stepper:
         if not self._open:
             return []
         first = self._closed == -math.inf
-        overdue = self._newest - PATIENCE * self.period
-        self._awaited = {c: due for c, due in self._awaited.items() if overdue < due < math.inf}
+        if self._awaited:
+            overdue = self._newest - PATIENCE * self.period
+            self._awaited = {c: due for c, due in self._awaited.items() if overdue < due < math.inf}
         if not self._awaited:  # otherwise the fastest camera may be among those missing
-            fastest = min(filter(None, self._periods.values()), default=self.period)
-            self.period = min(fastest, LONGEST_PERIOD_S)
+            known = [*filter(None, self._periods.values())]
+            self.period = min(LONGEST_PERIOD_S, *known) if known else self.period
         for camera, frame in self._open.items():
             if camera in self._periods and (self._periods[camera] or first):
                 self._expect(frame, self._periods[camera])
-        batch = [*self._take_late(), *self._open.values()]
-        self._open, self._periods, self._closed = {}, {}, self._newest
+        batch = [*self._late.values(), *self._open.values()]
+        self._open, self._late, self._periods, self._closed = {}, {}, {}, self._newest
         return [batch]
 
     def flush(self) -> list[list[Frame]]:

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from floortrack.calibration.camera import Size
 from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
 from floortrack.tracker.frame import Frame
 
 _PADDING = 1.03  # an image may be this much larger than stated, as 1088 rows are for 1080
 _STRAYS, _FEWEST_STRAYS = 0.1, 5  # a share and a count of boxes that start outside it
-_EVERY = 13  # frames, of which one is looked at once a camera has sent this many times ten
+_BATCH = 64  # frames of a camera that are counted at once
 
 
 def rescaled(frames: Iterable[Frame], scene: Scene, size: Size) -> Iterator[Frame]:
@@ -36,15 +37,24 @@ def within_images(frames: Iterable[Frame], scene: Scene, name: str) -> Iterator[
     One that does not fit among others that do is a mishap, which the engine sets aside.
     """
     sizes = {camera.uid: camera.resolution for camera in scene.cameras}
-    sent, boxes, strays = Counter[str](), Counter[str](), Counter[str]()
+    boxes, strays = Counter[str](), Counter[str]()
+    uncounted: dict[str, list[Floats]] = {uid: [] for uid in sizes}
+
+    def count(uid: str) -> None:
+        corners, (width, height) = np.concatenate(uncounted[uid]), sizes[uid]
+        outside = (corners[:, 0] > width * _PADDING) | (corners[:, 1] > height * _PADDING)
+        boxes[uid] += len(outside)
+        strays[uid] += int(np.count_nonzero(outside))
+        uncounted[uid].clear()
+
     for frame in frames:
-        sent[frame.camera] = count = sent[frame.camera] + 1
-        weight = 1 if count < 10 * _EVERY else _EVERY * (count % _EVERY == 0)
-        if weight and len(frame.boxes):
-            outside = frame.boxes[:, :2] > np.multiply(sizes[frame.camera], _PADDING)
-            boxes[frame.camera] += weight * len(outside)
-            strays[frame.camera] += weight * int(outside.any(axis=1).sum())
+        if len(frame.boxes):
+            (batch := uncounted[frame.camera]).append(frame.boxes)
+            if len(batch) == _BATCH:
+                count(frame.camera)
         yield frame
+    for uid in filter(uncounted.get, sizes):
+        count(uid)
     if boxes and all(strays[uid] >= max(_STRAYS * boxes[uid], _FEWEST_STRAYS) for uid in boxes):
         uid = min(boxes)
         raise InputError(

@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
+from msgspec.structs import astuple
+
 from floortrack.tracker.io.files.merge import merge_streams
 from floortrack.tracker.io.files.order import Order
 from floortrack.tracker.io.files.splitting import Numbered
@@ -18,7 +20,7 @@ def in_capture_order(
     """Those without a stamp come first, to be reported."""
     with closing(sqlite3.connect("")) as index:  # with no name, it lives in a temporary file
         index.execute("CREATE TABLE messages (camera, time, number, payload)")
-        rows = ((*(stamp or (None, None)), *message) for message, stamp in messages)
+        rows = ((*(astuple(at) if at else (None, None)), *message) for message, at in messages)
         index.executemany("INSERT INTO messages VALUES (?, ?, ?, ?)", rows)
         yield from index.execute(f"{_MESSAGES} WHERE time IS NULL")
         if order is Order.UNSORTED:

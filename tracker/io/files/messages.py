@@ -51,7 +51,8 @@ def read_messages(
 
     def scene_stamp(line: bytes) -> Stamp | None:
         if (stamp := read_stamp(line)) and (uid := camera or stamp.camera or unnamed) in offsets:
-            return Stamp(uid, stamp.time - offsets[uid])
+            stamp.camera, stamp.time = uid, stamp.time - offsets[uid]
+            return stamp
         return None
 
     offsets = {one.uid: one.clock_offset for one in scene.cameras}
@@ -86,7 +87,7 @@ def ordered_lines(
     survey = OrderSurvey()
     for _, message in _messages(path, warn=False):
         if stamp := stamp_of(message):
-            survey.add(*stamp)
+            survey.add(stamp.camera, stamp.time)
     if (order := survey.order()) is Order.ARRIVAL:
         yield from _messages(path)
     else:

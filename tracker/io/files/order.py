@@ -43,11 +43,12 @@ class _Camera:
     def add(self, time: float) -> None:
         interval = time - self.last
         self.lines, self.backwards = self.lines + 1, self.backwards + (interval < 0)
-        if self.period and abs(interval) > max(_BREAK_S, 2.25 * self.period):
+        if self.period and _BREAK_S < abs(interval) > 2.25 * self.period:
             self.runs.append(_Run(self.first, self.last, self.lines))
             self.first = time
         if interval > 0:
-            self.period = min(interval, 1.2 * self.period or math.inf)
+            longest = 1.2 * self.period
+            self.period = longest if 0 < longest < interval else interval
         self.last = time
 
     def end_turn(self) -> None:

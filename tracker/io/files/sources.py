@@ -12,6 +12,7 @@ from floortrack.tracker.io.files.boxes import holds_table, read_boxes
 from floortrack.tracker.io.files.image_sizes import rescaled, within_images
 from floortrack.tracker.io.files.merge import merge_frames
 from floortrack.tracker.io.files.messages import STDIN, camera_named_by, read_messages
+from floortrack.tracker.io.files.runs import read_ahead
 from floortrack.tracker.io.files.tables.rows import TableOptions
 
 
@@ -75,4 +76,6 @@ def read_sources(
 
     if len(sources) == 1 and sources[0].size is None:
         return read(sources[0])  # a pipe may be live, so none of its frames is held back
-    return merge_frames([read(source) for source in sources], scene)
+    frames = merge_frames([read(source) for source in sources], scene)
+    piped = any(source.size is None for source in sources)
+    return frames if piped else read_ahead(frames, lambda frame: len(frame.boxes))

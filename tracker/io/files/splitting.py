@@ -18,6 +18,7 @@ Numbered = tuple[int, bytes]  # a message, after the number of the line on which
 _TO_BRACE = re.compile(rb'(?:[^{}"]++|"(?:[^"\\\n]++|\\.)*+")*+([{}])?')
 _FILLER = b" \t\r\n,[]-\0\x1e\xef\xbb\xbf"  # also RFC 7464's separator, and a byte-order mark
 _OPENING, _ENDS = re.compile(rb"([ \t]{0,40})\{\r?\n"), (b"}\n", b"}\r\n")
+_BRACE = ord("{")
 _PIECE_BYTES = 2**22  # a longer message is scanned piece by piece
 
 
@@ -31,7 +32,7 @@ def split_messages(file: io.BufferedReader) -> Iterator[Numbered]:
         block, at = block + (chunk or b"\n"), 0
         while at < len(block):
             end = block.find(b"\n", at) + 1
-            if scanner.one_a_line and block[at] == ord("{") and block.endswith(_ENDS, at, end):
+            if scanner.one_a_line and block[at] == _BRACE and block.endswith(_ENDS, at, end):
                 yield number, block[at:end]
                 at, number = end, number + 1
                 continue

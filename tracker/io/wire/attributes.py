@@ -17,17 +17,22 @@ Report = Callable[[Fault, str], None]
 _EMBEDDING_KEYS = frozenset(
     {"reid", "reid_sighting", "embedding", "embeddings", "embedding_vector"}
 )
-_FLOAT_BYTES = 4
+_FLOAT, _FLOAT_BYTES = np.dtype("<f4"), 4
 
 
 def read_embeddings(detections: Sequence[Detection], report: Report) -> np.ndarray | None:
     """(n, d) float32 with zeros for detections that have none; None if none has one."""
-    return stack_embeddings(list(map(_embedding, detections)), report)
+    return stack_embeddings([_embedding(detection) for detection in detections], report)
 
 
 def stack_embeddings(given: Sequence[Any], report: Report) -> np.ndarray | None:
     """The same, from each detection's embedding in any encoding, or None."""
-    packed = [_packed(reid, report) for reid in given]
+    packed = [b""] * len(given)
+    for index, reid in enumerate(given):
+        try:
+            packed[index] = b"" if reid is None else _pack(reid)
+        except (ValueError, TypeError, OverflowError) as error:
+            report(Fault.BAD_EMBEDDING, f"an embedding cannot be read: {error}")
     lengths = list(filter(None, map(len, packed)))
     if not lengths:
         return None
@@ -37,8 +42,8 @@ def stack_embeddings(given: Sequence[Any], report: Report) -> np.ndarray | None:
             if vector:
                 report(Fault.BAD_EMBEDDING, "its length differs from the others in the message")
             packed[index] = bytes(length)
-    embeddings = np.frombuffer(bytearray().join(packed), "<f4").reshape(len(packed), -1)
-    if not np.isfinite(embeddings).all():
+    embeddings = np.frombuffer(bytearray().join(packed), _FLOAT).reshape(len(packed), -1)
+    if np.count_nonzero(np.isfinite(embeddings)) < embeddings.size:
         for row in np.flatnonzero(~np.isfinite(embeddings).all(axis=1)):
             report(Fault.BAD_EMBEDDING, "it holds NaN or infinity")
             embeddings[row] = 0
@@ -50,14 +55,6 @@ def _embedding(detection: Detection) -> Any:
     if isinstance(metadata := detection.metadata, dict):
         return metadata.get("reid", metadata.get("embedding") if reid is None else reid)
     return reid
-
-
-def _packed(reid: Any, report: Report) -> bytes:
-    try:
-        return b"" if reid is None else _pack(reid)
-    except (ValueError, TypeError, OverflowError) as error:
-        report(Fault.BAD_EMBEDDING, f"an embedding cannot be read: {error}")
-        return b""
 
 
 def _pack(reid: Any) -> bytes:

@@ -42,6 +42,7 @@ class Decoder:
 
     def set_scene(self, scene: Scene) -> None:
         self._streams = {camera.uid: Stream(camera) for camera in scene.cameras}
+        self._reports = {uid: partial(self._report, uid) for uid in self._streams}
         self._framers = {camera.uid: self._framer(camera) for camera in scene.cameras}
         self._categories.reserve(scene.classes)
 
@@ -79,11 +80,8 @@ class Decoder:
         if isinstance(message, CameraMessage):
             time, groups = _time(message.timestamp), message.objects
             limit_boxes(sum(map(len, groups.values())))
-            frames = [
-                build_frame(
-                    stated, time, groups, self._categories, self.faults, message.moving_only
-                )
-            ]
+            report, moving_only = self._reports[uid], message.moving_only
+            frames = [build_frame(stated, time, groups, self._categories, report, moving_only)]
         else:
             found = message.describe(self._size or camera.resolution, self._leave_out)
             times = [_time(description.timestamp) for description in found]
@@ -100,7 +98,7 @@ class Decoder:
 
     def _framer(self, camera: Camera) -> Framer:
         """One that is at work stays, with what it has learned of its source."""
-        report = partial(self._report, camera.uid)
+        report = self._reports[camera.uid]
         return self._framers.get(camera.uid) or Framer(camera, self._categories, report)
 
     def _report(self, uid: str, fault: Fault, detail: str) -> None:

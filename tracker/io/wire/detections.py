@@ -40,9 +40,11 @@ class Detection(msgspec.Struct, gc=False):
     embedding: Any = None
     tracker_id: Any = None
 
-    def other_confidence(self) -> float | None:
+    def other_confidence(self) -> float:
+        """NaN if there is none."""
         given = self.conf if self.score is None else self.score
-        return given if type(given) in (int, float) and 0 <= given <= 1 else None
+        sound = given is not None and type(given) in (int, float) and 0 <= given <= 1
+        return float(given) if sound else math.nan
 
 
 _FORMS = (("bounding_box_px",), ("bounding_box",), ("translation", "size", "rotation"))
@@ -64,6 +66,8 @@ def to_detection(item: Any) -> Detection:
 
 def source_id(given: Any) -> int:
     """A source's track ID as a number, or -1. DeepStream's "untracked" is 2^64 - 1."""
+    if type(given) is int:
+        return given if 0 <= given < 2**63 else -1
     if isinstance(given, str):
         if not given.removeprefix("-").isdecimal() or len(given) > 30:
             return zlib.crc32(given.encode(errors="replace")) if given else -1

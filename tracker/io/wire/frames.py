@@ -8,7 +8,7 @@ import numpy as np
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.lens import to_pixels
 from floortrack.common.arrays import Floats, Ints
-from floortrack.tracker.faults import Fault, Faults, Refused
+from floortrack.tracker.faults import Fault, Refused
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.attributes import Report, read_embeddings, read_metadata
 from floortrack.tracker.io.wire.detections import NO_LOCATION, Box, Detection, source_id
@@ -27,57 +27,53 @@ def build_frame(
     time: float,
     groups: Groups,
     categories: Categories,
-    faults: Faults,
+    report: Report,
     moving_only: bool,
 ) -> Frame:
-    """What cannot be used is counted in `faults` and left out; the rest makes the frame."""
-
-    def report(fault: Fault, detail: str) -> None:
-        faults.add(fault, camera.uid, detail)
-
+    """What cannot be used is reported and left out; the rest makes the frame."""
     detections: list[Detection] = []
     labels: list[str] = []
-    plain = True
+    plain, numbered = True, False
     for label, group in groups.items():
-        if [
-            True for d in group if d.bounding_box_px is None or d.metadata or d.reid or d.embedding
-        ]:
-            plain, group = False, _located(group, camera, report)
+        for d in group:
+            if d.bounding_box_px is None:
+                plain, group = False, _located(group, camera, report)
+                break
         try:
-            labels += [categories[label]] * len(group) if group else []
-            detections += group
+            if group:
+                labels += [categories[label]] * len(group)
+                detections += group
         except Refused as refused:
             for _ in group:
                 report(refused.fault, refused.detail)
+    # One pass, and packed bytes, since `np.array` is slow to find out what nested lists hold.
+    rows, scores = bytearray(), []
+    for d in detections:
+        box = d.bounding_box_px or _NO_BOX
+        rows += _pack_row(box.x, box.y, box.x + box.width, box.y + box.height)
+        scores.append(d.other_confidence() if d.confidence is None else d.confidence)
+        if d.metadata or d.reid or d.embedding:
+            plain = False
+        if d.track_id is not None or d.tracker_id is not None:
+            numbered = True
     return Frame(
         camera.uid,
         time,
-        _boxes(detections),
-        _scores(detections),
+        np.ndarray((len(scores), 4), float, rows),
+        np.array(scores),
         fewest(labels),
         None if plain else read_embeddings(detections, report),
         None if plain else _cuboids(detections),
         None if plain else read_metadata(detections, report),
-        _track_ids(detections),
+        _track_ids(detections) if numbered else None,
         moving_only,
     )
 
 
-def _scores(detections: list[Detection]) -> Floats:
-    given = [d.other_confidence() if d.confidence is None else d.confidence for d in detections]
-    return np.array(given, float)  # None becomes NaN
-
-
-def _track_ids(detections: list[Detection]) -> Ints | None:
-    given = [d.tracker_id if d.track_id is None else d.track_id for d in detections]
-    return None if given.count(None) == len(given) else np.array(list(map(source_id, given)))
-
-
-def _boxes(detections: list[Detection]) -> Floats:
-    """Packing bytes is three times as fast as `np.array`, which must find out what a list holds."""
-    boxes = [detection.bounding_box_px or _NO_BOX for detection in detections]
-    rows = [_pack_row(box.x, box.y, box.x + box.width, box.y + box.height) for box in boxes]
-    return np.frombuffer(bytearray().join(rows)).reshape(-1, 4)
+def _track_ids(detections: list[Detection]) -> Ints:
+    return np.array(
+        [source_id(d.tracker_id if d.track_id is None else d.track_id) for d in detections]
+    )
 
 
 def _located(group: list[Detection], camera: Camera, report: Report) -> list[Detection]:
@@ -112,7 +108,7 @@ def _distort(detections: list[Detection], camera: Camera) -> None:
 
 
 def _cuboids(detections: list[Detection]) -> Floats | None:
-    if all(d.bounding_box_px for d in detections):
+    if all([d.bounding_box_px for d in detections]):
         return None
     values: list[float] = []
     for d in detections:

@@ -63,7 +63,8 @@ def parse(payload: bytes, report: Report, likely: type[Message] = CameraMessage)
 
     Any other is parsed in full, and `report` is told of the objects that must be left out.
     """
-    _limit_size(payload)
+    if len(payload) > limits.MAX_CONTAINERS:  # a shorter one can pass no limit
+        _limit_size(payload)
     try:
         return _DECODERS[likely](payload)
     except (ValueError, RecursionError):
@@ -118,8 +119,6 @@ def _limit_size(payload: bytes) -> None:
     """Before parsing, since parsed JSON can take thirty times the room of its text."""
     if len(payload) > limits.MAX_PAYLOAD_BYTES:
         raise Refused(Fault.TOO_LARGE, f"the message is over {limits.MAX_PAYLOAD_BYTES >> 20} MiB")
-    if len(payload) <= limits.MAX_CONTAINERS:
-        return
     if sum(map(payload.count, b"{[")) > limits.MAX_CONTAINERS:
         detail = f"the message has over {limits.MAX_CONTAINERS} objects and arrays"
         raise Refused(Fault.TOO_LARGE, detail)
@@ -142,15 +141,17 @@ class _Envelope(msgspec.Struct, gc=False):
     sensor_id: str = field(default="", name="sensorId")
     sensor: _Inner | str | int | None = None
     frame: _Inner | str | float | None = None
-    onvif: list[_Inner] = field(default_factory=list, name="Frame")
+    onvif: tuple[_Inner, ...] = field(default=(), name="Frame")
 
     def read(self) -> tuple[str, str]:
-        if self.deepstream_time and not self.timestamp:
+        if self.timestamp:
+            return str(self.id), self.timestamp
+        if self.deepstream_time:
             sensor = self.sensor.id if isinstance(self.sensor, _Inner) else ""
             return self.sensor_id or sensor, self.deepstream_time
         inner = self.onvif[0] if self.onvif else self.frame
         nested = inner.utc_time or inner.timestamp if isinstance(inner, _Inner) else ""
-        return str(self.id), self.timestamp or nested
+        return str(self.id), nested
 
 
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
