@@ -112,7 +112,7 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
         )
     sightings = Sightings.join([Sightings.untracked(np.zeros((0, 4))), *run.instants])
     sightings = sightings.where(~np.isin(sightings.camera, resized))
-    verdicts, loose, fit = _survey(Views(scene.cameras, sightings))
+    verdicts, loose, fit = _survey(Views(scene.cameras, sightings, scene.ground))
     verdicts = [
         _conclude(verdict, cause, stated.clock_offset, timed.clock_offset)
         for verdict, cause, stated, timed in zip(

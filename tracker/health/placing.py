@@ -7,7 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import HEADROOM_M, Ground
 from floortrack.calibration.solvers.people.body import BODY, BODY_SPREAD
+from floortrack.calibration.solvers.people.footing import on_ground
 from floortrack.calibration.solvers.people.sightings import Sightings, Views
 from floortrack.common.arrays import Bools, Floats, Ints
 
@@ -31,8 +33,8 @@ class Boxes:
 class Placed:
     instant: Ints  # (n,)
     time: Floats  # (n,)
-    places: Floats  # (n, 2) world, metres
-    covariances: Floats  # (n, 2, 2)
+    places: Floats  # (n, 3) of the feet: world, metres
+    covariances: Floats  # (n, 2, 2) of x and y
     misfits: Floats  # (n,) chi-squared of each box's top and bottom against a person's height
 
     @property
@@ -40,18 +42,19 @@ class Placed:
         return float(np.median(self.misfits)) if len(self.misfits) else 0.0
 
 
-def place(camera: Camera, boxes: Boxes) -> Placed:
+def place(camera: Camera, boxes: Boxes, ground: Ground) -> Placed:
     """The people among the boxes."""
-    views = Views([camera], Sightings.untracked(boxes.corners[boxes.person]))
+    views = Views([camera], Sightings.untracked(boxes.corners[boxes.person]), ground)
     planes, weights = views.planes(), views.usable / views.noise**2
     states, covariances = views.people(views.information(planes, weights))
     errors = planes.errors(states)
     misfits = np.sum((weights * errors**2)[:, 1::2], axis=1)
     misfits += ((states[:, 2] - BODY[0]) / BODY_SPREAD[0]) ** 2
-    middles = np.column_stack([states[:, :2], states[:, 2] / 2])
+    feet = on_ground(ground, views.surface, states[:, :2])
+    middles = feet + states[:, 2:3] * [0, 0, 0.5]
     misfits[np.sum((middles - camera.position) * views.rays(0), axis=1) <= 0] = IMPOSSIBLE
     instant, time = boxes.instant[boxes.person], boxes.time[boxes.person]
-    return Placed(instant, time, states[:, :2], covariances[:, :2, :2], misfits)
+    return Placed(instant, time, feet, covariances[:, :2, :2], misfits)
 
 
 def agreement(own: Placed, others: Sequence[Placed]) -> float:
@@ -75,8 +78,9 @@ def _met(own: Placed, when: Ints, rest: Placed, tree: KDTree) -> float:
     box, other = np.nonzero(np.isfinite(distances))[0], nearest[np.isfinite(distances)]
     slack = CALIBRATION_M**2 + (WALK * (own.time[when[box]] - rest.time[other])) ** 2
     spread = own.covariances[box] + rest.covariances[other] + slack[:, None, None] * np.eye(2)
-    gaps = own.places[box] - rest.places[other]
+    gaps, levels = np.split(own.places[box] - rest.places[other], [2], axis=1)
     squares = np.sum(gaps * np.linalg.solve(spread, gaps[..., None])[..., 0], axis=1)
+    squares[np.abs(levels[:, 0]) > HEADROOM_M / 2] = np.inf
     best = np.zeros(len(own.places))
     np.maximum.at(best, box, np.exp(-(squares + own.misfits[box] / 4) / 4))
     return float(best.sum())

@@ -64,6 +64,7 @@ class _Trial:
 
     def __init__(self, findings: Findings) -> None:
         self._cameras, self._sightings = findings.scene.cameras, findings.sightings
+        self._ground = findings.scene.ground
         self._slack = LOOSE_SLACK if findings.loose else 1.0
         self._misses: dict[tuple[int, ...], Floats] = {}
 
@@ -76,12 +77,18 @@ class _Trial:
     def _folds(self) -> list[tuple[Fit, Sightings]]:
         first, second = halves(self._sightings)
         pairs = (first, second), (second, first)
-        return [(survey_now(Views(self._cameras, own), self._slack), other) for own, other in pairs]
+        return [
+            (survey_now(Views(self._cameras, own, self._ground), self._slack), other)
+            for own, other in pairs
+        ]
 
     def _held_out(self, chosen: list[int]) -> Floats:
         if (key := tuple(chosen)) not in self._misses:
             self._misses[key] = np.concatenate(
-                [misses(_corrected(self._cameras, fit, chosen), half) for fit, half in self._folds]
+                [
+                    misses(_corrected(self._cameras, fit, chosen), half, self._ground)
+                    for fit, half in self._folds
+                ]
             )
         return self._misses[key]
 

@@ -14,6 +14,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera, Size
+from floortrack.calibration.ground import Ground
+from floortrack.calibration.solvers.people.footing import FLAT, in_sight
 from floortrack.calibration.solvers.pose import moved
 from floortrack.common.arrays import Floats
 from floortrack.tracker.health.placing import Boxes, Placed, agreement, place
@@ -49,13 +51,15 @@ class Guess:
 class StreamSize:
     """Judges one camera by its own and its neighbours' boxes of one stretch of time."""
 
-    def __init__(self, camera: Camera, boxes: Mapping[Camera, Boxes]) -> None:
+    def __init__(
+        self, camera: Camera, boxes: Mapping[Camera, Boxes], ground: Ground = FLAT
+    ) -> None:
         self._camera, self._corners = camera, boxes[camera].corners
         self._others = [
             other for other in boxes if other is not camera and len(boxes[other].corners)
         ]
-        self._boxes = boxes
-        self._place = cache(lambda camera, size: place(camera.resized(size), boxes[camera]))
+        self._boxes, self._ground = boxes, ground
+        self._place = cache(lambda camera, size: place(camera.resized(size), boxes[camera], ground))
         self._stated = self._place(camera, camera.resolution)
 
     def confirmed(self) -> bool:
@@ -154,7 +158,7 @@ class StreamSize:
         resized, stated = (np.nan_to_num(c.rays(pixels)) for c in (camera.resized(size), camera))
         turn = Rotation.align_vectors(resized, stated)[0].as_rotvec()
         for share in (0.6, 0.8, 1, 1.2, 1.4):
-            yield place(moved(camera, share * turn, np.zeros(3)), self._boxes[camera])
+            yield place(moved(camera, share * turn, np.zeros(3)), self._boxes[camera], self._ground)
 
     def _agreement(self, placed: Placed, size: Size | None = None) -> float:
         """With the other cameras as they are stated, or with those that could have this size."""
@@ -177,8 +181,9 @@ class StreamSize:
         ]
 
     def _in_other_views(self, size: Size) -> bool:
-        feet = np.pad(self._place(self._camera, size).places, ((0, 0), (0, 1)))
-        return any(other.sees(feet).sum() > len(feet) / 3 for other in self._others)
+        feet = self._place(self._camera, size).places
+        seen = (in_sight(other, self._ground, feet) for other in self._others)
+        return any(each.sum() > len(feet) / 3 for each in seen)
 
 
 def _sizes_for(camera: Camera) -> list[Size]:

@@ -62,6 +62,7 @@ class _People:
     group: Ints  # (n,) the same for the boxes of one person at one instant
     walker: Ints  # (n,) the same for one person at all instants, as far as that is known
     states: Floats  # (n, 4) x, y, height, radius
+    base: Floats  # (n,) the z of the ground there
     statures: Floats  # (n,) metres by which the walker is taller than the mean
     errors: Floats  # (n, 4) of the edges, in metres
     weights: Floats  # (n, 4) of the edges, under Student's t
@@ -94,7 +95,7 @@ def normal_equations(views: Views, scope: Scope = POSES) -> Equations:
     return Equations(
         *_without_people(boxes, people, views.sightings.camera[used], len(views.cameras)),
         used,
-        people.states[:, :3] * [1, 1, 0.5],
+        people.states[:, :3] * [1, 1, 0.5] + people.base[:, None] * [0, 0, 1],
         np.sum(np.abs(people.errors) * usable, axis=1) / np.maximum(usable.sum(axis=1), 1),
     )
 
@@ -104,7 +105,7 @@ def _robust_people(views: Views, planes: Planes, used: Ints, scope: Scope) -> _P
     walker = _walkers(group, views.sightings.tracklet[used])
     telling = views.usable[used] & (np.bincount(group)[group, None] > 1)
     weights = plain = views.usable[used] / views.noise[used] ** 2
-    slips = scope.timing * dot(planes.normals[..., :2], views.velocity[used, None])
+    slips = scope.timing * dot(planes.rows[..., :2], views.velocity[used, None])
     for _ in range(3):
         information = sum_by(group, views.information(planes, weights, used), len(walker))
         states, statures = _own_heights(*views.people(information), walker, views.body[0])
@@ -115,7 +116,8 @@ def _robust_people(views: Views, planes: Planes, used: Ints, scope: Scope) -> _P
         squares[errors[:, 3] < 0, 3] *= HIDDEN_FEET
         mistimed = plain * slips**2 / scale
         weights = plain / scale / (0.8 * (1 + mistimed) + squares / scale / 5)
-    return _People(group, walker[group], states[group], statures[group], errors, weights)
+    base = views.ground.heights(views.surface[used], states[group, :2])
+    return _People(group, walker[group], states[group], base, statures[group], errors, weights)
 
 
 def _walkers(group: Ints, tracklet: Ints) -> Ints:
@@ -148,7 +150,7 @@ def _linearise(
     reach = girth**2 * states[:, 3:] / np.maximum(-planes.rows[..., 3], 1e-9)
     arms = np.empty_like(normals)  # from the camera to where each plane touches
     arms[..., :2] = states[:, None, :2] - normals[..., :2] * reach[..., None]
-    arms[..., 2] = level * states[:, 2:3] + views.outline[0]
+    arms[..., 2] = level * states[:, 2:3] + views.outline[0] + people.base[:, None]
     arms -= views.centres(used)[:, None]
 
     # Errors in metres would shrink with the scene and drag it to a point. So an edge's error counts
@@ -156,7 +158,8 @@ def _linearise(
     relative = arms * (people.errors / np.maximum(dot(arms, arms), 1e-4))[..., None]
     slopes = normals - relative
     to_person, to_walker = np.zeros((count, 8, 5)), np.zeros((count, 8))
-    to_person[:, :4, :2], to_person[:, :4, 2] = slopes[..., :2], slopes[..., 2] * level
+    to_person[:, :4, :2] = slopes[..., :2] + slopes[..., 2:] * views.slopes(used)[:, None]
+    to_person[:, :4, 2] = slopes[..., 2] * level
     to_person[:, :4, 3], to_person[:, :4, 4] = planes.rows[..., 3], slopes[..., 2]
     to_person[:, 4:7, 2:] = np.eye(3)
 
@@ -171,7 +174,7 @@ def _linearise(
     to_camera[:, 4:, -2] -= sizes / views.body[0]
     if scope.unknowns > POSE:
         to_camera[:, :4, ZOOM:CLOCK] = _lens_slopes(views, used, arms, people.errors)
-        to_camera[:, :4, CLOCK] = -dot(normals[..., :2], views.velocity[used, None])
+        to_camera[:, :4, CLOCK] = -dot(planes.rows[..., :2], views.velocity[used, None])
 
     spreads = np.array([GAIT, BODY_SPREAD[1], scope.uneven, STATURE])
     priors = spreads**-2 / np.maximum(1, 0.5 + (sizes / spreads) ** 2 / 8)

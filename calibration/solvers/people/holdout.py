@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.adjustment import adjust
 from floortrack.calibration.solvers.people.matching import Matcher, share_velocities
 from floortrack.calibration.solvers.people.sightings import Sightings, Views
@@ -27,13 +28,13 @@ def alternate(instant: Ints) -> Bools:
     return rank * STRETCHES // len(instants) % 2 == 0
 
 
-def misses(cameras: Sequence[Camera], sightings: Sightings) -> Floats:
+def misses(cameras: Sequence[Camera], sightings: Sightings, ground: Ground) -> Floats:
     """(n,) metres between each box and its person, with the cameras held as they are.
 
     The boxes are matched anew and the detector's shape of a person is learnt anew, so that no
     calibration is favoured.
     """
-    views = Views(cameras, sightings)
+    views = Views(cameras, sightings, ground)
     for allowance in ALLOWANCES[1:3]:
         matcher = Matcher(views)
         for camera in range(len(cameras)):

@@ -7,9 +7,11 @@ from scipy.ndimage import gaussian_filter, maximum_filter
 from scipy.spatial import KDTree
 
 from floortrack.calibration.solvers.people import sightings as seen
+from floortrack.calibration.solvers.people.footing import on_ground, stepped_on
 from floortrack.common.arrays import Floats, Ints
 
 CANDIDATES = 4
+MIDDLE = np.array([0, 0, 0.86])  # of a person, from their feet
 FEET_NOISE = np.array([0, 0, 0, 0.12])  # further noise of each edge while matching, metres
 WORST_MATCH = 0.0  # twice the negative log likelihood, with edge errors in units of 0.3 m
 SEARCH, SEARCH_STEP = np.radians(30), np.radians(0.4)
@@ -22,6 +24,7 @@ class _Others:
 
     group: Ints
     instant: Ints
+    surface: Ints
     states: Floats  # (m, 4) x, y, height, radius
     covariances: Floats
     directions: Floats  # (m, 3) from the camera to their middles
@@ -40,6 +43,8 @@ class Matcher:
         self.members = np.bincount(views.group, minlength=self.count)
         self.instant = np.zeros(self.count, int)
         self.instant[views.group] = views.sightings.instant
+        self.surface = np.zeros(self.count, int)
+        self.surface[views.group] = views.surface
         self.places = np.zeros((self.count, 2))
         self._locate(np.flatnonzero(self.members))
 
@@ -58,10 +63,21 @@ class Matcher:
                 self._come_round(camera, others, allowance)
             boxes, people = self._pair(camera, others, allowance)
             groups[boxes] = others.group[people]
+        if not views.ground.flat:
+            self._take_footing(camera, groups)
         groups[groups < 0] = np.flatnonzero(self.members == 0)[: np.sum(groups < 0)]
         views.group[own], self.instant[groups] = groups, views.sightings.instant[own]
+        self.surface[groups] = views.surface[own]
         self._count_in(own, 1)
         self._locate(groups)
+
+    def _take_footing(self, camera: int, groups: Ints) -> None:
+        """A box stands where the rest of its group does, unless it has none (-1)."""
+        views, own, joined = self.views, self.views.of_camera[camera], groups[groups >= 0]
+        views.find_footing(camera)
+        surfaces = stepped_on(views.ground, self.surface[joined], self.places[joined])
+        views.surface[own[groups >= 0]] = surfaces
+        self.information[own] = views.information(views.planes(own), self.weights[own], own)
 
     def _come_round(self, camera: int, others: _Others, allowance: float) -> None:
         """Turn the camera if that lets it match clearly more people."""
@@ -97,12 +113,21 @@ class Matcher:
         if len(rays):  # only those roughly where it has boxes, since sites can be large
             axis = rays.mean(axis=0) / max(float(np.linalg.norm(rays.mean(axis=0))), 1e-9)
             widest = np.arccos(np.clip((rays @ axis).min(), -1, 1)) + SEARCH
-            near = near[_directions(self.places[near], centre) @ axis > np.cos(min(widest, np.pi))]
+            near = near[
+                self._directions(near, self.places[near], centre) @ axis
+                > np.cos(min(widest, np.pi))
+            ]
         states, covariances = self.views.people(self.sums[near])
         known = covariances[:, 0, 0] + covariances[:, 1, 1] < 1.5**2
         near, states, covariances = near[known], states[known], covariances[known]
-        directions = _directions(states[:, :2], centre)
-        return _Others(near, self.instant[near], states, covariances, directions)
+        directions = self._directions(near, states[:, :2], centre)
+        return _Others(
+            near, self.instant[near], self.surface[near], states, covariances, directions
+        )
+
+    def _directions(self, groups: Ints, places: Floats, centre: Floats) -> Floats:
+        offsets = on_ground(self.views.ground, self.surface[groups], places) + MIDDLE - centre
+        return offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
 
     def _nearest(self, camera: int, others: _Others, count: int, most: int) -> tuple[Ints, Ints]:
         """Pairs of a box and a person of its instant in nearly its direction."""
@@ -138,6 +163,10 @@ class Matcher:
         rows = planes.rows[boxes] * usable[..., None]
         errors = np.einsum("pek,pk->pe", rows, others.states[people])
         errors += planes.constants[boxes] * usable
+        if not self.views.ground.flat:  # the box is tried on the person's surface, not its own
+            surfaces = others.surface[people], self.views.surface[own[boxes]]
+            theirs, its = self.views.ground.heights(surfaces, others.states[people, :2])
+            errors += planes.normals[boxes, :, 2] * (theirs - its)[:, None] * usable
         across = planes.normals[boxes] * usable[..., None] * allowance
         spread = rows @ others.covariances[people] @ rows.transpose(0, 2, 1)
         spread += across @ across.transpose(0, 2, 1)
@@ -158,11 +187,6 @@ def share_velocities(views: seen.Views) -> None:
     tracked = np.bincount(views.group, sightings.track >= 0, count)
     means = seen.sum_by(views.group, sightings.velocity, count) / np.maximum(tracked, 1)[:, None]
     views.velocity = means[views.group]
-
-
-def _directions(places: Floats, centre: Floats) -> Floats:
-    offsets = np.column_stack([places, np.full(len(places), 0.86)]) - centre
-    return offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
 
 
 def _pan_and_tilt(local: Floats) -> Floats:

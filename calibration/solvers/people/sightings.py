@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.body import (
     BODY,
     BODY_SPREAD,
@@ -17,11 +18,14 @@ from floortrack.calibration.solvers.people.body import (
     outline_slopes,
     touching_rows,
 )
+from floortrack.calibration.solvers.people.footing import FLAT, likeliest_surfaces
 from floortrack.common.arrays import Bools, Floats, Ints
 
 EDGE_NOISE = np.array([0.06, 0.05, 0.06, 0.06])  # metres: left, top, right, bottom
 PIXEL_NOISE = 1.5
 VELOCITY_NOISE = 0.3  # m/s
+SIZING = np.array([0.25, 1, 0.25, 1])  # each edge's weight in a range, as people differ in width
+CUT_OFF = 1e-3  # and that of one on the image's border
 
 # A correction is one row per camera: a world rotation vector and a shift.
 TURN, SHIFT, POSE = slice(0, 3), slice(3, 6), 6
@@ -64,7 +68,10 @@ class Sightings:
 
 @dataclass(frozen=True)
 class Planes:
-    """The equations `rows @ (x, y, h, r) + constants = 0` of n boxes, in metres."""
+    """The equations `rows @ (x, y, h, r) + constants = 0` of n boxes, in metres.
+
+    Each person's z is that of their surface at x, y.
+    """
 
     normals: Floats  # (n, 4, 3) world
     rows: Floats  # (n, 4, 4)
@@ -79,8 +86,10 @@ class Planes:
 class Views:
     """Sightings as seen through cameras whose corrections and grouping are being worked out."""
 
-    def __init__(self, cameras: Sequence[Camera], sightings: Sightings) -> None:
-        self.cameras, self.sightings = cameras, sightings
+    def __init__(
+        self, cameras: Sequence[Camera], sightings: Sightings, ground: Ground = FLAT
+    ) -> None:
+        self.cameras, self.sightings, self.ground = cameras, sightings, ground
         self.correction = np.zeros((len(cameras), POSE))
         # Detectors differ in how they draw a box, which passes for a degree of error in a near
         # camera unless it is learnt. See `outline_slopes`.
@@ -98,7 +107,11 @@ class Views:
             self.usable[own] = found.usable
             self._rays[own] = np.nan_to_num(camera.rays((boxes[:, :2] + boxes[:, 2:]) / 2))
         self._centres = np.array([camera.position for camera in cameras])
-        keys = np.where(sightings.track < 0, -1 - np.arange(count), sightings.track)
+        self.surface = np.zeros(count, int)  # that each box's person stands on
+        for index in range(len(cameras)):
+            self.find_footing(index)
+        tracks = sightings.track * (len(ground.surfaces) + 1) + self.surface
+        keys = np.where(sightings.track < 0, -1 - np.arange(count), tracks)
         self.group: Ints = np.unique(keys * 2**24 + sightings.instant, return_inverse=True)[1]
         self.velocity = sightings.velocity.copy()
         self.noise = np.broadcast_to(EDGE_NOISE, (count, 4))
@@ -114,15 +127,47 @@ class Views:
         return self._rays[self.of_camera[camera]] @ turn.T
 
     def planes(self, index: Ints | slice = slice(None)) -> Planes:
-        normals = self._normals[index]
-        if self.correction.any():
-            turns = Rotation.from_rotvec(-self.correction[:, TURN]).as_matrix()
-            normals = normals @ turns[self.sightings.camera[index]]
+        normals = self._turned_normals(index)
+        rows, outline = touching_rows(normals), outline_slopes(normals, self.velocity[index])
         offsets = -self.centres(index)
-        offsets[:, :2] += self.velocity[index] * self.sightings.lag[index, None]
-        outline = outline_slopes(normals, self.velocity[index])
+        walked = self.velocity[index] * self.sightings.lag[index, None]
+        offsets[:, :2] += walked
+        if not self.ground.flat:
+            rows[..., :2] += normals[..., 2:] * self.slopes(index)[:, None]
+            offsets[:, 2] += self.ground.heights(self.surface[index], walked)
         constants = dot(normals, offsets[:, None]) + outline @ self.outline
-        return Planes(normals, touching_rows(normals), constants, outline)
+        return Planes(normals, rows, constants, outline)
+
+    def slopes(self, index: Ints | slice) -> Floats:
+        """(n, 2) the rise of the ground under these sightings, along x and y."""
+        return self.ground.terrain.planes["slope"][self.surface[index]]
+
+    def feet(self, index: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
+        """What each box says without any ground, were its person of the usual height.
+
+        That is the vector (n, 3) from the camera to their feet, which is so many times longer as
+        they are taller, and the metres (n,) by which they are then wider than usual.
+        """
+        normals, weights = (
+            self._turned_normals(index),
+            np.where(self.usable[index], SIZING, CUT_OFF),
+        )
+        rows = touching_rows(normals)
+        body = (
+            rows[..., 2:] @ self.body + outline_slopes(normals, self.velocity[index]) @ self.outline
+        )
+        weighted = normals.mT * weights[:, None]
+        feet = -dot(
+            inverted(weighted @ normals + 1e-12 * np.eye(3)), dot(weighted, body[:, None])[:, None]
+        )
+        spare = (dot(normals, feet[:, None]) + body) * self.usable[index]
+        return feet, spare[:, ::2].sum(axis=1)
+
+    def find_footing(self, camera: int) -> None:
+        """Put one camera's people on the surfaces that it alone suggests."""
+        if not self.ground.flat and len(own := self.of_camera[camera]):
+            origin = self.centres(own[:1])[0]
+            self.surface[own] = likeliest_surfaces(self.ground, origin, self.feet(own)[0])
 
     def information(
         self, planes: Planes, weights: Floats, index: Ints | slice = slice(None)
@@ -138,6 +183,12 @@ class Views:
     def people(self, information: Floats) -> tuple[Floats, Floats]:
         return locate(information, self.body)
 
+    def _turned_normals(self, index: Ints | slice) -> Floats:
+        if not self.correction.any():
+            return self._normals[index]
+        turns = Rotation.from_rotvec(-self.correction[:, TURN]).as_matrix()
+        return self._normals[index] @ turns[self.sightings.camera[index]]
+
     def _noise_at_range(self) -> Floats:
         alone, _ = self.people(self.information(self.planes(), self.usable / self.noise**2))
         ranges = np.linalg.norm(alone[:, :2] - self.centres(slice(None))[:, :2], axis=1)
@@ -149,9 +200,20 @@ class Views:
 def locate(information: Floats, body: Floats) -> tuple[Floats, Floats]:
     """People's states (m, 4) and covariances (m, 4, 4) from summed normal equations (m, 4, 5)."""
     precision = np.r_[0, 0, BODY_SPREAD**-2]
-    covariances = np.linalg.inv(information[..., :4] + np.diag(precision))
+    covariances = inverted(information[..., :4] + np.diag(precision))
     vectors = information[..., 4] + precision * np.r_[0, 0, body]
     return dot(covariances, vectors[:, None]), covariances
+
+
+def inverted(matrices: Floats) -> Floats:
+    """Of small positive definite matrices (n, k, k). LAPACK would take them one by one."""
+    swept = matrices.transpose(1, 2, 0).copy()
+    for k in range(len(swept)):
+        pivot, column = 1 / swept[k, k], swept[k].copy()
+        swept -= column[:, None] * (scaled := column * pivot)
+        swept[k] = swept[:, k] = scaled
+        swept[k, k] = -pivot
+    return np.negative(swept.transpose(2, 0, 1), order="C")
 
 
 def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
