@@ -18,6 +18,7 @@ class BoxFilter:
         self._cameras = {camera.uid: camera for camera in scene.cameras}
         self._masks = {one.uid: union(one.ignore) for one in scene.cameras if one.ignore}
         self._floor_masks = union(scene.ignore) if scene.ignore else None
+        self._ground = scene.ground
         self._is_person = cache(lambda label: is_person(label, scene.classes))
 
     def people(self, frame: Frame) -> Bools:
@@ -36,5 +37,7 @@ class BoxFilter:
             wanted &= ~enclosed(self._masks[frame.camera], middles)
         if self._floor_masks is not None:
             feet = np.column_stack([middles[:, 0], boxes[:, 3]])
-            wanted &= ~enclosed(self._floor_masks, self._cameras[frame.camera].floor_points(feet))
+            camera = self._cameras[frame.camera]
+            places = self._ground.cast(camera.position, camera.rays(feet))[0]
+            wanted &= ~enclosed(self._floor_masks, places[:, :2].copy())
         return wanted

@@ -10,6 +10,7 @@ import numpy as np
 
 from floortrack.calibration.camera import Camera, Size
 from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.solvers.people.footing import in_sight
 from floortrack.common.arrays import Ints
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.box_filter import BoxFilter
@@ -56,7 +57,7 @@ class Diagnosis:
 
     def __init__(self, scene: Scene) -> None:
         self._cameras = {camera.uid: camera for camera in scene.cameras}
-        self._filter = BoxFilter(scene)
+        self._filter, self._ground = BoxFilter(scene), scene.ground
         self._shots = {uid: deque[_Shot](maxlen=KEPT) for uid in self._cameras}
         self._tracks: deque[Tracks] = deque(maxlen=RECENT)
         self._interval, self._instant = math.nan, 0
@@ -117,7 +118,8 @@ class Diagnosis:
         cameras = self._cameras.values()
         near = nsmallest(NEIGHBOURS, cameras, lambda c: math.dist(c.position, camera.position))
         for frames in (RECENT, KEPT) if len(near) > 1 else (KEPT,):
-            size = StreamSize(camera, {c: self._boxes(c.uid, frames) for c in (camera, *near)})
+            boxes = {one: self._boxes(one.uid, frames) for one in dict.fromkeys([camera, *near])}
+            size = StreamSize(camera, boxes, self._ground)
             if size.confirmed():
                 return None
             if guess := size.by_other_cameras():
@@ -155,7 +157,7 @@ class Diagnosis:
     def _sees_walking(self, uid: str, tracks: Tracks) -> bool:
         walking = (np.linalg.norm(tracks.velocities, axis=1) > WALKING) & (tracks.unseen_for < 1)
         middles = tracks.positions + tracks.sizes * [0, 0, 0.5]
-        return bool(self._cameras[uid].sees(middles[walking]).any())
+        return bool(in_sight(self._cameras[uid], self._ground, middles[walking]).any())
 
 
 def _joined(shots: list[_Shot], uid: str) -> Frame:

@@ -76,7 +76,7 @@ class StillObjects:
             return [-1] * len(points)
         spots = np.array([spot.place for spot in self._spots])
         order = np.argsort(spots.real)  # so that a crowd is not compared with every spot
-        bounds = np.searchsorted(spots.real[order], points.real + [[-NEAR_M], [NEAR_M]])
+        bounds = np.searchsorted(spots.real[order], np.add([[-NEAR_M], [NEAR_M]], points.real))
         found, ranked = [], list(zip(spots[order].tolist(), order.tolist(), strict=True))
         for point, first, last in zip(points.tolist(), *bounds.tolist(), strict=True):
             near = [(abs(spot - point), index) for spot, index in ranked[first:last]]

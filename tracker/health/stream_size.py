@@ -14,6 +14,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera, Size
+from floortrack.calibration.ground import Ground
+from floortrack.calibration.solvers.people.footing import FLAT, in_sight
 from floortrack.common.arrays import Floats
 from floortrack.tracker.health.placing import Boxes, Placed, agreement, place
 
@@ -48,13 +50,16 @@ class Guess:
 class StreamSize:
     """Judges one camera by its own and its neighbours' boxes of one stretch of time."""
 
-    def __init__(self, camera: Camera, boxes: Mapping[Camera, Boxes]) -> None:
+    def __init__(
+        self, camera: Camera, boxes: Mapping[Camera, Boxes], ground: Ground = FLAT
+    ) -> None:
         self._camera, self._corners = camera, boxes[camera].corners
         self._others = [
             other for other in boxes if other is not camera and len(boxes[other].corners)
         ]
-        self._boxes, self._furthest = boxes, self._corners[:, 2:].max(axis=0, initial=0)
-        self._place = cache(lambda camera, size: place(camera.resized(size), boxes[camera]))
+        self._boxes, self._ground = boxes, ground
+        self._furthest = self._corners[:, 2:].max(axis=0, initial=0)
+        self._place = cache(lambda camera, size: place(camera.resized(size), boxes[camera], ground))
 
     @property
     def _stated(self) -> Placed:
@@ -162,7 +167,7 @@ class StreamSize:
         turn = Rotation.align_vectors(resized, stated)[0].as_rotvec()
         for share in (0.6, 0.8, 1, 1.2, 1.4):
             rotation = Rotation.from_rotvec(share * turn).as_matrix() @ camera.rotation
-            yield place(replace(camera, rotation=rotation), self._boxes[camera])
+            yield place(replace(camera, rotation=rotation), self._boxes[camera], self._ground)
 
     def _agreement(self, placed: Placed, size: Size | None = None) -> float:
         """With the other cameras as they are stated, or with those that could have this size."""
@@ -187,8 +192,9 @@ class StreamSize:
     def _in_other_views(self, size: Size) -> bool:
         if not self._others:
             return False
-        feet = np.pad(self._place(self._camera, size).places, ((0, 0), (0, 1)))
-        return any(other.sees(feet).sum() > len(feet) / 3 for other in self._others)
+        feet = self._place(self._camera, size).places
+        seen = (in_sight(other, self._ground, feet) for other in self._others)
+        return any(each.sum() > len(feet) / 3 for each in seen)
 
 
 def _sizes_for(camera: Camera) -> list[Size]:

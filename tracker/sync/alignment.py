@@ -1,18 +1,21 @@
 """How well one camera's boxes line up with another's, for each of many offsets of its clock.
 
 Two views of one object give rays through their boxes' middles that meet, whatever its size. Places
-are complex numbers x + iy in metres, where a ray passes the height of a person's middle.
+are complex numbers x + iy in metres, where a ray passes the height of a person's middle. Heights
+are above the level on which most of the suspect's objects stand.
 """
 
 import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.lens import to_pixel, to_ray
 from floortrack.common.arrays import Bools, Floats, Ints
 from floortrack.common.compiled import inlined, kernel
@@ -44,24 +47,37 @@ class Witness(NamedTuple):
     in_view: Bools  # (n,)
 
 
-def witness(camera: Camera, samples: Sequence[Sample], sees: Bools) -> Witness:
+def usual_level(camera: Camera, samples: Sequence[Sample], ground: Ground) -> float:
+    """The height of the ground under most of the boxes."""
+    if ground.flat:
+        return 0.0
+    left, _, right, bottom = _boxes(samples).T
+    feet = camera.rays(np.column_stack([(left + right) / 2, bottom]))
+    heights = ground.cast(camera.position, feet)[0][:, 2]
+    return median_low(heights[np.isfinite(heights)].tolist() or [0.0])
+
+
+def witness(camera: Camera, samples: Sequence[Sample], sees: Bools, level: float) -> Witness:
     times = np.array([sample.time for sample in samples], float)
     ends = np.array([*accumulate(len(sample.boxes) for sample in samples)])
-    parts = [sample.boxes for sample in samples if len(sample.boxes)]
-    boxes = np.concatenate(parts or [_NO_BOXES], dtype=float).reshape(-1, 4)
-    lens, rotation, position = _optics(camera)
-    *columns, firsts = _place(lens, rotation, position, np.ascontiguousarray(boxes), times, ends)
+    lens, rotation, position = _optics(camera, level)
+    *columns, firsts = _place(lens, rotation, position, _boxes(samples), times, ends)
     return Witness(Sightings(position, *columns), times, firsts, sees)
 
 
-def in_view(camera: Camera, places: np.ndarray) -> Bools:
-    return _in_view(*_optics(camera), *map(float, camera.resolution), places)
+def in_view(camera: Camera, places: np.ndarray, level: float) -> Bools:
+    return _in_view(*_optics(camera, level), *map(float, camera.resolution), places)
 
 
-def _optics(camera: Camera) -> tuple[np.ndarray, Floats, Floats]:
+def _boxes(samples: Sequence[Sample]) -> Floats:
+    parts = [sample.boxes for sample in samples if len(sample.boxes)]
+    return np.ascontiguousarray(np.concatenate(parts or [_NO_BOXES]), float).reshape(-1, 4)
+
+
+def _optics(camera: Camera, level: float) -> tuple[np.ndarray, Floats, Floats]:
     """Of one type for every camera, so that each kernel is compiled once."""
     rotation = np.array(camera.rotation, float, order="C")
-    return camera.lens, rotation, np.array(camera.position, float)
+    return camera.lens, rotation, np.subtract(camera.position, (0.0, 0.0, level))
 
 
 @kernel
@@ -225,6 +241,6 @@ def fits(own: Sightings, witness: Witness, found: np.ndarray) -> Floats:
 def warm_up() -> None:
     """Load the kernels, compiling them if need be, so that no live frame has to wait."""
     camera = Camera("", (2, 2), np.eye(3), np.eye(3), np.zeros(3))
-    sees = in_view(camera, np.zeros(0, complex))
-    other = witness(camera, [Sample(0.0, 0.0, _NO_BOXES, "")], sees)
+    sees = in_view(camera, np.zeros(0, complex), 0.0)
+    other = witness(camera, [Sample(0.0, 0.0, _NO_BOXES, "")], sees, 0.0)
     fits(other.seen, other, partners(other.seen, other, np.zeros(0)))

@@ -1,7 +1,7 @@
 """Finds a camera's clock offset by where its boxes are, which alone tells it from a slow link."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
@@ -10,9 +10,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.scene.model import ObjectClass
+from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.classes import class_of
-from floortrack.tracker.sync.alignment import Sightings, Witness, in_view, warm_up, witness
+from floortrack.tracker.sync.alignment import (
+    Sightings,
+    Witness,
+    in_view,
+    usual_level,
+    warm_up,
+    witness,
+)
 from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, Sample, keeps_pace
 from floortrack.tracker.sync.pace import Pace
 from floortrack.tracker.sync.trial import (
@@ -58,13 +65,10 @@ class _Case:
 class OffsetJudge:
     """Looks at each camera soon after it starts or its lag changes, and then ever more rarely."""
 
-    def __init__(
-        self,
-        cameras: Sequence[Camera],
-        clocks: Mapping[str, Clock],
-        classes: Mapping[str, ObjectClass],
-    ) -> None:
-        self._classes = classes
+    def __init__(self, scene: Scene, clocks: Mapping[str, Clock]) -> None:
+        cameras, classes = scene.cameras, scene.classes
+        self._classes, self._ground = classes, scene.ground
+        self._level = 0.0  # of the ground, in the trial at hand
         self._all_on_floor = all(known.on_floor is not False for known in classes.values())
         self._cameras, self._clocks = list(cameras), clocks
         self._by_uid = {camera.uid: camera for camera in cameras}
@@ -147,8 +151,9 @@ class OffsetJudge:
     def _itself(self, uid: str) -> Witness:
         clock = self._clocks[uid]
         since = clock.last - _window(clock)
-        samples = [sample for sample in clock.history if sample.time >= since]
-        return witness(self._by_uid[uid], self._on_floor(samples), np.ones(_MOST_BOXES, bool))
+        samples = self._on_floor([sample for sample in clock.history if sample.time >= since])
+        self._level = usual_level(self._by_uid[uid], samples, self._ground)
+        return witness(self._by_uid[uid], samples, np.ones(_MOST_BOXES, bool), self._level)
 
     def _try(self, uid: str, itself: Witness, lead: float, blur: float, offset: float) -> Finding:
         """First no offset. Then what arrival suggests, its own stamps as they are, and any."""
@@ -174,7 +179,7 @@ class OffsetJudge:
     def _neighbours(self, uid: str, own: Sightings) -> list[Camera]:
         """The nearest cameras that face the places that this one sees."""
         middle = own.places[np.abs(own.places - own.places.mean()).argmin()]
-        towards = np.array([middle.real, middle.imag, 0]) - self._positions
+        towards = np.array([middle.real, middle.imag, self._level]) - self._positions
         distances = np.linalg.norm(towards, axis=1) + 1e-9
         facing = ((towards * self._axes).sum(axis=1) / distances).clip(0.01)
         nearest = (self._cameras[n] for n in np.argsort(distances / facing**2)[:_CANDIDATES])
@@ -191,10 +196,11 @@ class OffsetJudge:
             margin = max(2 * clock.period, 0.5)
             since, until = float(first - margin), float(last + margin)
             samples = [sample for sample in clock.history if since <= sample.time <= until]
-            if len(samples) > 2 and np.count_nonzero(sees := in_view(camera, own.places)):
+            sees = in_view(camera, own.places, self._level)
+            if len(samples) > 2 and np.count_nonzero(sees):
                 found.append((camera, self._on_floor(samples), sees))
         found.sort(key=lambda entry: -np.count_nonzero(entry[2]))
-        return [witness(*entry) for entry in found[:_WITNESSES]]
+        return [witness(*entry, self._level) for entry in found[:_WITNESSES]]
 
 
 def _window(clock: Clock) -> float:

@@ -65,7 +65,7 @@ class Screen:
         for uid, clock in known.items():
             if self.clocks.get(uid) is not clock:
                 self.pace.withdraw(uid)
-        self._judge = OffsetJudge(scene.cameras, self.clocks, scene.classes)
+        self._judge = OffsetJudge(scene, self.clocks)
 
     @property
     def starting(self) -> bool:

@@ -108,7 +108,7 @@ def _distort(detections: list[Detection], camera: Camera) -> None:
 
 
 def _cuboids(detections: list[Detection]) -> Floats | None:
-    if all([d.bounding_box_px for d in detections]):
+    if all(d.bounding_box_px for d in detections):
         return None
     values: list[float] = []
     for d in detections:
