@@ -219,7 +219,7 @@ class Pipeline:
     def _update(self, frames: list[Frame], left_out: list[Frame]) -> list[Step]:
         """A batch of late frames improves the tracks, but a timestamp is published only once."""
         tracks = self.tracker.update(frames + left_out)
-        self._now, self._shows_someone = tracks.time, bool(tracks.ids)
+        self._now, self._shows_someone = tracks.time, len(tracks.ids) > 0
         stamp, carried_on = round(tracks.time * 1000), self.tracker.carried_on
         if stamp <= self._published_ms or (carried_on and stamp <= self._published_before_ms):
             return []

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from floortrack.calibration.ground import Surface
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.offline.run import track_scenes
@@ -150,6 +151,14 @@ def test_a_camera_that_is_out_of_place_is_not_given_an_offset():
     pipeline = Pipeline(replace(scene, cameras=(scene.cameras[0], moved, scene.cameras[2])))
     list(pipeline.run(film((10,) * 3, 11, people=queue)))
     assert not any(offsets(pipeline))
+
+
+def test_a_wrong_clock_is_found_on_an_upper_floor():
+    deck = Surface("deck", "Deck", ((-20, -20, 4), (20, -20, 4), (20, 20, 4), (-20, 20, 4)))
+    raised = [replace(one, position=np.add(one.position, [0, 0, 4])) for one in room(3).cameras]
+    pipeline = Pipeline(replace(room(3), cameras=tuple(raised), surfaces=(deck,)))
+    list(pipeline.run(film((5, 5, 5), stamp=lambda n, t: t - 3 * (n == 1))))
+    assert offsets(pipeline) == pytest.approx([0, -3, 0], abs=0.1)
 
 
 def mishap(rng):

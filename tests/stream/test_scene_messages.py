@@ -1,13 +1,14 @@
 import json
 
 import jsonschema
+import msgspec
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 from floortrack.common.timestamps import format_time
 from floortrack.tracker.io.wire.camera_messages import encode_frame
-from floortrack.tracker.io.wire.scene_messages import SceneEncoder
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
 from floortrack.tracker.tracks import Tracks
 from tests.stream.hall import HALL, START, walk
 
@@ -83,3 +84,21 @@ def test_both_kinds_of_message_fit_scenescapes_schemas(shared):
 def test_times_round_to_the_millisecond():
     assert format_time(START + 0.9996) == "2026-01-01T00:00:01.000Z"
     assert format_time(-0.04) == "1969-12-31T23:59:59.960Z"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_text_holds_the_same_numbers_as_the_objects(seed):
+    rng, some = np.random.default_rng(seed), tracks(*["car", "dog\0", "car"] * 20)
+    for column in (some.positions, some.velocities, some.headings, some.covariances):
+        column[:] = rng.normal(size=column.shape) * 10.0 ** rng.integers(-9, 7, column.shape)
+    some.sizes[:] = rng.integers(0, 1001, some.sizes.shape)
+    messages = SceneEncoder(HALL).encode(some)
+    written = [one for _, payload in messages for one in json.loads(payload)["objects"]]
+    objects = sorted(track_objects(some), key=lambda one: one.category)
+    assert written == json.loads(msgspec.json.encode(objects))
+
+
+def test_a_number_that_is_not_finite_is_null():
+    some = tracks("car")
+    some.velocities[0] = np.nan, -np.inf, -0.0001
+    assert b'"velocity":[null,null,-0.0],' in SceneEncoder(HALL).encode(some)[0][1]

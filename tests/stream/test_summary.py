@@ -71,3 +71,10 @@ def test_a_mannequin_is_offered_as_a_mask():
     assert "has not moved for an hour" in offer
     polygon = np.array(json.loads(offer.rpartition(": ")[2].rstrip(".")))
     assert polygon.mean(axis=0) == pytest.approx((1, 2), abs=0.1)
+
+
+def test_a_lone_camera_is_told_of_another_stream_size_and_otherwise_nothing():
+    lone, sound = scene(ROOM[:1]), film(circling, 30, 5, ROOM[:1])
+    assert len(summary(sound, lone)) == 1
+    halved = edited(sound, boxes=lambda frame: frame.boxes / 3)
+    assert "640x360" in " ".join(summary(halved, lone))

@@ -63,8 +63,7 @@ def parse(payload: bytes, report: Report, likely: type[Message] = CameraMessage)
 
     Any other is parsed in full, and `report` is told of the objects that must be left out.
     """
-    if len(payload) > limits.MAX_CONTAINERS:  # a shorter one can pass no limit
-        _limit_size(payload)
+    _limit_size(payload)
     try:
         return _DECODERS[likely](payload)
     except (ValueError, RecursionError):
@@ -119,6 +118,8 @@ def _limit_size(payload: bytes) -> None:
     """Before parsing, since parsed JSON can take thirty times the room of its text."""
     if len(payload) > limits.MAX_PAYLOAD_BYTES:
         raise Refused(Fault.TOO_LARGE, f"the message is over {limits.MAX_PAYLOAD_BYTES >> 20} MiB")
+    if len(payload) <= limits.MAX_CONTAINERS:
+        return
     if sum(map(payload.count, b"{[")) > limits.MAX_CONTAINERS:
         detail = f"the message has over {limits.MAX_CONTAINERS} objects and arrays"
         raise Refused(Fault.TOO_LARGE, detail)
