@@ -1,5 +1,6 @@
 """The `floortrack` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -57,3 +58,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or the interpreter would spend 0.2 s on taking Numba apart

@@ -179,7 +179,10 @@ def mishap(rng):
     return arrival, lambda t: sum(size for since, size in steps if t > since)
 
 
-@pytest.mark.parametrize("seed", range(30))
+SET_IN_A_BACKLOG = [217, 1000, 1019, 1055, 1147]  # seeds where that once doubled the people
+
+
+@pytest.mark.parametrize("seed", [*range(30), *SET_IN_A_BACKLOG])
 def test_the_mishaps_of_a_minority_change_neither_time_nor_counts(seed):
     rng = random.Random(seed)
     rates = [rng.choice([2, 5, 10]) for _ in range(rng.choice([3, 4, 5, 7]))]

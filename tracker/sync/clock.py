@@ -70,6 +70,7 @@ class Clock:
         self.since = now  # infinite until it is first heard
         self.last = -math.inf
         self.grace = 0.0  # the lag that correcting it has made, as in a file sorted by stamp
+        self.doubted: float | None = None  # since when its shift has awaited its boxes' word
         self._first = (math.inf, 0)
         self._recent: deque[tuple[float, int]] = deque(maxlen=_RECENT)
 

@@ -56,8 +56,12 @@ def is_straggler(clock: Clock, time: float, frame: Frame) -> bool:
 
 def was_set_while_late(clock: Clock, time: float, frame: Frame, now: float) -> bool:
     """A clock that is set forward by less than its camera's lag only seems to skip frames."""
-    if clock.held or clock.last == -math.inf or not clock.newest:
+    if clock.last == -math.inf or not clock.newest:
         return False
+    if clock.held:  # its link stalled before they were proof, and the scene has caught up
+        first = clock.held[0]
+        leapt = clock.last < first.time < time
+        return leapt and bool(pictures_run_on([(clock, first.frame)]))
     hurried = time - clock.last > now - clock.newest.now + clock.max_lead
     return (hurried or time < now - clock.max_lead) and bool(pictures_run_on([(clock, frame)]))
 

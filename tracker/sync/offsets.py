@@ -106,7 +106,7 @@ class OffsetJudge:
         case.last = clock.last
         if clock.last >= case.fresh:
             case.due, case.fresh = clock.last, math.inf
-        if clock.last < case.due or len(self._cameras) < 2:
+        if clock.doubted is None and (clock.last < case.due or len(self._cameras) < 2):
             return None
 
         lead, itself = pace.usual_lag() - clock.lag, self._itself(uid)
@@ -116,6 +116,8 @@ class OffsetJudge:
             factor, longest = _BACKOFF.get(finding.verdict, (1.0, math.inf))
             case.wait = min(case.wait * factor, longest)
         case.due = clock.last + case.wait
+        if clock.doubted is not None and clock.last - clock.doubted >= _doubt_s(finding, boxes):
+            clock.doubted = None
 
         if finding.verdict is Verdict.OFFSET:
             far = abs(finding.ahead) > clock.max_delay
@@ -170,7 +172,8 @@ class OffsetJudge:
             witnesses = self._witnesses(others, own, 0, 0)
             if witnesses and (finding := Trial(own, itself, witnesses).glance()):
                 return finding
-            ends += [-_SEARCHED_S, _SEARCHED_S, -offset if abs(offset) <= MAX_WAIT_S else 0]
+            oldest = _SEARCHED_S if self._clocks[uid].doubted is None else MAX_WAIT_S
+            ends += [-_SEARCHED_S, oldest, -offset if abs(offset) <= MAX_WAIT_S else 0]
         if not (witnesses := self._witnesses(others, own, min(ends), max(ends))):
             return Finding(Verdict.NO_EVIDENCE)
         offsets = np.arange(min(ends), max(ends) + _STEP_S, _STEP_S)
@@ -205,6 +208,13 @@ class OffsetJudge:
 
 def _window(clock: Clock) -> float:
     return max(_WINDOW_S, _WINDOW_FRAMES * clock.period)
+
+
+def _doubt_s(finding: Finding, boxes: int) -> float:
+    """For how long a camera's frames stay out, while this is what its boxes say."""
+    if finding.verdict in (Verdict.MAYBE_OFFSET, Verdict.NO_FIT):
+        return MAX_WAIT_S
+    return _WINDOW_S / 2 if boxes < FEWEST_BOXES else 0.0
 
 
 def _with_hints(case: _Case, clock: Clock, finding: Finding) -> Finding:

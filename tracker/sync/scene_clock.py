@@ -38,11 +38,17 @@ class SceneClock:
                 detail = f"its clock is {offset:+.3f} s from the others'; corrected"
                 self._faults.add(Fault.CLOCK_OFFSET, uid, detail)
 
+    def follows_on(self, clock: Clock) -> bool:
+        """Whether no frame is missing between its last and those that it holds."""
+        first = clock.held[0]
+        away = first.now - clock.newest.now if clock.newest and clock.punctual else math.inf
+        soon = away <= clock.max_lead + self._pace.stride
+        return soon or bool(pictures_run_on([(clock, first.frame)]))
+
     def shift_after_break(self, clock: Clock) -> float:
         """For a clock that was set between its last frame and those that it holds."""
         first, last, stride = clock.held[0], clock.held[-1], self._pace.stride
-        away = first.now - clock.newest.now if clock.newest and clock.punctual else math.inf
-        if away <= clock.max_lead + stride or pictures_run_on([(clock, first.frame)]):
+        if self.follows_on(clock):
             return self.likely_shift(clock, first.time - clock.last - clock.period, MAX_LEAD_S)
         # Frames may be missing, so only their arrival says when these were taken.
         return self.likely_shift(clock, last.time - last.now - stride / 2, MAX_LEAD_S + stride / 2)

@@ -4,6 +4,9 @@ A frame whose stamp breaks with its camera's last is held. If the next one runs 
 was a lone jump. If more run on from it while other cameras carry on, that camera's clock has been
 set. If none carries on, the pictures tell whether all clocks were set, or there was a gap
 (forwards), or a new timeline has begun (backwards).
+
+If frames are missing where one clock was set, only arrival says when the next were taken. They may
+be a backlog, so they are not tracked until the boxes have been compared with the other cameras'.
 """
 
 import math
@@ -155,6 +158,10 @@ class Screen:
         if 2 * clock.max_delay < absence < math.inf and clock.period and not clock.sparse:
             self._faults.add(Fault.CAMERA_RETURNED, frame.camera, f"back after {absence:.1f} s")
         clock.advance(time, self.pace.now, frame)
+        if clock.doubted is not None:
+            clock.heard, clock.lag = self.pace.elapsed, self._now - time
+            self._faults.add(Fault.TIME_JUMP, frame.camera, "its clock was set, and is in doubt")
+            return []
         timed = frame if time == frame.time else replace(frame, time=time)
         return self._let_through(self.pace.push(clock, timed))
 
@@ -192,7 +199,7 @@ class Screen:
             else:
                 yield from self._cross_gap(jumped) if forwards else self._start_afresh()
         elif keeps_pace(clock.held, PROOF_S, self.pace.stride):
-            self._follow_clocks([clock])
+            self._follow_one_clock(clock)
 
     def _begin(self) -> None:
         holding = self._holding()
@@ -237,9 +244,18 @@ class Screen:
         self.scene_clock.vote(*uids)
         self._screen_again(take(clocks))
 
+    def _follow_one_clock(self, clock: Clock) -> None:
+        """While the other cameras carry on, and so can bear out a guess."""
+        guessed = clock.newest is not None and not self.scene_clock.follows_on(clock)
+        resumed = clock.held[0].time + clock.shift
+        self._follow_clocks([clock])
+        if guessed:
+            clock.doubted = resumed - clock.shift
+            clock.history.clear()  # or its earlier boxes would vouch for it
+
     def _review(self, uid: str, clock: Clock) -> Iterator[Frame]:
         if correction := self._judge.review(uid, self.scene_clock.offset(clock), self.pace):
-            before = clock.shift
+            before, clock.doubted = clock.shift, None
             clock.reshift(self.scene_clock.likely_shift(clock, *correction))
             fell_back = min(clock.shift - before, clock.lag - self.pace.usual_lag())
             clock.grace = fell_back if MAX_LEAD_S < fell_back < MAX_WAIT_S else 0.0
