@@ -107,13 +107,13 @@ class Views:
             self.usable[own] = found.usable
             self._rays[own] = np.nan_to_num(camera.rays((boxes[:, :2] + boxes[:, 2:]) / 2))
         self._centres = np.array([camera.position for camera in cameras])
+        self.velocity = sightings.velocity.copy()
         self.surface = np.zeros(count, int)  # that each box's person stands on
         for index in range(len(cameras)):
             self.find_footing(index)
         tracks = sightings.track * (len(ground.surfaces) + 1) + self.surface
         keys = np.where(sightings.track < 0, -1 - np.arange(count), tracks)
         self.group: Ints = np.unique(keys * 2**24 + sightings.instant, return_inverse=True)[1]
-        self.velocity = sightings.velocity.copy()
         self.noise = np.broadcast_to(EDGE_NOISE, (count, 4))
         self.noise = self._noise_at_range()
 
