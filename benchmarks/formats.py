@@ -1,9 +1,9 @@
-"""Prints what a box costs in each format, and what recordings score when rewritten in it."""
+"""What decoding a message costs in each format, and what recordings score when rewritten in it."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import sleep
 from typing import Annotated
 
@@ -11,8 +11,9 @@ import numpy as np
 import typer
 from msgspec.structs import replace
 
-from benchmarks.measure import cpu_time
+from benchmarks.measure import cpu_time, scratch_folder
 from benchmarks.mosquitto import Mosquitto
+from benchmarks.results import Cell, JsonOption, Results
 from benchmarks.rewriting import WRITERS
 from floortrack.calibration.scene.files import save_scenes
 from floortrack.cli.track import track
@@ -37,11 +38,21 @@ def decode(decoder: Decoder, payloads: list[bytes], camera: str) -> None:
         decoder.frames(payload, camera)
 
 
-def print_costs() -> None:
+def run(results: Results) -> None:
+    """The other formats' columns are their CPU times against SceneScape's."""
+    columns = [
+        "Boxes in a frame",
+        "IDs",
+        "SceneScape, µs a message",
+        "µs a box",
+        *list(WRITERS)[1:],
+    ]
+    results.table("formats", columns, costs())
+
+
+def costs() -> Iterator[list[Cell]]:
     scene = load_recording(people=1, seconds=1).scene
     camera, rng = scene.cameras[0], np.random.default_rng(0)
-    print("CPU time to decode the same frames, with scores, against SceneScape's format")
-    print(f"  {'boxes in a frame':20}", *(f"{name:>16}" for name in WRITERS))
     for ids, count in product((True, False), COUNTS):
         frames = []
         for step in range(6000 // (count + 10)):
@@ -59,18 +70,15 @@ def print_costs() -> None:
             for write in WRITERS.values()
         ]
         times = np.min([[cpu_time(call) for call in calls] for _ in range(REPEATS)], axis=0)
-        each = f"{1e6 * times[0] / count / len(frames):.2f} µs a box"
-        print(
-            f"  {count:<4}{'with' if ids else 'without':>8} IDs    ",
-            f"{each:>16}",
-            *(f"{t / times[0]:16.2f}" for t in times[1:]),
-        )
+        each = 1e6 * times[0] / len(frames)
+        yield [count, "yes" if ids else "no", each, each / count, *(times[1:] / times[0])]
 
 
-def print_scores(recording: Recording, folder: Path) -> None:
+def scores_of(recording: Recording, folder: Path) -> Iterator[list[Cell]]:
+    """HOTA without embeddings, from a file for each camera and through Mosquitto."""
     save_scenes([recording.scene], folder / "scene.json")
     sizes = {camera.uid: camera.resolution for camera in recording.scene.cameras}
-    scores: dict[str, list[float]] = {"files": [], "live": []}
+    scores: dict[str, list[Cell]] = {"files": [], "live": []}
     for write in WRITERS.values():
         messages = [
             Message(frame.camera, frame.time, payload)
@@ -81,7 +89,7 @@ def print_scores(recording: Recording, folder: Path) -> None:
         live = through_service(messages, folder, LIVE_FPS / recording.fps)
         scores["live"].append(score(recording, live)["HOTA"])
     for way, row in scores.items():
-        print(f"  {recording.name[:19]:20}", *(f"{hota:16.2f}" for hota in row), way, flush=True)
+        yield [recording.name, way, *row]
 
 
 def from_files(messages: list[Message], folder: Path) -> list[Snapshot]:
@@ -110,13 +118,13 @@ def through_service(messages: list[Message], folder: Path, speed: float) -> list
 
 def main(
     datasets: Annotated[list[str] | None, typer.Argument(help="As for evaluate.")] = None,
+    json: JsonOption = None,
 ) -> None:
-    print_costs()
+    run(results := Results(json))
     if datasets:
-        print("HOTA, without embeddings, from a file for each camera and through Mosquitto")
-    for dataset in datasets or []:
-        with TemporaryDirectory() as scratch:
-            print_scores(open_dataset(dataset), Path(scratch))
+        with scratch_folder() as scratch:
+            rows = (row for name in datasets for row in scores_of(open_dataset(name), scratch))
+            results.table("formats-hota", ["Recording", "From", *WRITERS], rows)
 
 
 if __name__ == "__main__":

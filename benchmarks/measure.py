@@ -1,41 +1,75 @@
-"""CPU time and memory of `floortrack track` on a recording folder."""
+"""CPU time and memory of a call or a command, and the recordings that they are measured on."""
 
 import io
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stderr, redirect_stdout
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import process_time
+from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from floortrack.cli.track import track
+from floortrack.evaluation.recording import (
+    DETECTIONS,
+    SCENE,
+    Recording,
+    read_recording,
+    write_recording,
+)
 from floortrack.tracker.engine.tracker import Tracker
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.tracks import Tracks
 
+REPEATS = 3  # of which the best counts
+STEADY_S = 2.0  # a call that takes so long is not repeated
 
-@dataclass(frozen=True)
-class Timing:
+
+class Timing(NamedTuple):
     """CPU seconds."""
 
-    yardstick: float  # `json.loads` of the input's lines
     total: float  # file to file
     engine: float  # the part of the total spent in `Tracker.update`
 
 
-def time_track(folder: Path, output: Path, repeats: int) -> Timing:
-    """The best of several runs in this process, so that start-up is left out."""
-    runs = [(yardstick(folder), *_track(folder, output)) for _ in range(repeats)]
-    _, total, engine = min(runs, key=lambda run: run[1])
-    return Timing(min(run[0] for run in runs), total, engine)
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory() as name:
+        yield Path(name)
+
+
+def written(recording: Recording, folder: Path) -> Path:
+    write_recording(recording, folder)
+    return folder
+
+
+def count_input(folder: Path) -> tuple[int, int]:
+    """A recording's messages and boxes."""
+    counts = [len(frame.boxes) for frame in read_recording(folder).frames()]
+    return len(counts), sum(counts)
+
+
+def time_track(
+    scene: Path, sources: list[str], output: Path, repeats: int = REPEATS, **options: Any
+) -> Timing:
+    """In this process, so that start-up is left out."""
+    return min(_track(lambda: track(scene, sources, output, **options)) for _ in range(repeats))
+
+
+def least_time(call: Callable[[], object]) -> float:
+    times = [cpu_time(call)]
+    while len(times) < REPEATS and times[-1] < STEADY_S:
+        times.append(cpu_time(call))
+    return min(times)
 
 
 def yardstick(folder: Path) -> float:
-    return parsing_time((folder / "detections.jsonl").read_text(encoding="utf-8").splitlines())
+    """The CPU seconds that `json.loads` takes over a recording's lines."""
+    return parsing_time((folder / DETECTIONS).read_text(encoding="utf-8").splitlines())
 
 
 def parsing_time(lines: Sequence[str | bytes]) -> float:
@@ -53,7 +87,7 @@ def cpu_time(call: Callable[[], object]) -> float:
         return process_time() - start
 
 
-def _track(folder: Path, output: Path) -> tuple[float, float]:
+def _track(call: Callable[[], object]) -> Timing:
     update, engine = Tracker.update, 0.0
 
     def timed(tracker: Tracker, frames: Sequence[Frame]) -> Tracks:
@@ -63,13 +97,12 @@ def _track(folder: Path, output: Path) -> tuple[float, float]:
         engine += process_time() - start
         return tracks
 
-    files = folder / "scene.json", [str(folder / "detections.jsonl")]
     with patch.object(Tracker, "update", timed):
-        return cpu_time(lambda: track(*files, output)), engine
+        return Timing(cpu_time(call), engine)
 
 
 def track_arguments(folder: Path) -> list[str]:
-    files = [str(folder / "scene.json"), str(folder / "detections.jsonl")]
+    files = [str(folder / SCENE), str(folder / DETECTIONS)]
     return ["-m", "floortrack", "track", *files, "-o", os.devnull]
 
 
@@ -85,7 +118,11 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 def run_python(arguments: list[str], repeats: int) -> tuple[float, float]:
     """The least CPU seconds of a new interpreter, and its peak memory in the system's own unit."""
     command = [sys.executable, "-c", _PARENT, sys.executable, *arguments]
-    outputs = [subprocess.run(command, capture_output=True, check=True) for _ in range(repeats)]
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installation has bytecode
+    outputs = [
+        subprocess.run(command, capture_output=True, check=True, env=environment)
+        for _ in range(repeats)
+    ]
     return min(
         (float(seconds), float(peak)) for seconds, peak in (o.stdout.split() for o in outputs)
     )

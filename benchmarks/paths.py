@@ -1,9 +1,12 @@
-"""Everything else that a user calls, each as a function of a recording folder."""
+"""The other commands and the Python interface on simulated scenarios, without start-up."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from benchmarks.measure import REPEATS, count_input, least_time, scratch_folder, yardstick
 from benchmarks.mosquitto import PROGRAM, Mosquitto
+from benchmarks.results import Cell, Results
 from floortrack import Pipeline, Tracker
 from floortrack.cli.calibrate_site import refine
 from floortrack.cli.evaluate import convert, evaluate
@@ -21,6 +24,28 @@ SCENARIOS = {
     "warehouse": (5, "100 cameras"),
 }
 SEED = 7
+
+
+def run(results: Results) -> None:
+    seconds: dict[str, dict[str, float]] = defaultdict(dict)  # by call and scenario
+    yardsticks, millions = {}, {}
+    with scratch_folder() as scratch:
+        for scenario in SCENARIOS:
+            for name, call in calls(scenario, scratch):
+                seconds[name][scenario] = least_time(call)
+            yardsticks[scenario] = min(yardstick(scratch / scenario) for _ in range(REPEATS))
+            millions[scenario] = count_input(scratch / scenario)[1] / 1e6
+
+    def rows(units: dict[str, float]) -> Iterator[list[Cell]]:
+        for name, times in seconds.items():
+            yield [f"`{name}`", *(times[s] / units[s] if s in times else None for s in SCENARIOS)]
+
+    headings = [
+        f"`{name}` ({purpose}, {length} s)" for name, (length, purpose) in SCENARIOS.items()
+    ]
+    results.table("commands", ["Yardsticks", *headings], rows(yardsticks))
+    results.table("commands-seconds", ["Seconds", *headings], rows(dict.fromkeys(SCENARIOS, 1.0)))
+    results.table("commands-per-box", ["µs a box", *headings], rows(millions))
 
 
 def calls(scenario: str, scratch: Path) -> Iterator[tuple[str, Callable[[], object]]]:

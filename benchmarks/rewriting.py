@@ -94,6 +94,18 @@ def axis(frame: Frame, size: Size) -> list[bytes]:
     return _compact(_stated(channel_id=1, timestamp=time, detections=detections or None))
 
 
+def deepstream_minimal(frame: Frame, size: Size) -> list[bytes]:
+    objects = [
+        "|".join(map(str, [2**64 - 1 if one.id is None else one.id, *one.box, one.label]))
+        + f"|#|{one.score}" * (one.score is not None)
+        for one in _objects(frame, frame.boxes)
+    ]
+    time = format_time(frame.time)
+    return _compact(
+        {"version": "4.0", "@timestamp": time, "sensorId": frame.camera, "objects": objects}
+    )
+
+
 def deepstream_full(frame: Frame, size: Size) -> list[bytes]:
     """A message for each object, and so none for an empty frame."""
     corners, origin = ("topleftx", "toplefty", "bottomrightx", "bottomrighty"), {"x": 0, "y": 0}
@@ -122,5 +134,6 @@ WRITERS: dict[str, Callable[[Frame, Size], list[bytes]]] = {
     "ONVIF JSON": onvif_json,
     "ONVIF XML": onvif_xml,
     "Axis": axis,
+    "DeepStream minimal": deepstream_minimal,
     "DeepStream full": deepstream_full,
 }

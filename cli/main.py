@@ -52,6 +52,7 @@ def _options(
 def main() -> None:
     # Our matrices are small: further threads would only spin between them, taking a core each.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # at Python's 700, a tenth of the start-up goes on collecting
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # to remove drafts
     try:
         app(prog_name="floortrack")

@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.engine import tracker as engine
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder
 from floortrack.tracker.packing import pack, unpack
+from floortrack.tracker.sync import alignment
 from floortrack.tracker.sync.clock import MAX_DELAY_S
 from floortrack.tracker.sync.lulls import Lulls
 from floortrack.tracker.sync.screen import Screen
@@ -237,6 +240,13 @@ class Pipeline:
             frames = _later(frames, shift)
             tracks, self._shift = on_clock(tracks, shift, clock_step), shift
         return Step(frames, tracks, self._timeline)
+
+
+def warm_up() -> None:
+    """Load every kernel from frames to messages, compiling those that are not yet cached."""
+    engine.warm_up()
+    alignment.warm_up()
+    SceneEncoder(Scene("", "", ()))
 
 
 def _later(frames: list[Frame], seconds: float) -> list[Frame]:

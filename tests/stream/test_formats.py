@@ -69,7 +69,7 @@ def test_a_frame_comes_through_each_format(name):
     assert frame.scores.tolist() == [0.9] * 3
     assert len({*frame.track_ids.tolist(), -1}) == 4
     assert (frame.moving_only, frame.skips_empty) == (name == "Axis", True)
-    assert read_stamp(payloads[0]) == Stamp("a" if name == "DeepStream full" else "", SEEN.time)
+    assert read_stamp(payloads[0]) == Stamp("a" if "DeepStream" in name else "", SEEN.time)
 
 
 def test_formats_may_alternate():

@@ -28,7 +28,6 @@ NEIGHBOURS = 9  # the nearest cameras, by which one is judged
 JITTER = 0.1  # of its longer side, by which a detector's box of one picture may vary
 STILL_SHARE = 0.9  # of a frozen camera's boxes
 SOUND_SHARE = 0.5  # of its boxes; at two thirds of the right size, under 0.4 were shared
-PLENTY = 100  # boxes, which say as much as RECENT frames
 FULL_REACH = 0.9, 1.03  # of its image's width and height, by the furthest of its boxes
 WALKING, BUSY_SHARE = 0.4, 0.5  # m/s; and the share of the time with someone doing so in its view
 
@@ -91,8 +90,7 @@ class Diagnosis:
         reach = boxes[:, 2:].max(axis=0) / self._cameras[uid].resolution
         if least < reach.min() and reach.max() < most:
             return True
-        enough = len(recent) == RECENT or len(boxes) >= PLENTY
-        return enough and sum(map(_Shot.shared, recent)) >= SOUND_SHARE * len(boxes)
+        return sum(map(_Shot.shared, recent)) >= SOUND_SHARE * len(boxes)
 
     def cause(self, uid: str) -> Cause | None:
         """A size can be believed of any camera, but "frozen" only of one that disagrees with the

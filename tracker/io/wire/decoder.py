@@ -1,6 +1,6 @@
 """Payloads, however damaged, to Frames or to counted faults."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from floortrack.calibration.camera import Camera, Size
 from floortrack.calibration.scene.model import Scene
@@ -8,6 +8,7 @@ from floortrack.common.timestamps import parse_time
 from floortrack.tracker.classes import BUILT_IN
 from floortrack.tracker.faults import Fault, Faults, Refused, quote
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.wire.deepstream import FullMessage
 from floortrack.tracker.io.wire.descriptions import Framer, limit_boxes
 from floortrack.tracker.io.wire.frames import build_frame
 from floortrack.tracker.io.wire.images import Described, Stream, in_pixels_of
@@ -76,6 +77,10 @@ class Decoder:
 
     def _read(self, message: Message, stream: Stream) -> list[Frame]:
         camera, uid = stream.camera, stream.camera.uid
+        if isinstance(message, FullMessage):
+            part = message.describe()
+            whole = self._joiner.add(uid, _time(part.timestamp), part)
+            return self._finish(whole) if whole else []
         stated = stream.stated_camera(message) if isinstance(message, Described) else camera
         if isinstance(message, CameraMessage):
             time, groups = _time(message.timestamp), message.objects
@@ -85,8 +90,6 @@ class Decoder:
         else:
             found = message.describe(self._size or camera.resolution, self._leave_out)
             times = [_time(description.timestamp) for description in found]
-            if found and found[0].partial:
-                return self._finish(self._joiner.add(uid, times[0], found[0]))
             frames = list(map(self._framers[uid].frame, times, found))
         if stated is not camera:
             frames[0].boxes[:] = in_pixels_of(camera, stated, frames[0].boxes)
@@ -119,6 +122,7 @@ class Decoder:
         )
 
 
+@lru_cache(maxsize=64)  # cameras that are in step repeat it, as do the parts of an image
 def _time(text: str) -> float:
     try:
         return parse_time(text)

@@ -1,7 +1,6 @@
 """DeepStream's JSON payloads: the minimal schema has a frame's objects, the full one just one."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, Self
 
 import msgspec
@@ -74,10 +73,10 @@ def _write_line(row: Row, embedding: list[float] | None) -> str:
 
 def _confidence(given: Any) -> float | None:
     """DeepStream writes -0.1 for a box that its own tracker predicted."""
-    with suppress(TypeError, ValueError, OverflowError):
-        if 0 <= (score := float(given)) <= 1:
-            return score
-    return None
+    try:
+        return score if given is not None and 0 <= (score := float(given)) <= 1 else None
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def _numbers(text: str) -> list[float]:
@@ -126,12 +125,13 @@ class FullMessage(msgspec.Struct, gc=False):
     def id(self, camera: str) -> None:
         self.sensor.id = camera
 
-    def describe(self, size: Size, report: Report) -> list[Description]:
+    def describe(self) -> Description:
+        """Further messages may describe the same image."""
         label, score, found = self._read()
         box = found.bbox
         row = label, score, found.id, box.topleftx, box.toplefty, box.bottomrightx, box.bottomrighty
         embeddings = None if found.embedding is None else [found.embedding]
-        return [Description(self.timestamp, [row], embeddings, False, True, True)]
+        return Description(self.timestamp, [row], embeddings, skips_empty=True)
 
     def strip(self, embeddings: bool) -> None:
         label, score, found = self._read()

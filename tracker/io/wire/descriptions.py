@@ -39,7 +39,6 @@ class Description(msgspec.Struct, gc=False):
     embeddings: list[Any] | None = None  # one for each row
     moving_only: bool = False
     skips_empty: bool = False
-    partial: bool = False  # further messages may describe the same image
 
 
 def sound_items(items: Any, kind: type[Item], report: Report) -> list[Item]:

@@ -50,7 +50,7 @@ def read_delimited(
             given = row.get("track_id").removesuffix(".0")  # as pandas writes them
             track = source_id(given) if given else -1
             values.extend(
-                [row.line, code, number, time, label, _score(row), track, *map(row.number, box)]
+                [row.line, code, number, time, label, _score(row), track, *_box(row, box)]
             )
             clocks.add(clock)
         except InputError as error:
@@ -107,6 +107,15 @@ def _frame(row: Row, optional: bool) -> float:
     if not is_number(text) and (named := numbered_name(text)):
         return named[1]
     return math.nan if optional and not is_number(text) else row.integer("frame")
+
+
+def _box(row: Row, names: tuple[str, ...]) -> list[float]:
+    cells, columns, marks = row.cells, row.table.columns, row.table.marks
+    try:
+        numbers = [to_number(cells[columns[name]], marks) for name in names]
+    except (ValueError, IndexError):
+        numbers = [math.nan]
+    return numbers if math.isfinite(sum(numbers)) else list(map(row.number, names))  # says why
 
 
 def _score(row: Row) -> float:

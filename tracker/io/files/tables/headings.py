@@ -59,7 +59,7 @@ def find_columns(table: Table, given: str | None, category: str) -> tuple[Form, 
             raise InputError(f"--columns has {quote(unknown[0])}: use {known}, or - to skip one")
         table.find_numbers(len(headings), 4)
         table.columns = _choose(table, headings)
-    elif any(table.find_header(_ROLES, box) for box in _FORMS.values()):
+    elif _has_words(table) and any(table.find_header(_ROLES, box) for box in _FORMS.values()):
         table.columns = _choose(table, table.header)
     elif table.find_numbers(5, 4) and not table.header:
         table.columns = _as_motchallenge(table, category)
@@ -85,6 +85,11 @@ def time_unit(table: Table, given: str | None) -> str | None:
     unit = _TIME_UNITS.get(heading_key(headings[table.columns["time"]]))
     bracketed = (table.unit("time") or "").strip().lower()
     return unit if bracketed in ("", "utc", "unix", "epoch") else bracketed
+
+
+def _has_words(table: Table) -> bool:
+    """Searching for a header is slow where there is none."""
+    return any(any(map(str.isalpha, "".join(row.cells))) for row in table.sample)
 
 
 def _choose(table: Table, headings: list[str]) -> dict[str, int]:
