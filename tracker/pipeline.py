@@ -7,11 +7,14 @@ from dataclasses import dataclass, replace
 import msgspec
 
 from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.engine import tracker as engine
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS, Tracker
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder
 from floortrack.tracker.packing import pack, unpack
+from floortrack.tracker.sync import alignment
 from floortrack.tracker.sync.clock import MAX_DELAY_S
 from floortrack.tracker.sync.lulls import Lulls
 from floortrack.tracker.sync.screen import Screen
@@ -181,9 +184,8 @@ class Pipeline:
                 steps += self._track(self._stepper.flush())
                 self._begin_timeline()
             clock = self._screen.clocks[frame.camera]
-            period = (
-                0.0 if clock.resting and clock.rest else clock.period
-            )  # a heartbeat sets no pace
+            # A heartbeat sets no pace.
+            period = 0.0 if clock.resting and clock.rest else clock.period
             if batches := self._stepper.push(frame, period):
                 steps += self._track(batches)
         return steps
@@ -220,7 +222,7 @@ class Pipeline:
     def _update(self, frames: list[Frame], left_out: list[Frame]) -> list[Step]:
         """A batch of late frames improves the tracks, but a timestamp is published only once."""
         tracks = self.tracker.update(frames + left_out)
-        self._now, self._shows_someone = tracks.time, len(tracks) > 0
+        self._now, self._shows_someone = tracks.time, len(tracks.ids) > 0
         stamp, carried_on = round(tracks.time * 1000), self.tracker.carried_on
         if stamp <= self._published_ms or (carried_on and stamp <= self._published_before_ms):
             return []
@@ -238,6 +240,13 @@ class Pipeline:
             frames = _later(frames, shift)
             tracks, self._shift = on_clock(tracks, shift, clock_step), shift
         return Step(frames, tracks, self._timeline)
+
+
+def warm_up() -> None:
+    """Load every kernel from frames to messages, compiling those that are not yet cached."""
+    engine.warm_up()
+    alignment.warm_up()
+    SceneEncoder(Scene("", "", ()))
 
 
 def _later(frames: list[Frame], seconds: float) -> list[Frame]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from floortrack.calibration.ground import Surface
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.offline.run import track_scenes
@@ -152,6 +153,14 @@ def test_a_camera_that_is_out_of_place_is_not_given_an_offset():
     assert not any(offsets(pipeline))
 
 
+def test_a_wrong_clock_is_found_on_an_upper_floor():
+    deck = Surface("deck", "Deck", ((-20, -20, 4), (20, -20, 4), (20, 20, 4), (-20, 20, 4)))
+    raised = [replace(one, position=np.add(one.position, [0, 0, 4])) for one in room(3).cameras]
+    pipeline = Pipeline(replace(room(3), cameras=tuple(raised), surfaces=(deck,)))
+    list(pipeline.run(film((5, 5, 5), stamp=lambda n, t: t - 3 * (n == 1))))
+    assert offsets(pipeline) == pytest.approx([0, -3, 0], abs=0.1)
+
+
 def mishap(rng):
     """One camera's: when each frame arrives, and by how much its clock is ahead."""
     start, length = rng.uniform(3, 12), rng.uniform(0.5, 8)
@@ -170,7 +179,10 @@ def mishap(rng):
     return arrival, lambda t: sum(size for since, size in steps if t > since)
 
 
-@pytest.mark.parametrize("seed", range(30))
+SET_IN_A_BACKLOG = [217, 1000, 1019, 1055, 1147]  # seeds where that once doubled the people
+
+
+@pytest.mark.parametrize("seed", [*range(30), *SET_IN_A_BACKLOG])
 def test_the_mishaps_of_a_minority_change_neither_time_nor_counts(seed):
     rng = random.Random(seed)
     rates = [rng.choice([2, 5, 10]) for _ in range(rng.choice([3, 4, 5, 7]))]
