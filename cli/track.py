@@ -45,6 +45,12 @@ def track(
     keep_paths: common.KeepPaths = None,
     smooth: Annotated[bool, Option("--smooth", help="Refine paths with hindsight.")] = False,
     scene_id: Annotated[str | None, Option(help="Track only this scene of the file.")] = None,
+    whole_site: Annotated[
+        bool, Option("--site", help="Write each site's tracks in place of its scenes'.")
+    ] = False,
+    share_embeddings: Annotated[
+        bool, Option("--share-embeddings", help="Hand IDs over between scenes by appearance too.")
+    ] = False,
     fps: Annotated[float | None, Option(help="Frame rate of tables with frame numbers.")] = None,
     start: Annotated[str, Option(help="Time of a table's frame 1.")] = "1970-01-01T00:00:00Z",
     category: Annotated[str, Option(help="Category of table rows that name none.")] = "person",
@@ -71,9 +77,11 @@ def track(
     from floortrack.common.documents import about
     from floortrack.tracker.engine.settings import Settings
     from floortrack.tracker.io.files.report import Report
+    from floortrack.tracker.io.files.runs import read_ahead
     from floortrack.tracker.io.files.sources import TableOptions, parse_source, read_sources
     from floortrack.tracker.offline.outputs import write_run
     from floortrack.tracker.offline.run import track_scenes
+    from floortrack.tracker.offline.sites import Sites
     from floortrack.tracker.offline.summary import Summary
     from floortrack.tracker.pipeline import Pipeline, Step
 
@@ -83,17 +91,19 @@ def track(
         )
     every = load_scenes(scene)
     scenes = [choose_scene(every, scene_id, scene)] if scene_id else every
-    site = Scene(
+    known = Scene(
         "",
         "",
         cameras=tuple(camera for one in every for camera in one.cameras),
         classes={name: kind for one in every for name, kind in one.classes.items()},
     )
-    sources = [parse_source(argument, site) for argument in detections]
+    sources = [parse_source(argument, known) for argument in detections]
     maps = [one.map_image for one in every if one.map_image]
     _check_outputs(output, events, [scene, *maps, *(source.path for source in sources)], overwrite)
     if events and not any(one.regions or one.tripwires for one in scenes):
         raise InputError(f"{scene} has no regions or tripwires, so --events has nothing to write")
+    if whole_site and not any(one.site for one in scenes):
+        raise InputError(f"--site needs scenes with a site: give those in {scene} the same one")
     if fps is not None and not 0.01 <= fps <= 1000:
         raise InputError(f"--fps is {fps}: give a frame rate from 0.01 to 1000")
     if keep_paths is not None and not (data and 0 <= keep_paths <= 3650):
@@ -102,6 +112,7 @@ def track(
         fps, common.start_time(start), category, classes, columns, time_unit, image_size(resolution)
     )
     report, summary = Report(), Summary(scenes)
+    sites = Sites(scenes, settings, whole_site, share_embeddings)
 
     common.announce_compiling()
     with ExitStack() as stack:
@@ -118,13 +129,15 @@ def track(
                 fillers[pipeline.scene].recorder.hear(pipeline, step)
 
         advance = stack.enter_context(_progress([source.size for source in sources], output))
-        frames = read_sources(sources, site, options, report.faults, advance, strict=True)
+        frames = read_sources(sources, known, options, report.faults, advance, strict=True)
         frames = report.count(frames)
-        steps = track_scenes(scenes, frames, settings, report.faults, smooth, observe)
+        steps = track_scenes(scenes, frames, settings, report.faults, smooth, observe, sites)
         live = any(source.size is None for source in sources)
+        if not live and not fillers:  # a filler hears each step as it is made
+            steps = read_ahead(steps, lambda step: len(step[1].matches))
         gc.freeze()  # or each full collection walks through everything that Numba has loaded
         stack.callback(gc.unfreeze)
-        write_run(scenes, summary.count(steps), output, events, settings, live, fillers)
+        write_run(scenes, summary.count(steps), output, events, settings, live, fillers, sites)
     totals = summary.totals(report.frames, report.boxes)
     stored = [filler.summary() for filler in fillers.values()]
     print(totals, *stored, *report.summary(), *summary.remarks(), sep="\n", file=sys.stderr)

@@ -42,10 +42,27 @@ def read_scenes(document: Document, options: Options) -> list[Scene]:
         if options.units:
             entry.setdefault("units", options.units)
         _find_map(entry, document.path.parent)
-    scenes = parse_site(deepcopy(document.data), document.path.name, document.path.parent)
+    scenes = parse_site(
+        _nested(deepcopy(scene_entries(document.data))), document.path.name, document.path.parent
+    )
     mapped = {scene.name for scene in scenes if scene.map_image}
     document.data = [_unused(entry, mapped) for entry in entries]
     return scenes
+
+
+def _nested(entries: list[Any]) -> list[Any]:
+    """The Manager lists each child by itself too. It belongs under its parent, which places it."""
+    loose = {str(entry.get("uid")): entry for entry in entries if isinstance(entry, dict)}
+    stated = {str(c.get("uid")) for entry in loose.values() for c in _listed(entry, "children")}
+    adopted, parents = set(), [entry for uid, entry in loose.items() if uid not in stated]
+    for parent in parents:
+        for child in _listed(parent, "children"):
+            uid = str(child.get("uid"))
+            if child.get("uid") and uid in loose.keys() - adopted and child.get("transform"):
+                adopted.add(uid)
+                child.update(loose[uid] | {"transform": child["transform"]})
+            parents.append(child)
+    return [e for e in entries if not (isinstance(e, dict) and str(e.get("uid")) in adopted)]
 
 
 def _find_map(entry: dict[str, Any], folder: Path) -> None:

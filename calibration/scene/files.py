@@ -1,15 +1,16 @@
 """Scene files: SceneScape's format with optional additions, as JSON or YAML."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene import camera_entry
-from floortrack.calibration.scene.children import children, parse_family, placement
+from floortrack.calibration.scene.children import children, joins, parse_family, placement
 from floortrack.calibration.scene.entries import label
 from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.scene.placement import Placement
 from floortrack.calibration.scene.scene_entry import (
     MAP_SUFFIXES,
     is_legacy,
@@ -47,8 +48,7 @@ def parse_site(data: Any, source: str, folder: Path | None = None) -> list[Scene
         listed = _listed(data)
         for index, entry in enumerate(scene_entries(data)):
             with about(label("scene", entry, index)):
-                scene, apart = parse_family(entry, folder, listed)
-            scenes += [scene, *apart] if scene else apart
+                scenes += parse_family(entry, folder, listed)
         if not scenes:
             raise InputError("none of its scenes has a camera: add at least one")
         refuse_repeats("scene", [scene.uid for scene in scenes])
@@ -134,21 +134,31 @@ def unseen_map(data: Any, scene: Scene) -> str:
 
 
 def _all_entries(data: Any) -> list[dict[str, Any]]:
+    return [entry for entry, _ in _placed_entries(data)]
+
+
+def _placed_entries(data: Any) -> Iterator[tuple[dict[str, Any], Placement]]:
+    """Each scene's and child scene's, and where its own frame lies in the one that is tracked."""
+
+    def family(entry: dict[str, Any], place: Placement) -> Iterator[tuple[dict, Placement]]:
+        yield entry, place
+        for child in children(entry, listed):
+            inner = placement(child)
+            yield from family(child, inner.then(place) if inner else Placement())
+
     listed = _listed(data)
-    return [one for entry in scene_entries(data) for one in _with_descendants(entry, listed)]
+    for entry in scene_entries(data):
+        yield from family(entry, Placement())
 
 
 def _place_of(data: Any, scene_uid: str, camera: Camera) -> tuple[dict[str, Any], Camera]:
-    top = entry_of(data, scene_uid)
+    top, place = next(pair for pair in _placed_entries(data) if _uid(pair[0]) == scene_uid)
+    camera = place.inverse().camera(camera)
     return _owner(top, camera, _listed(data)) or (top, camera)
 
 
 def _uid(entry: dict[str, Any]) -> str:
     return str(entry.get("uid") or entry.get("uuid") or uid_from(str(entry.get("name") or "scene")))
-
-
-def _with_descendants(entry: dict[str, Any], listed: set[str]) -> list[dict[str, Any]]:
-    return [entry, *(one for c in children(entry, listed) for one in _with_descendants(c, listed))]
 
 
 def _owner(
@@ -159,7 +169,11 @@ def _owner(
         return scene, camera
     for child in children(scene, listed):
         place = placement(child)
-        if found := place and _owner(child, place.inverse().camera(camera), listed):
+        if (
+            place
+            and joins(child, place)
+            and (found := _owner(child, place.inverse().camera(camera), listed))
+        ):
             return found
     return None
 

@@ -13,6 +13,7 @@ from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.io.files.track_tables import ParquetFile, Steps, csv_rows, file_columns
 from floortrack.tracker.io.geojson import Feature, Paths
 from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
+from floortrack.tracker.offline.sites import Sites
 from floortrack.tracker.tracks import Tracks
 
 if TYPE_CHECKING:
@@ -32,10 +33,11 @@ def write_run(
     settings: Settings,
     live: bool,
     fillers: "Mapping[Scene, Filler] | None" = None,
+    sites: Sites | None = None,
 ) -> None:
     """`settings` are those of the tracker. In a `live` run, each line can be read at once.
 
-    `fillers` are given the history.
+    `fillers` are given the history. The tracks of `sites` are written in place of their scenes'.
     """
     suffix = output.suffix.lower()
     placed = any(scene.georeference for scene in scenes)
@@ -44,6 +46,8 @@ def write_run(
         writers = stack.enter_context(line_writers(paths, live))  # type: ignore[arg-type]
         if events or fillers:
             run = _with_zones(scenes, run, writers[0] if events else None, fillers or {}, settings)
+        if sites:
+            scenes, run = sites.outputs(scenes), sites.merged(run)
         if suffix == ".parquet":
             draft = stack.enter_context(drafted(output))
             with closing(ParquetFile(draft, file_columns([], placed))) as file:

@@ -1,7 +1,7 @@
 """How sharply each scene sees each place, as learned from the site's objects there.
 
 A scene with few cameras, or far ones, has ghosts that a single scene with all the cameras would
-have denied. The site denies them too: if a scene that sees the place far better shows nobody.
+have denied. The site denies them too, where a scene that sees far better shows nobody.
 """
 
 import math
@@ -19,34 +19,41 @@ SLOTS = 1 << 16
 
 
 @routine
-def _key(row: Floats, scene: int, params: Record) -> int:
-    key = scene ^ int(row[FAMILY])
-    for axis in (X, Y, Z):
-        cell = math.floor(row[axis] / params.cell + 0.5)
-        key = (key ^ (key >> 29) ^ cell) * 0x2545F4914F6CDD1D
-    return key >> 20
+def _mixed(key: int, more: int) -> int:
+    return (key ^ (key >> 29) ^ more) * 0x2545F4914F6CDD1D
 
 
 @routine
-def is_denied(cells: Table, row: Floats, own: int, scenes: Ints, params: Record) -> bool:
-    """Whether some other scene would have shown this track, which only its `own` does."""
-    odds = row[CONFIDENCE] / (1 - row[CONFIDENCE] + 1e-9)
-    least = params.denial * odds**params.denial_power / (row[XX] + row[YY])
-    for scene in scenes:
-        key = _key(row, scene, params)
-        if scene != own and cells[key % SLOTS].key == key and cells[key % SLOTS].precision > least:
-            return True
-    return False
+def _place(row: Floats, params: Record) -> int:
+    key = _mixed(int(row[FAMILY]), math.floor(row[Z] / params.cell_height + 0.5))
+    return _mixed(_mixed(key, math.floor(row[X] / params.cell)), math.floor(row[Y] / params.cell))
 
 
 @routine
-def learn(cells: Table, row: Floats, scene: int, precision: float, dt: float, params: Record) -> None:
-    """That a scene shows an object of the site so precisely, or with 0 not at all."""
-    key = _key(row, scene, params)
-    cell = cells[key % SLOTS]
-    if cell.key != key and precision > 0:
-        cell.key, cell.precision, cell.seconds = key, 0.0, params.cell_prior_s
-    if cell.key == key:
-        weight = dt / (1 + (row[XX] + row[YY]) / params.sharp**2)  # a vague one may be a ghost
-        cell.seconds = min(cell.seconds + weight, params.cell_memory_s)
-        cell.precision += weight / cell.seconds * (precision - cell.precision)
+def is_ghost(cells: Table, row: Floats, seen: Floats, scenes: Ints, params: Record) -> bool:
+    """Whether one scene alone shows an object, and another would have.
+
+    `scenes` are checksums of their uids, and `seen` has the precision of each one's track, or 0.
+    """
+    odds, place = row[CONFIDENCE] / (1 - row[CONFIDENCE] + 1e-9), _place(row, params)
+    least, witnesses, denied = odds**params.denial / (row[XX] + row[YY]), 0, False
+    for k, scene in enumerate(scenes):
+        key = _mixed(place, scene) >> 20
+        witnesses += seen[k] > 0
+        if not seen[k] and cells[key % SLOTS].key == key:
+            denied |= cells[key % SLOTS].precision > least
+    return denied and witnesses == 1
+
+
+@routine
+def learn(cells: Table, row: Floats, seen: Floats, scenes: Ints, dt: float, params: Record) -> None:
+    """From an object of the site. A vague one teaches slowly, as it may be a ghost."""
+    place, weight = _place(row, params), dt / (1 + (row[XX] + row[YY]) / params.sharp**2)
+    for k, scene in enumerate(scenes):
+        key = _mixed(place, scene) >> 20
+        cell = cells[key % SLOTS]
+        if cell.key != key and seen[k]:
+            cell.key, cell.precision, cell.seconds = key, 0.0, params.cell_prior_s
+        if cell.key == key:
+            cell.seconds = min(cell.seconds + weight, params.cell_memory_s)
+            cell.precision += weight / cell.seconds * (seen[k] - cell.precision)

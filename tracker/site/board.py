@@ -3,21 +3,21 @@
 import math
 from collections import deque
 from dataclasses import dataclass
-from itertools import takewhile
+from functools import cached_property
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 import numpy as np
 
 from floortrack.common.arrays import Floats
 from floortrack.tracker.engine.output.looks import Looks
 from floortrack.tracker.site import columns as c
-from floortrack.tracker.site.digest import Digest, bounds_of
+from floortrack.tracker.site.digest import Bounds, Digest, bounds_of
 from floortrack.tracker.site.parameters import PARAMETERS
 
 HISTORY_S, MOST_DIGESTS = 5.0, 300  # of a scene, for neighbours that are behind it
 MOST_GONE = 20_000  # IDs that a scene has led, and no longer shows
 LONGEST_PERIOD_S = 1.0
-
-_NO_ROWS = np.empty((0, c.COLUMNS))
 
 
 def next_period(period: float, elapsed: float) -> float:
@@ -31,11 +31,15 @@ class Claim:
 
     rank: int
     scene: str
-    until: float = math.inf  # when that scene last showed it
+    until: float = math.inf  # when that scene last showed it, if it no longer does
 
-    def outlasts(self, time: float) -> bool:
-        """Whether the ID was in use well after a time."""
-        return self.until > time + PARAMETERS.late_s
+
+class Leavers(NamedTuple):
+    """Those who have just left a scene, and may be on their way to another."""
+
+    ids: list[str]
+    table: Floats  # their last rows
+    bounds: Bounds
 
 
 class Lane:
@@ -45,10 +49,14 @@ class Lane:
         self.digests: deque[Digest] = deque(maxlen=MOST_DIGESTS)
         self.period = 0.0
         self.leads: dict[str, int] = {}  # the ranks of its claims, in the newest digest
-        self.left: dict[str, Floats] = {}  # the last (1, COLUMNS) of those who may be on their way
-        self.left_table, self.left_bounds = _NO_ROWS, bounds_of(_NO_ROWS)
-        self.gone: dict[str, float] = {}  # when it last showed them; both are oldest first
         self.looks: Looks = {}
+        self._gone: dict[str, float] = {}  # when it last showed those whose claims it still has
+        self._left: dict[str, Floats] = {}  # the last rows of the latest; both are oldest first
+
+    @cached_property
+    def leavers(self) -> Leavers:
+        table = np.array(list(self._left.values())).reshape(-1, c.COLUMNS)
+        return Leavers(list(self._left), table, bounds_of(table))
 
     def at(self, time: float) -> Digest | None:
         """The digest that is nearest to a time, unless that is too far off to say anything."""
@@ -60,10 +68,6 @@ class Lane:
                 break
         return nearest
 
-    def list_left(self) -> None:
-        self.left_table = np.concatenate([_NO_ROWS, *self.left.values()])
-        self.left_bounds = bounds_of(self.left_table)
-
     def add(self, digest: Digest) -> None:
         digests = self.digests
         if digests and digest.time <= digests[-1].time:  # a new timeline, or its clock was set
@@ -73,7 +77,32 @@ class Lane:
         digests.append(digest)
         while digests[0].time < digest.time - HISTORY_S:
             digests.popleft()
-        self.looks |= digest.looks
+        if digest.looks:
+            kept = self.looks.keys() & (digest.rows.keys() | self._left.keys())
+            self.looks = {uid: self.looks[uid] for uid in kept} | digest.looks
+
+    def lose(self, uid: str, last: Digest) -> None:
+        self._gone[uid], self._left[uid] = last.time, last.table[last.rows[uid]].copy()
+        vars(self).pop("leavers", None)
+
+    def drop(self, uid: str) -> None:
+        self._gone.pop(uid, None)
+        self._close(uid)
+
+    def expire(self, now: float, memory_s: float) -> list[str]:
+        """Returns the IDs that are forgotten."""
+        gone, longest = self._gone, PARAMETERS.gap_s + PARAMETERS.open_s
+        for uid in list(takewhile(lambda uid: abs(now - gone[uid]) > longest, self._left)):
+            self._close(uid)
+        old = list(takewhile(lambda uid: abs(now - gone[uid]) > memory_s, gone))
+        old = list(islice(gone, max(len(old), len(gone) - MOST_GONE)))
+        for uid in old:
+            self.drop(uid)
+        return old
+
+    def _close(self, uid: str) -> None:
+        if self._left.pop(uid, None) is not None:
+            vars(self).pop("leavers", None)
 
 
 class Board:
@@ -86,17 +115,17 @@ class Board:
 
     def post(self, digest: Digest) -> None:
         lane = self.lanes.get(digest.scene) or self.lanes.setdefault(digest.scene, Lane())
-        last = lane.digests[-1] if lane.digests else None
-        lane.add(digest)
-        ranks = digest.table[:, c.RANK]
-        if not (last and digest.ids == last.ids and np.array_equal(ranks, last.table[:, c.RANK])):
-            leads = {uid: int(r) for uid, r in zip(digest.ids, ranks.tolist(), strict=True) if r}
+        last, ranks = lane.digests[-1] if lane.digests else None, digest.ranks
+        if not (last and digest.ids == last.ids and ranks == last.ranks):
+            leads = {uid: rank for uid, rank in zip(digest.ids, ranks, strict=True) if rank}
             if last:
                 self._release(lane, last, [uid for uid in lane.leads if uid not in leads])
             for uid in [uid for uid, rank in leads.items() if lane.leads.get(uid) != rank]:
                 self._claim(uid, Claim(leads[uid], digest.scene))
             lane.leads = leads
-            self._forget(lane, digest)
+            for uid in lane.expire(digest.time, self.memory_s):
+                del self.claims[uid]
+        lane.add(digest)
 
     def remove(self, scene: str) -> None:
         """With all that it has claimed."""
@@ -106,29 +135,24 @@ class Board:
     def next_rank(self, uid: str) -> int:
         return self.claims[uid].rank + 1 if uid in self.claims else 1
 
+    def newest(self, scene: str) -> float:
+        return self.lanes[scene].digests[-1].time
+
+    def used_after(self, uid: str, time: float) -> bool:
+        """Whether some scene is known to have shown an ID well after a time."""
+        claim = self.claims.get(uid)
+        last = min(claim.until, self.newest(claim.scene)) if claim else -math.inf
+        return last > time + PARAMETERS.late_s
+
     def _claim(self, uid: str, new: Claim) -> None:
         if old := self.claims.get(uid):
             if (new.rank, new.scene) < (old.rank, old.scene) and old.until == math.inf:
                 return
-            if self.lanes[old.scene].left.pop(uid, None) is not None:
-                self.lanes[old.scene].list_left()
-            self.lanes[old.scene].gone.pop(uid, None)
+            self.lanes[old.scene].drop(uid)
         self.claims[uid] = new
 
     def _release(self, lane: Lane, last: Digest, uids: list[str]) -> None:
         for uid in uids:
             if (claim := self.claims.get(uid)) and claim.scene == last.scene:
-                claim.until = lane.gone[uid] = last.time
-                lane.left[uid] = last.table[None, last.rows[uid]].copy()
-
-    def _forget(self, lane: Lane, digest: Digest) -> None:
-        left, gone, now = lane.left, lane.gone, digest.time
-        longest = PARAMETERS.gap_s + PARAMETERS.open_s
-        for uid in list(takewhile(lambda uid: abs(now - gone[uid]) > longest, left)):
-            del left[uid]
-        while gone and (len(gone) > MOST_GONE or abs(now - next(iter(gone.values()))) > self.memory_s):
-            del gone[uid := next(iter(gone))], self.claims[uid]
-            left.pop(uid, None)
-        lane.list_left()
-        if lane.looks:
-            lane.looks = {u: look for u, look in lane.looks.items() if u in digest.rows or u in left}
+                claim.until = last.time
+                lane.lose(uid, last)

@@ -17,6 +17,8 @@ from floortrack.tracker.site import columns as c
 from floortrack.tracker.site.parameters import PARAMETERS
 from floortrack.tracker.tracks import Tracks
 
+Bounds = list[float]  # the least x and y, and the greatest
+
 
 @dataclass(eq=False)
 class Digest:
@@ -29,29 +31,57 @@ class Digest:
     categories: list[str]
     cameras: list[tuple[str, ...]]
     metadata: list[dict[str, Any] | None]
-    looks: Looks = field(default_factory=dict)  # those that have changed, if they may be shared
+    looks: Looks = field(default_factory=dict)  # now and then, if they may be shared
 
     @cached_property
     def tags(self) -> Ints:
         return tags_of(self.ids)
 
     @cached_property
+    def ranks(self) -> list[int]:
+        return self.table[:, c.RANK].astype(np.int64).tolist()
+
+    @cached_property
     def rows(self) -> dict[str, int]:
         return {uid: row for row, uid in enumerate(self.ids)}
 
     @cached_property
-    def bounds(self) -> list[float]:
-        """The least x and y of its tracks, and the greatest."""
+    def bounds(self) -> Bounds:
         return bounds_of(self.table)
 
 
-def bounds_of(table: Floats) -> list[float]:
+def tracks_of(
+    time: float,
+    table: Floats,
+    ids: list[str],
+    categories: list[str],
+    cameras: list[tuple[str, ...]],
+    metadata: list[dict[str, Any] | None],
+) -> Tracks:
+    return Tracks(
+        time=time,
+        ids=ids,
+        categories=categories,
+        positions=table[:, c.X : c.VX],
+        velocities=table[:, c.VX : c.LENGTH],
+        sizes=table[:, c.LENGTH : c.HEADING],
+        headings=table[:, c.HEADING],
+        confidences=table[:, c.CONFIDENCE],
+        covariances=table[:, c.XX : c.FIRST_SEEN].reshape(-1, 2, 2),
+        cameras=cameras,
+        first_seen=table[:, c.FIRST_SEEN],
+        unseen_for=table[:, c.UNSEEN],
+        metadata=metadata,
+        matches=np.empty(0, np.int64),
+    )
+
+
+def bounds_of(table: Floats) -> Bounds:
     xs, ys = table[:, c.X].tolist(), table[:, c.Y].tolist()
     return [min(xs), min(ys), max(xs), max(ys)] if xs else [math.inf] * 2 + [-math.inf] * 2
 
 
-def are_near(first: list[float], second: list[float]) -> bool:
-    """Of two bounds."""
+def are_near(first: Bounds, second: Bounds) -> bool:
     x0, y0, x1, y1 = first
     left, bottom, right, top = second
     return max(x0 - right, y0 - top, left - x1, bottom - y1) < PARAMETERS.widest

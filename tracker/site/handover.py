@@ -58,7 +58,9 @@ class Handover:
         if changed:
             worn = badges.shown.values()
             self._ids = [badge.id for badge in worn]
-            self._worn = np.array([(b.first_seen, b.rank, b.standing) for b in worn]).reshape(-1, 3).T
+            self._worn = (
+                np.array([(b.first_seen, b.rank, b.standing) for b in worn]).reshape(-1, 3).T
+            )
         table[:, c.FIRST_SEEN], table[:, c.RANK], table[:, c.STANDING] = self._worn
         looks = {badges.id_of(key): look for key, look in looks.items()}
         described = tracks.categories, tracks.cameras, tracks.metadata
@@ -71,7 +73,7 @@ class Handover:
         badges = {}
         for key, badge in self._badges.hidden.items():
             badges[key] = copy = msgspec.structs.replace(badge)
-            if (claim := self._board.claims.get(badge.id)) and claim.outlasts(badge.hidden):
+            if self._board.used_after(badge.id, badge.hidden):
                 copy.renew(key, badge.hidden)
         for key, badge in self._badges.shown.items():
             badges[key] = msgspec.structs.replace(badge, hidden=self._time)
@@ -109,7 +111,9 @@ class Handover:
         before = [badge.id for badge in badges]
         verdicts = self._verdicts(table, before)
         bridges = self._bridges(table, verdicts)
-        Round(self._uid, self._time, self._keys, badges, appeared, verdicts, bridges, self._board).decide()
+        Round(
+            self._uid, self._time, self._keys, badges, appeared, verdicts, bridges, self._board
+        ).decide()
         pairs = enumerate(zip(before, badges, strict=True))
         return tuple((old, b.id) for row, (old, b) in pairs if old != b.id and row not in appeared)
 
@@ -121,7 +125,9 @@ class Handover:
                 continue
             if are_near(bounds, theirs.bounds):
                 neighbour = neighbours[uid] = self._neighbours.get(uid) or Neighbour()
-                verdicts[uid] = neighbour.judge(now, self._keys, tags, self._at(theirs.time), theirs)
+                verdicts[uid] = neighbour.judge(
+                    now, self._keys, tags, self._at(theirs.time), theirs
+                )
             else:
                 verdicts[uid] = Verdict(theirs, nobody, nobody, [], no_odds)
         self._neighbours = neighbours
@@ -136,8 +142,10 @@ class Handover:
         bounds, rivals = bounds_of(table[list(new)]), np.zeros(len(table))
         for uid in self._neighbours:
             rivals = np.maximum(rivals, verdicts[uid].odds)
-        lanes = [lane for lane in self._board.lanes.values() if are_near(bounds, lane.left_bounds)]
-        return bridge(new, table, rivals, lanes, self._appearance)
+        lanes = [
+            lane for lane in self._board.lanes.values() if are_near(bounds, lane.leavers.bounds)
+        ]
+        return bridge(new, table, rivals, lanes, self._appearance) if lanes else []
 
     def _at(self, time: float) -> Floats:
         """The present tracks' rows as they were nearest to a time, for those that were there."""

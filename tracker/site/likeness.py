@@ -7,7 +7,23 @@ import numpy as np
 from floortrack.common.arrays import Floats, Ints, Record, Table
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import near_pairs
-from floortrack.tracker.site.columns import AGE, AGILITY, FAMILY, HEIGHT, LENGTH, SPEED, TIME, VX, VY, XX, XY, YY, X, Y, Z
+from floortrack.tracker.site.columns import (
+    AGE,
+    AGILITY,
+    FAMILY,
+    HEIGHT,
+    LENGTH,
+    SPEED,
+    TIME,
+    VX,
+    VY,
+    XX,
+    XY,
+    YY,
+    X,
+    Y,
+    Z,
+)
 
 NEVER = -1e3  # log odds
 STEEPEST = 0.7  # rise over run, as of stairs
@@ -76,7 +92,9 @@ def circles(table: Floats, time: float, params: Record) -> Floats:
     found = np.empty((len(table), 3), np.float64)
     for i in range(len(table)):
         row, dt = table[i], time - table[i, TIME]
-        variance = max(row[XX], row[YY]) + params.misalignment**2 + (params.size_share * row[LENGTH]) ** 2
+        variance = (
+            max(row[XX], row[YY]) + params.misalignment**2 + (params.size_share * row[LENGTH]) ** 2
+        )
         radius = math.sqrt(params.gate * variance) + abs(dt) * row[SPEED]
         found[i, 0], found[i, 1] = row[X] + dt * row[VX], row[Y] + dt * row[VY]
         found[i, 2] = min(radius, params.widest)
@@ -84,7 +102,9 @@ def circles(table: Floats, time: float, params: Record) -> Floats:
 
 
 @kernel
-def compare(ours: Floats, theirs: Floats, time: float, record: Table) -> tuple[Ints, Ints, Ints, Floats]:
+def compare(
+    ours: Floats, theirs: Floats, time: float, record: Table
+) -> tuple[Ints, Ints, Ints, Floats]:
     """The pairs of rows that are near each other at a time.
 
     Returns where each of our rows' pairs start, and the pairs' rows, columns and `likelihood`.

@@ -46,7 +46,9 @@ class Neighbour:
     def forget(self, keys: set[str]) -> None:
         self._keys = without(keys, self._keys)
 
-    def judge(self, now: float, keys: list[str], tags: Ints, table: Floats, theirs: Digest) -> Verdict:
+    def judge(
+        self, now: float, keys: list[str], tags: Ints, table: Floats, theirs: Digest
+    ) -> Verdict:
         """Our tracks' keys, the tags of their IDs, and their rows of about the neighbour's time."""
         starts, rows, columns, fits = compare(table, theirs.table, theirs.time, RECORD)
         fits += math.log(PARAMETERS.overlap_area)

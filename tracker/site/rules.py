@@ -47,7 +47,8 @@ class Round:
             if (verdict and verdict.agrees[row]) or (row, badge.id) in bridged:
                 continue
             # One who comes back has to prove it, if the ID has been in use meanwhile.
-            if (back and claim.outlasts(badge.hidden)) or (verdict and badge.id in verdict.theirs.rows):
+            used = back and self.board.used_after(badge.id, badge.hidden)
+            if used or (verdict and badge.id in verdict.theirs.rows):
                 strays.add(row)
         return strays
 
@@ -68,7 +69,11 @@ class Round:
         for offer in offers:
             badge, free = self.badges[offer.row], offer.id not in worn and offer.row not in taken
             if free and (offer.row in strays or _prevails(offer, badge)):
-                badge.id, badge.first_seen, badge.standing = offer.id, offer.first_seen, offer.standing
+                badge.id, badge.first_seen, badge.standing = (
+                    offer.id,
+                    offer.first_seen,
+                    offer.standing,
+                )
                 badge.rank, badge.taken = 0, self.now
                 if offer.first_seen < self.now - PARAMETERS.open_s:
                     badge.appeared = -math.inf
@@ -88,7 +93,7 @@ class Round:
         if verdict := self.verdicts.get(claim.scene):
             return verdict.sharper[row]
         # It is down or late. If it is we who are late, we have no say.
-        return self.board.lanes[claim.scene].digests[-1].time < self.now
+        return self.board.newest(claim.scene) < self.now
 
 
 def _prevails(offer: Offer, badge: Badge) -> bool:

@@ -4,12 +4,9 @@ import math
 from collections import deque
 from collections.abc import Iterable
 
-import numpy as np
-
-from floortrack.tracker.site.acuity import CELL, SLOTS
 from floortrack.tracker.site.board import MOST_DIGESTS, next_period
 from floortrack.tracker.site.digest import Digest
-from floortrack.tracker.site.merging import merge
+from floortrack.tracker.site.merging import Merger
 from floortrack.tracker.site.parameters import PARAMETERS
 from floortrack.tracker.tracks import Tracks
 
@@ -53,7 +50,7 @@ class View:
     def __init__(self, scenes: Iterable[str], patience: float) -> None:
         self._queues = {uid: _Queue() for uid in sorted(scenes)}
         self._patience, self._now = patience, -math.inf
-        self._cells = np.zeros(SLOTS, CELL)
+        self._merger = Merger()
 
     def add(self, digest: Digest) -> list[Tracks]:
         """The steps that this completes: most often none or one."""
@@ -69,8 +66,12 @@ class View:
                 return steps + self._steps(-math.inf)
         return self._steps(digest.time - max(self._patience, 1.5 * queue.period))
 
+    def hurry(self) -> list[Tracks]:
+        """Stop waiting, but take no notice of a scene that is on another clock."""
+        return self._steps(self._now + ASTRAY_S) if self._now > -math.inf else self.flush()
+
     def flush(self) -> list[Tracks]:
-        """Stop waiting."""
+        """The last steps, at the end of the input."""
         return self._steps(math.inf)
 
     def remove(self, scene: str) -> None:
@@ -99,12 +100,12 @@ class View:
                 queue.run = 0.0
             digests = [queue.last for queue in queues if queue.last and queue.counts_at(time)]
             self._now = max(d.time for d in digests if d.time <= time + period / 2)
-            steps.append(merge(digests, self._cells, self._now, period))
+            steps.append(self._merger.merge(digests, self._now, period))
 
     def _awaits(self, time: float) -> bool:
         """Whether some scene has yet to tell of a step that it will have had by then."""
-        for queue in self._queues.values():
-            if not queue.pending and queue.time + queue.period <= time:
-                if queue.counts_at(self._now) if queue.last else self._now == -math.inf:
-                    return True
-        return False
+        return any(
+            queue.counts_at(self._now) if queue.last else self._now == -math.inf
+            for queue in self._queues.values()
+            if not queue.pending and queue.time + queue.period <= time
+        )
