@@ -10,6 +10,7 @@ import numpy as np
 from floortrack.common.arrays import Floats
 from floortrack.common.compiled import compiled
 
+Ray = tuple[float, float, float]
 LENS = np.dtype(
     [
         ("fisheye", "?"),
@@ -56,22 +57,46 @@ def _distort(lens: np.void, x: float, y: float) -> tuple[float, float]:
 
 
 @compiled
+def _slopes(lens: np.void, x: float, y: float) -> tuple[float, float, float, float]:
+    """The Jacobian of `_distort`, row by row."""
+    k, r2 = lens["k"], x * x + y * y
+    if lens["fisheye"]:
+        gain = 1 + r2 * (k[0] + r2 * (k[1] + r2 * (k[2] + r2 * k[3])))
+        rate = 2 * (k[0] + r2 * (2 * k[1] + r2 * (3 * k[2] + r2 * 4 * k[3])))
+        return gain + rate * x * x, rate * x * y, rate * x * y, gain + rate * y * y
+    under = 1 / (1 + r2 * (k[5] + r2 * (k[6] + r2 * k[7])))
+    gain = (1 + r2 * (k[0] + r2 * (k[1] + r2 * k[4]))) * under
+    rate = k[0] + r2 * (2 * k[1] + r2 * 3 * k[4]) - gain * (k[5] + r2 * (2 * k[6] + r2 * 3 * k[7]))
+    across = 2 * (rate * under * x + k[3] + k[8] + 2 * r2 * k[9])
+    down = 2 * (rate * under * y + k[2] + k[10] + 2 * r2 * k[11])
+    return (
+        gain + across * x + 2 * k[2] * y + 4 * k[3] * x,
+        across * y + 2 * k[2] * x,
+        down * x + 2 * k[3] * y,
+        gain + down * y + 2 * k[3] * x + 4 * k[2] * y,
+    )
+
+
+@compiled
+def _undo(lens: np.void, x: float, y: float, dx: float, dy: float) -> tuple[float, float]:
+    """The point near x, y whose distorted image lies dx, dy from theirs."""
+    a, b, c, d = _slopes(lens, x, y)
+    scale = 1 / (a * d - b * c)
+    return x + scale * (d * dx - b * dy), y + scale * (a * dy - c * dx)
+
+
+@compiled
 def _undistort(lens: np.void, xd: float, yd: float) -> tuple[float, float]:
     """Invert `_distort` by Newton's method, never leaving the lens's reach."""
-    x, y, nudge = xd, yd, 1e-7
+    x, y, reach = xd, yd, 0.999 * lens["reach"]
     for _ in range(20):
-        excess = math.sqrt(x * x + y * y) / (0.999 * lens["reach"])
-        if excess > 1:
+        if x * x + y * y > reach * reach:
+            excess = math.sqrt(x * x + y * y) / reach
             x, y = x / excess, y / excess
         fx, fy = _distort(lens, x, y)
-        ex, ey = xd - fx, yd - fy
-        if abs(ex) + abs(ey) < 1e-9:
+        x, y = _undo(lens, x, y, xd - fx, yd - fy)
+        if abs(xd - fx) + abs(yd - fy) < 1e-6:  # and that last step has squared the error
             return x, y
-        a, c = _distort(lens, x + nudge, y)
-        b, d = _distort(lens, x, y + nudge)
-        a, b, c, d = a - fx, b - fx, c - fy, d - fy
-        scale = nudge / (a * d - b * c)
-        x, y = x + scale * (d * ex - b * ey), y + scale * (a * ey - c * ex)
     return math.nan, math.nan
 
 
@@ -112,16 +137,34 @@ def to_pixel(lens: np.void, x: float, y: float, z: float) -> tuple[float, float]
 
 
 @compiled
-def to_ray(lens: np.void, u: float, v: float) -> tuple[float, float, float]:
-    """The ray of a pixel, not of unit length; NaN where no ray lands on it."""
-    x, y = _transform(lens["from_pixels"], u, v)
-    if lens["distorted"]:
-        x, y = _undistort(lens, x, y)
+def _ray_through(lens: np.void, x: float, y: float) -> Ray:
+    """Of a point on the undistorted plane."""
     if lens["fisheye"]:
         angle = max(math.sqrt(x * x + y * y), 1e-12)
         scale = math.sin(angle) / angle
         return x * scale, y * scale, math.cos(angle)
     return x, y, 1.0
+
+
+@compiled
+def to_ray(lens: np.void, u: float, v: float) -> Ray:
+    """The ray of a pixel, not of unit length; NaN where no ray lands on it."""
+    x, y = _transform(lens["from_pixels"], u, v)
+    if lens["distorted"]:
+        x, y = _undistort(lens, x, y)
+    return _ray_through(lens, x, y)
+
+
+@compiled
+def to_close_rays(lens: np.void, u: float, v: float, du: float, dv: float) -> tuple[Ray, Ray]:
+    """Those of a pixel and of its neighbour du, dv away, for little more than the cost of one."""
+    x, y = _transform(lens["from_pixels"], u, v)
+    next_x, next_y = _transform(lens["from_pixels"], u + du, v + dv)
+    if lens["distorted"]:
+        dx, dy = next_x - x, next_y - y
+        x, y = _undistort(lens, x, y)
+        next_x, next_y = _undo(lens, x, y, dx, dy)
+    return _ray_through(lens, x, y), _ray_through(lens, next_x, next_y)
 
 
 @compiled

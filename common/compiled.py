@@ -11,12 +11,17 @@ from typing import Any, TypeVar
 from numba import njit
 
 from floortrack.common.kernel_cache import open_cache
+from floortrack.common.routines import RoutineCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _njit: Any = njit  # its stubs lack the private options
 _IMPORT = re.compile(r"^from (floortrack[\w.]*) import (\w*)", re.MULTILINE)
-_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INTERNAL = {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": RoutineCompiler,
+}
 _MATH = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "arcp", "nsz"}}
 
 
@@ -41,6 +46,11 @@ def allocating(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """Compile a function for Python to call, without the GIL, and keep it on disk."""
     return _cached(function, nogil=True, no_cfunc_wrapper=True, **_MATH)
+
+
+def brief(function: Function) -> Function:
+    """A `kernel` that keeps the GIL, since winning it back could take longer than the work."""
+    return _cached(function, no_cfunc_wrapper=True, **_MATH)
 
 
 def compiled(function: Function) -> Function:

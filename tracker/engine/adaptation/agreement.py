@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from floortrack.common.arrays import Floats, Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.models.averages import follow
 from floortrack.tracker.engine.models.motion import walks
 from floortrack.tracker.engine.records import ACTIVE, NEWBORN
@@ -54,7 +54,7 @@ def _count(work: Workspace, track: Record, claim: Record, counts: Floats) -> Non
             row[PROVEN] += view.proven
 
 
-@kernel
+@brief
 def judge_cameras(work: Workspace) -> None:
     """The verdict stands while nobody is about.
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from floortrack.common.arrays import Floats, Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.association.moves import MAX_REDUNDANCY
 from floortrack.tracker.engine.models.averages import follow
 from floortrack.tracker.engine.models.footing import elevation
@@ -136,7 +136,7 @@ def _learn_score(work: Workspace, frame: Record) -> None:
         follow(camera.score, best, camera.period, work.parameters[0].learning_s)
 
 
-@kernel
+@brief
 def learn_cameras(work: Workspace, now: float) -> None:
     """Only confirmed tracks that several cameras see say how precise a camera is.
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from floortrack.common.arrays import Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.adaptation.sightings import rival
 from floortrack.tracker.engine.models.appearance import learn_contrast
 from floortrack.tracker.engine.records import (
@@ -17,7 +17,9 @@ from floortrack.tracker.engine.records import (
     EMBEDDING_DIMS,
     FRESH,
     GIVEN,
+    KEPT_CHANGES,
     LAST,
+    NUISANCES,
     SETTLED,
     WHITENED,
 )
@@ -33,24 +35,36 @@ def learn_appearance(work: Workspace) -> None:
     Reads: tracks, galleries, contrasts, whitening, frames, detections, embeddings.
     Writes: tracks, galleries, contrasts, whitening.
     """
-    pairs, whitening = np.empty((MAX_SAMPLES, 2, EMBEDDING_DIMS), np.float32), work.whitening[0]
-    count, samples = _learn(work, pairs), int(whitening["samples"])
-    given, rows = pairs[:count, 0], (samples + np.arange(count)) % len(whitening["changes"])
-    whitening["changes"][rows] = given - pairs[:count, 1]
-    whitening["samples"] = samples = samples + count
-    shift = float(work.parameters["centring"][0]) * given.sum(0) - count * whitening["centre"]
-    whitening["centre"] += shift / min(samples + 1, MAX_WAIT)
-    if samples >= max(whitening["next_fit"], 100):
+    if _learn(work):
+        whitening = work.whitening[0]
+        samples = int(whitening["samples"])
         whitening["next_fit"] = samples + min(samples, MAX_WAIT)
-        whitening["nuisances"] = _nuisances(whitening["changes"], len(whitening["nuisances"]))
+        whitening["nuisances"] = _nuisances(whitening["changes"][:samples])
 
 
-def _nuisances(changes: np.ndarray, count: int) -> np.ndarray:
+def _nuisances(changes: np.ndarray) -> np.ndarray:
     """Subtracting (d . e) d from each e, for each row d, leaves them all with one variance."""
-    variances, vectors = np.linalg.eigh(changes.T @ changes)
-    floor = max(variances[-count - 1], 1e-3 * variances[-1], 1e-6)
-    damping = 1 - np.sqrt(floor / np.maximum(variances[-count:], floor))
-    return (vectors[:, -count:] * np.sqrt(damping)).T.round(6)
+    scatter, basis = changes.T @ changes, changes[: 2 * NUISANCES].T
+    for _ in range(3):  # subspace iteration: only the largest eigenvalues are wanted
+        basis = np.linalg.qr(scatter @ (scatter @ basis).astype(float))[0]
+    variances, vectors = np.linalg.eigh(basis.T @ scatter @ basis)
+    floor = max(variances[-NUISANCES - 1], 1e-3 * variances[-1], 1e-6)
+    damping = 1 - np.sqrt(floor / np.maximum(variances[-NUISANCES:], floor))
+    return (basis @ vectors[:, -NUISANCES:] * np.sqrt(damping)).T.round(6)
+
+
+@routine
+def _sample(whitening: Record, given: np.ndarray, last: np.ndarray, params: Record) -> None:
+    """Take in an embedding, and the same track's one before."""
+    change, centre = whitening.changes[whitening.samples % KEPT_CHANGES], whitening.centre
+    whitening.samples += 1
+    share, centring = (
+        np.float32(1 / min(whitening.samples + 1, MAX_WAIT)),
+        np.float32(params.centring),
+    )
+    for k in range(EMBEDDING_DIMS):
+        change[k] = given[k] - last[k]
+        centre[k] += share * (centring * given[k] - centre[k])
 
 
 @routine
@@ -79,10 +93,10 @@ def _remember(
         _blend(gallery[SETTLED], embedding, track.gallery_weight)
 
 
-@kernel
-def _learn(work: Workspace, pairs: np.ndarray) -> int:
-    """Fill `pairs` with embeddings and the same tracks' ones before. Returns how many."""
-    params, count = work.parameters[0], 0
+@brief
+def _learn(work: Workspace) -> bool:
+    """Returns whether the nuisances are due to be fitted again."""
+    params, whitening, count = work.parameters[0], work.whitening[0], 0
     for i, detection in enumerate(work.detections):
         if not detection.has_embedding or detection.owner < 0:
             continue
@@ -98,12 +112,11 @@ def _learn(work: Workspace, pairs: np.ndarray) -> int:
         if not (detection.has_embedding and clear and t >= 0 and work.tracks[t].status == ACTIVE):
             continue
         track, gallery, given = work.tracks[t], work.galleries[t], work.embeddings[i, GIVEN]
-        if count < len(pairs) and track.confirmed and track.gallery_weight > 0:
-            for k in range(EMBEDDING_DIMS):
-                pairs[count, 0, k], pairs[count, 1, k] = given[k], gallery[LAST, k]
+        if count < MAX_SAMPLES and track.confirmed and track.gallery_weight > 0:
+            _sample(whitening, given, gallery[LAST], params)
             count += 1
         _blend(gallery[LAST], given, 1.0)
         _remember(
             track, gallery, work.embeddings[i, WHITENED], work.frames[detection.frame].time, params
         )
-    return count
+    return whitening.samples >= max(whitening.next_fit, 100)

@@ -2,7 +2,7 @@
 
 import math
 
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.models.averages import follow
 from floortrack.tracker.engine.models.sightings import find_sighting, note_sighting
 from floortrack.tracker.engine.records import ACTIVE
@@ -39,7 +39,7 @@ def _learn_ids(work: Workspace, i: int) -> None:
             follow(camera.same_ids[whose], same, camera.period, params.learning_s)
 
 
-@kernel
+@brief
 def note_sightings(work: Workspace) -> None:
     """The next step's boxes are held against these.
 

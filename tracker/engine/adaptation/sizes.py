@@ -2,13 +2,13 @@
 
 import math
 
-from floortrack.common.compiled import kernel
+from floortrack.common.compiled import brief
 from floortrack.tracker.engine.records import POSTURES, STANDING
 from floortrack.tracker.engine.vector import HEIGHT, LENGTH, WIDTH
 from floortrack.tracker.engine.workspace import Workspace
 
 
-@kernel
+@brief
 def learn_sizes(work: Workspace, dt: float) -> None:
     """And how common each posture is. Only settled tracks count.
 

@@ -8,7 +8,7 @@ import math
 
 from floortrack.calibration.ground import walk
 from floortrack.common.arrays import Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, kernel, routine
 from floortrack.tracker.engine.association.moves import hand_over, update_group
 from floortrack.tracker.engine.models.birth import guess_prior
 from floortrack.tracker.engine.models.footing import (
@@ -88,7 +88,7 @@ def _move_to(work: Workspace, t: int, surface: int) -> None:
         track.placed = math.inf  # or it would glide through what it did not cross
 
 
-@kernel
+@brief
 def follow_ground(work: Workspace) -> None:
     """Walk each track from its last place to its predicted one.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from floortrack.calibration.camera import Camera
 from floortrack.common.arrays import Bools, Floats, Record, Table
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.common.errors import InputError
 from floortrack.common.polygons import enclosed, union
 from floortrack.tracker.engine.records import CAMERA
@@ -81,7 +81,7 @@ def _correct_rotation(camera: Record) -> None:
         camera.rotation[i, 2] = c + r + (p * y - q * x) / 2
 
 
-@kernel
+@brief
 def time_frames(work: Workspace, given: Floats, now: float) -> None:
     """Begin a step with a batch's frames. Learn periods, and weigh frames by the news they hold.
 

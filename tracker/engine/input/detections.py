@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from floortrack.calibration.lens import to_ray
+from floortrack.calibration.lens import to_close_rays, to_ray
 from floortrack.common.arrays import Floats, Ints, Record, Table
 from floortrack.common.compiled import kernel, routine
 from floortrack.tracker.engine.input.suppression import suppress
@@ -37,8 +37,7 @@ def to_world(camera: Record, x: float, y: float, z: float) -> Vector:
 @routine
 def _edge_normal(camera: Record, lens: Record, u: float, v: float, du: float, dv: float) -> Vector:
     """World normal of the plane tangent to the edge that runs through (u, v) along (du, dv)."""
-    ax, ay, az = to_ray(lens, u, v)
-    bx, by, bz = to_ray(lens, u + du, v + dv)
+    (ax, ay, az), (bx, by, bz) = to_close_rays(lens, u, v, du, dv)
     x, y, z = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
     scale = 1 / math.sqrt(x * x + y * y + z * z)
     return to_world(camera, x * scale, y * scale, z * scale)

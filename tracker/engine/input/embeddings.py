@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.models.appearance import dot
 from floortrack.tracker.engine.records import EMBEDDING_DIMS, GIVEN, NUISANCES, WHITENED
 from floortrack.tracker.engine.workspace import Workspace
@@ -31,7 +31,7 @@ def _fold(embedding: np.ndarray, given: np.ndarray) -> None:
             embedding[k] += -block[k] if flipped else block[k]
 
 
-@kernel
+@brief
 def whiten(work: Workspace, frame: int, source: int, embeddings: np.ndarray) -> None:
     """Store a frame's (n, d) embeddings, whose first has place `source`, as given and whitened.
 

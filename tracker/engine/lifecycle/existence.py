@@ -3,7 +3,7 @@
 import math
 
 from floortrack.common.arrays import Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.association.moves import evidence_for
 from floortrack.tracker.engine.lifecycle.standstill import hold_if_stopped, note_rest
 from floortrack.tracker.engine.models.measurement import SMALLEST_M
@@ -68,7 +68,7 @@ def _is_gone(track: Record, now: float, params: Record) -> bool:
     )
 
 
-@kernel
+@brief
 def weigh_existence(work: Workspace, now: float) -> None:
     """Add this step's evidence to each track's, and start, confirm, hide or lose it.
 

@@ -7,7 +7,7 @@ motion settles the matter, a ring of headings is tried afresh against the detect
 import math
 
 from floortrack.common.arrays import Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.association.moves import update_group
 from floortrack.tracker.engine.models.birth import fresh_prior
 from floortrack.tracker.engine.models.kalman import copy, reset, update_row
@@ -110,7 +110,7 @@ def _roll(work: Workspace, track: Record, dt: float) -> None:
         track.heading, track.travel = state.x[YAW], -track.travel
 
 
-@kernel
+@brief
 def orient(work: Workspace, now: float, dt: float) -> None:
     """Settle the heading of each track whose class has one.
 

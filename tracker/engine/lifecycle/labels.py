@@ -1,13 +1,13 @@
 """A track takes the label that most of its recent detections had."""
 
-from floortrack.common.compiled import kernel
+from floortrack.common.compiled import brief
 from floortrack.tracker.engine.records import ACTIVE
 from floortrack.tracker.engine.workspace import Workspace
 
 MAX_VOTES = 50.0  # by which a label can lead
 
 
-@kernel
+@brief
 def vote_on_labels(work: Workspace) -> None:
     """Boyer and Moore's majority vote, with a cap so that an old majority can be overturned.
 

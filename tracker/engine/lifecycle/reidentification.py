@@ -22,13 +22,17 @@ from floortrack.tracker.engine.vector import HEIGHT, VX, VY, WIDTH, X, Y
 from floortrack.tracker.engine.workspace import SWAPS_MADE, Workspace
 
 MAX_LOST = 2000
+NEGLIGIBLE = 100.0  # squared standard deviations, beyond what any likeness could make up for
 MAX_REID_PAIRS = 500_000  # in one step
 
 
 @routine
 def _blob(dx: float, dy: float, variance: float) -> float:
     """Density of a round Gaussian on the floor."""
-    return math.exp(-(dx * dx + dy * dy) / (2 * variance)) / (2 * math.pi * variance)
+    squared = dx * dx + dy * dy
+    if squared > NEGLIGIBLE * variance:
+        return 0.0
+    return math.exp(-squared / (2 * variance)) / (2 * math.pi * variance)
 
 
 @routine
@@ -65,10 +69,11 @@ def _whereabouts(
     stood = _blob(dx, dy, blur + params.jitter**2 * gap / params.independent_s)
     drift = (params.return_drift * cls.agility * gap) ** 2 * (1 + gap / 2)
     kept_on = _blob(dx - last.vx * gap, dy - last.vy * gap, blur + drift)
-    unsure = (P[VX, VX] + P[VY, VY]) / 2
-    turned = cls.agility**2 * (gap + params.correlation_s / 2) / 3
-    kept_on *= _blob(x[VX] - last.vx, x[VY] - last.vy, unsure + turned)
-    kept_on /= _blob(x[VX], x[VY], unsure + cls.speed**2 / 2) + 1e-300
+    if kept_on > 0:
+        unsure = (P[VX, VX] + P[VY, VY]) / 2
+        turned = cls.agility**2 * (gap + params.correlation_s / 2) / 3
+        kept_on *= _blob(x[VX] - last.vx, x[VY] - last.vy, unsure + turned)
+        kept_on /= max(_blob(x[VX], x[VY], unsure + cls.speed**2 / 2), math.exp(-NEGLIGIBLE / 2))
     wandered = _blob(dx, dy, blur + reach / (2 + gap / 2)) + _blob(dx, dy, blur + reach) / 3
     return last.still * stood + (1 - last.still) * kept_on + params.return_wander * wandered
 
@@ -132,8 +137,9 @@ def _path_density(work: Workspace, t: int, h: int) -> float:
     beside = holder.last_seen - track.born  # for how long they were both seen
     if beside < 0:
         density = _whereabouts(holder.departure, arrival, track, cls, params)
-        density += _whereabouts(holder.anchor, arrival, track, cls, params)
-        return density / 2 / (1 + (arrival.time - holder.last_seen) / params.return_s)
+        if holder.anchor.time != holder.departure.time:
+            density = (density + _whereabouts(holder.anchor, arrival, track, cls, params)) / 2
+        return density / (1 + (arrival.time - holder.last_seen) / params.return_s)
     if track.novelty > 0:  # it began as a duplicate, and has taken over
         density = _whereabouts(holder.departure, track.departure, track, cls, params)
         return density * math.exp(-beside / params.duplicate_s)
@@ -144,9 +150,21 @@ def _path_density(work: Workspace, t: int, h: int) -> float:
 
 
 @routine
+def _is_long_gone(track: Record, holder: Record, params: Record) -> bool:
+    """After so long a course says nothing: only the same spot, looks or a source's ID can tell."""
+    if track.arrival.time - holder.last_seen < params.lifetime:
+        return False
+    dx, dy = track.arrival.x - holder.departure.x, track.arrival.y - holder.departure.y
+    known = (track.fresh_weight > 0 and holder.gallery_weight > 0) or holder.anchor.camera >= 0
+    return not known and dx * dx + dy * dy > params.return_area / math.pi / 2
+
+
+@routine
 def _log_odds(work: Workspace, t: int, h: int) -> float:
     """That track t has the identity which track h holds, against its being a newcomer."""
     track, holder, params = work.tracks[t], work.tracks[h], work.parameters[0]
+    if _is_long_gone(track, holder, params):
+        return -math.inf
     cls, density = work.classes[holder.class_id], _path_density(work, t, h)
     if not density > 0:
         return -math.inf

@@ -3,7 +3,7 @@
 import math
 
 from floortrack.common.arrays import Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.models.kalman import add_acceleration, advance, relax, reset
 from floortrack.tracker.engine.records import ACTIVE, CHILD, STANDING
 from floortrack.tracker.engine.state import SLOTS_USED
@@ -35,7 +35,9 @@ def _size_prior(cls: Record, posture: int, i: int, params: Record) -> tuple[floa
     if posture == STANDING:
         return cls.size[i], cls.size_spread[i]
     mean = cls.size[i] * (params.posture_heights if i == 2 else params.posture_widths)[posture - 1]
-    return mean, math.hypot(cls.size_spread[i], mean * params.posture_spreads[posture - 1])
+    return mean, math.sqrt(
+        cls.size_spread[i] ** 2 + (mean * params.posture_spreads[posture - 1]) ** 2
+    )
 
 
 @routine
@@ -61,7 +63,7 @@ def _loosen_size(state: Record, cls: Record, params: Record, dt: float) -> None:
         relax(state, cls.dims, element, mean, spread, share)
 
 
-@kernel
+@brief
 def predict(work: Workspace, dt: float) -> None:
     """Move every active track on by dt seconds, and let belief in it fade.
 

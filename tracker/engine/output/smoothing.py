@@ -6,9 +6,11 @@ so steady motion passes with no delay. At rest the position stops advancing and 
 
 import math
 
+import numpy as np
+
 from floortrack.calibration.ground import height_of, walk
 from floortrack.common.arrays import Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.tracker.engine.models.footing import ground_height
 from floortrack.tracker.engine.models.kalman import mahalanobis
 from floortrack.tracker.engine.records import ACTIVE, HEAD
@@ -24,7 +26,7 @@ def share_of(dt: float, time_constant: float) -> float:
 
 @routine
 def wrap(angle: float) -> float:
-    return (angle + math.pi) % (2 * math.pi) - math.pi
+    return angle - 2 * math.pi * np.floor(angle / (2 * math.pi) + 0.5)
 
 
 @routine
@@ -43,7 +45,7 @@ def _turn(track: Record, cls: Record, quick: float, pull: float, params: Record)
     """A box has a heading of its own. Anything else faces where it goes, or last went."""
     if cls.oriented:
         track.heading += pull * wrap(track.state.x[YAW] - track.heading)
-    elif math.hypot(track.velocity[0], track.velocity[1]) > 1.5 * params.still_speed:
+    elif track.velocity[0] ** 2 + track.velocity[1] ** 2 > (1.5 * params.still_speed) ** 2:
         course = math.atan2(track.velocity[1], track.velocity[0])
         track.heading += quick * (1 - track.still) ** 2 * wrap(course - track.heading)
     track.heading = wrap(track.heading)
@@ -116,7 +118,7 @@ def _estimate_bias(work: Workspace, track: Record, v: int, share: float) -> None
         track.bias[k] += share * (variance - track.bias[k])
 
 
-@kernel
+@brief
 def smooth(work: Workspace, now: float, dt: float) -> None:
     """Update each track's published motion and `bias`, and `still`, which re-identification reads.
 

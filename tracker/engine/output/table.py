@@ -3,7 +3,7 @@
 import numpy as np
 
 from floortrack.common.arrays import Floats, Ints, Record
-from floortrack.common.compiled import allocating, kernel, routine
+from floortrack.common.compiled import allocating, brief, routine
 from floortrack.common.polygons import encloses
 from floortrack.tracker.engine.models.footing import ALL_HIDDEN, concealment
 from floortrack.tracker.engine.models.measurement import SMALLEST_M
@@ -77,7 +77,7 @@ def _mark_cameras(work: Workspace, slots: Ints, table: Floats, tags: Ints) -> No
                     _mark(tags, row, c)
 
 
-@kernel
+@brief
 def publish(work: Workspace, area: Floats, masks: Floats, now: float, boxes: int) -> Published:
     """The confirmed tracks in `area` and not under `masks`, and the row of each given box.
 
