@@ -83,7 +83,8 @@ def associate(work: Workspace, dt: float) -> int:
         claim.unsettled = claim.contested
         contested |= claim.contested
     if contested and work.parameters[0].contest > 0:
-        _sweep(work, matrix)
+        if len(work.frames) > 1:  # or no other view has anything to add
+            _sweep(work, matrix)
         regroup(work, work.counters[SLOTS_USED], dt)
         find_odd_bodies(work, dt)
         _sweep(work, matrix)
