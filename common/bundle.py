@@ -75,7 +75,7 @@ def _rebuild(kind: type[Bundle], arrays: dict[str, np.ndarray]) -> Bundle:
 class _BundleType(types.Type):
     def __init__(self, name: str, fields: tuple[tuple[str, Any, tuple[int, ...]], ...]) -> None:
         self.fields = fields
-        self.by_name = {name: (2 * k, *rest) for k, (name, *rest) in enumerate(fields)}
+        self.by_name = {name: (2 * k, kind, row) for k, (name, kind, row) in enumerate(fields)}
         super().__init__(name)
 
     @property
@@ -90,7 +90,7 @@ register_model(_BundleType)(models.OpaqueModel)
 class _Fields(AttributeTemplate):
     key = _BundleType
 
-    def generic_resolve(self, bundle: _BundleType, name: str) -> Any:
+    def generic_resolve(self, bundle: _BundleType, name: str) -> Any:  # type: ignore[override]
         return bundle.by_name[name][1] if name in bundle.by_name else None
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from floortrack.calibration.lens import make_lens, to_close_rays, to_ray
 from tests.calibration.rigs import aimed, opencv_project
 
 RATIONAL = (0.3, -0.1, 0.001, -0.002, 0.01, 0.6, -0.05, 0.02)
@@ -38,3 +39,14 @@ def test_a_fisheye_sees_past_ninety_degrees():
     assert camera.project(above) == pytest.approx([640 + 200 * np.radians(95), 360])
     assert np.isnan(camera.floor_points(camera.project(above))).all()
     assert camera.floor_points(camera.project([2, 1, 0])) == pytest.approx([2, 1])
+
+
+@pytest.mark.parametrize("fisheye", [False, True])
+def test_a_neighbouring_ray_is_that_of_the_neighbouring_pixel(fisheye):
+    rng, matrix = np.random.default_rng(0), np.array([[900.0, 0, 640], [0, 900, 360], [0, 0, 1]])
+    for _ in range(50):
+        lens = make_lens(matrix, tuple(rng.normal(0, 0.02, 4 if fisheye else 14)), fisheye)[0]
+        (u, v), (du, dv) = rng.uniform(0, (1280, 720)), rng.normal(0, 0.01, 2)
+        own, neighbour = np.array(to_close_rays(lens, u, v, du, dv))
+        expected = np.subtract(to_ray(lens, u + du, v + dv), own)
+        assert np.linalg.norm(neighbour - own - expected) < 1e-3 * np.linalg.norm(expected)

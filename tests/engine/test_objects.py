@@ -199,3 +199,8 @@ def test_a_person_passes_from_boxes_to_3d_detections():
     output = track(steps, eyes)
     assert nearest(output[15], *stroll(1.5)).id == nearest(output[59], *stroll(5.9)).id
     assert len(identities(output)) == 2
+
+
+def test_labels_from_a_numpy_array_come_back_as_plain_text():
+    steps = edited(film(stroller, 1), categories=lambda frame: np.array(frame.categories))
+    assert [type(name) for name in track(steps)[-1].categories] == [str]

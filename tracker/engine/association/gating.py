@@ -70,9 +70,11 @@ def scan_boxes(
         left, top, right, bottom = rects[i, 0], rects[i, 1], rects[i, 2], rects[i, 3]
         if left + right > 2 * (rect[2] + reach):
             break
-        if min(bottom, rect[3]) - max(top, rect[1]) < -2 * blur[1]:
-            continue
-        if min(right, rect[2]) - max(left, rect[0]) < -3 * blur[0]:
+        down, across = (
+            min(bottom, rect[3]) - max(top, rect[1]),
+            min(right, rect[2]) - max(left, rect[0]),
+        )
+        if (down < -2 * blur[1]) | (across < -3 * blur[0]):  # one branch, which is well predicted
             continue
         clear *= left_clear(rect, rects, i)
         # Both sides move with the body, so together they count as one.

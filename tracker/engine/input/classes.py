@@ -37,7 +37,7 @@ class Labels:
             row = np.array([self._row(label)], OBJECT_CLASS)
             self._learned.classes = np.append(self._learned.classes, row)
             self._numbers[label] = len(self.names)
-            self.names.append(label)
+            self.names.append(str(label))  # NumPy has strings of its own, which encoders refuse
         return self._numbers[label]
 
     def _row(self, label: str) -> tuple[object, ...]:

@@ -113,10 +113,12 @@ def _billboard_row(row: Record, edge: int, state: Record) -> float:
 
 
 @inlined
-def _density(innovation: float, S: float) -> tuple[float, float]:
-    """Student's t with three degrees of freedom, and the factor by which it inflates the noise."""
-    surprise = 1 + innovation * innovation / (3 * S)
-    return PEAK / (math.sqrt(S) * surprise * surprise), surprise * 3 / 4
+def _surprise(innovation: float, precision: float) -> float:
+    """Student's t with three degrees of freedom has the density PEAK / (sigma surprise^2).
+
+    Three quarters of it is the factor by which an outlier's noise is inflated.
+    """
+    return 1 + innovation * innovation * precision / 3
 
 
 @inlined
@@ -146,21 +148,22 @@ def _fuse_edge(
     """Fuse an edge that is the body's own or a truncation. Returns its density in box sizes."""
     innovation, spread = innovate(state, n, row, PH)  # positive if the body goes on beyond the edge
     S, row.variance, row.noise = spread + R, math.inf, R
+    touches = innovation < extent or (innovation - extent) ** 2 < spread
     if detection.on_border[role] and innovation >= 0:  # only a bound, which the body keeps
-        return 1.0 if innovation < extent + math.sqrt(spread) else 1e-3
-    whole, inflation = _density(innovation, S)
-    if detection.on_border[role]:
-        truncated, likelihood = 0.0, whole * math.sqrt(S) / PEAK
-    else:
+        return 1.0 if touches else 1e-3
+    # The four edges wait for one another, so roots and quotients are arranged not to.
+    sigma, precision = math.sqrt(S), 1 / S
+    surprise, share = _surprise(innovation, precision), PEAK * (1 - truncation)
+    odds, likelihood = 0.0, 1 / surprise**2  # of a truncation; and of a bound that is not kept
+    if not detection.on_border[role]:
         # A truncation falls anywhere along the body: a uniform density, blurred by S.
-        inward = min(max(0.5 + innovation / math.sqrt(S) / 3, 0.0), 1.0)
-        inward *= innovation < extent + math.sqrt(spread)
-        truncated = truncation * inward / math.sqrt(extent**2 + 2 * math.pi * S)
-        whole *= 1 - truncation
-        likelihood = (whole + truncated) * size
-    if 5 * whole > truncated:  # the likelier a truncation, the less the edge counts
-        row.variance = R * inflation * (detection.redundancy if keep else 1.0)
-        row.variance += truncated / whole * min(S, extent * extent + R)
+        inward = min(max(0.5 + innovation * sigma * precision / 3, 0.0), 1.0) * touches
+        odds = truncation / (share * math.sqrt(extent**2 + 2 * math.pi * S))
+        odds *= inward * sigma * surprise**2
+        likelihood *= share * sigma * precision * (1 + odds) * size
+    if odds < 5:  # the likelier a truncation, the less the edge counts
+        row.variance = R * surprise * 3 / 4 * (detection.redundancy if keep else 1.0)
+        row.variance += odds * min(S, extent * extent + R)
         correct(state, n, PH, innovation, spread + row.variance)
     return likelihood
 
@@ -171,7 +174,9 @@ def _hidden_height(
 ) -> float:
     """The share of an upright body that certainly lies below its box."""
     innovation, spread = innovate(state, n, foot, PH)
-    return min(max((innovation - 2 * math.sqrt(spread)) / extent, 0.0), top)
+    if innovation <= 0 or innovation * innovation <= 4 * spread:
+        return 0.0
+    return min((innovation - 2 * math.sqrt(spread)) / extent, top)
 
 
 @inlined
@@ -254,10 +259,12 @@ def _fuse_cuboid(
         if unused or math.isnan(row.target):
             continue
         innovation, spread = innovate(state, cls.dims, row, PH)
-        density, inflation = _density(innovation, spread + R)
+        surprise = _surprise(innovation, 1 / (spread + R))
         if i < 3:
-            likelihood *= density * 4 * largest_extent(state, cls)
-        row.variance, row.noise = R * inflation, R
+            likelihood *= (
+                PEAK / (math.sqrt(spread + R) * surprise**2) * 4 * largest_extent(state, cls)
+            )
+        row.variance, row.noise = R * surprise * 3 / 4, R
         correct(state, cls.dims, PH, innovation, spread + row.variance)
     return math.log(likelihood) if likelihood > 0 else IMPOSSIBLE
 
