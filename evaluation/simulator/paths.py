@@ -43,7 +43,7 @@ class FloorGrid:
     def __init__(self, scenario: Scenario, ground: Ground) -> None:
         self._floor, self.ground = scenario.floor, ground
         self._cell_m = max(0.25, math.sqrt(math.prod(scenario.floor) / MOST_CELLS))
-        shape = np.ceil(np.divide(scenario.floor, self._cell_m)).astype(int)
+        shape = [math.ceil(side / self._cell_m) for side in scenario.floor]
         xy = (np.moveaxis(np.indices(shape), 0, -1) + 0.5) * self._cell_m
         centres = xy[..., 0] + 1j * xy[..., 1]
         heights = ground.heights(np.arange(len(ground.surfaces) + 1)[:, None, None], xy)
@@ -78,8 +78,11 @@ class FloorGrid:
     def is_open(self, spot: Spot) -> bool:
         x, y = spot.at.real, spot.at.imag
         on_floor = 0 <= x <= self._floor[0] and 0 <= y <= self._floor[1]
-        held = self.ground.under([x, y, self.ground.heights(spot.surface, [x, y])])
+        held = self.ground.under([x, y, self.height(spot)])
         return bool(on_floor and held == spot.surface and self._clearance[self._node(spot)] > 0)
+
+    def height(self, spot: Spot) -> float:
+        return float(self.ground.heights(spot.surface, [spot.at.real, spot.at.imag]))
 
     def part(self, spot: Spot) -> int:
         """The same number for spots that one can walk between."""
@@ -123,7 +126,8 @@ def _nearest(values: np.ndarray, cells: Bools, default: float) -> np.ndarray:
 def _there(terrain: Terrain, centres: np.ndarray) -> Bools:
     there = np.empty((len(terrain.planes), *centres.shape), np.bool_)
     for s, i, j in np.ndindex(there.shape):
-        there[s, i, j] = is_there(terrain, s, centres[i, j].real, centres[i, j].imag)
+        at = complex(centres[i, j])
+        there[s, i, j] = is_there(terrain, s, at.real, at.imag)
     return there
 
 

@@ -42,7 +42,10 @@ class People:
         self._floor = np.array(scenario.floor)
         self._goals: list[Spot] = []
         venues = [self._venue(crowd) for crowd in scenario.crowds]
-        self._ways, self._heights = grid.ways(self._goals), list(map(self._height, self._goals))
+        self._ways, self._heights = (
+            grid.ways(self._goals),
+            list(map(self._grid.height, self._goals)),
+        )
 
         count = sum(crowd.count for crowd in scenario.crowds)
         self._walkers = np.zeros(count, WALKER)
@@ -93,28 +96,25 @@ class People:
             places = self._grid.open_spots(min(20 + crowd.count, 120), self._rng, *stated[:1])
             if not self._grid.is_open(places[0]):
                 raise InputError(f"{self._name}: every place is against an obstacle; leave room")
-        return Venue(crowd, *(list(map(self._goal, spots)) for spots in (places, doors, line)))
+        return Venue(crowd, self._add_goals(places), self._add_goals(doors), self._add_goals(line))
 
     def _spot(self, place: Sequence[float]) -> Spot:
         """On the surface that is nearest in height."""
         x, y, z = (*place, 0)[:3]
         spot = Spot(complex(x, y), int(self._ground.under([x, y, z])))
-        if not self._grid.is_open(spot) or (place[2:] and abs(self._height(spot) - z) > 1):
+        if not self._grid.is_open(spot) or (place[2:] and abs(self._grid.height(spot) - z) > 1):
             raise InputError(
                 f"{self._name}: the place, door or queue at {np.round(place, 2).tolist()} is off "
                 "the floor or against an obstacle; move it"
             )
         return spot
 
-    def _height(self, spot: Spot) -> float:
-        return float(self._ground.heights(spot.surface, [spot.at.real, spot.at.imag]))
-
     def _point(self, spot: Spot) -> list[float]:
-        return np.round([spot.at.real, spot.at.imag, self._height(spot)], 2).tolist()
+        return np.round([spot.at.real, spot.at.imag, self._grid.height(spot)], 2).tolist()
 
-    def _goal(self, spot: Spot) -> int:
-        self._goals.append(spot)
-        return len(self._goals) - 1
+    def _add_goals(self, spots: list[Spot]) -> list[int]:
+        self._goals += spots
+        return list(range(len(self._goals) - len(spots), len(self._goals)))
 
     def _live(self, party: range, venue: Venue, spot: Spot) -> Script:
         crowd, rng, door = venue.crowd, self._rng, -1
@@ -142,7 +142,7 @@ class People:
 
     def _is_taken(self, spot: Spot) -> bool:
         walkers = self._walkers[self._walkers["present"]]
-        level = abs(walkers["z"] - self._height(spot)) < HEADROOM_M
+        level = abs(walkers["z"] - self._grid.height(spot)) < HEADROOM_M
         return bool((level & (abs(walkers["at"] - spot.at) < 1.2)).any())
 
     def _enter(self, party: range, spot: Spot) -> None:
@@ -153,7 +153,7 @@ class People:
                 Spot(spot.at + facing * beside / 3, spot.surface),
             ]
             own = next(filter(self._grid.is_open, choices), spot)
-            at, z, gait = own.at, self._height(own), self._rng.uniform(0, 7)
+            at, z, gait = own.at, self._grid.height(own), self._rng.uniform(0, 7)
             motion = at, 0, 0, facing, gait, 0, 0, at
             self._walkers[slot] = (True, *motion, party[0], beside, own.surface, z, z)
             self._looks[slot, LENGTH : HEIGHT + 1] = BODIES["person"].draw_size(self._rng)

@@ -204,3 +204,23 @@ def test_hindsight_scores_better_on_a_simulated_shop():
     )
     assert smoothed["HOTA"] > online["HOTA"]
     assert smoothed["rms_jerk"] < online["rms_jerk"] / 2
+
+
+def lifted(steps, height):
+    """`height(uid, t)` is each track's z."""
+    for tracks in steps:
+        tracks.positions[:, 2] = [height(uid, tracks.time - START) for uid in tracks.ids]
+        yield tracks
+
+
+def test_nobody_floats_between_levels():
+    steps = lifted(raw(lambda t: [walker("a", t)], 8), lambda _, t: 3 * (t > 4))
+    heights = [tracks.positions[0, 2] for tracks in smooth(steps)]
+    assert heights == pytest.approx([0] * 41 + [3] * 39)
+
+
+@pytest.mark.parametrize(("height", "people"), [(0, 1), (2, 2)])
+def test_fragments_are_joined_only_on_one_level(height, people):
+    steps = raw(lambda t: [walker("a", t)] * (t < 3) + [walker("b", t)] * (t > 5), 8)
+    unsure = (replace(tracks, covariances=200 * tracks.covariances) for tracks in steps)
+    assert len(identities(smooth(lifted(unsure, lambda uid, _: height * (uid == "b"))))) == people

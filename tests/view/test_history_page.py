@@ -1,7 +1,7 @@
 """The history view in headless Chromium, over a real store."""
 
 import re
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
@@ -13,7 +13,7 @@ from floortrack.tracker.service.web.state import Problem, ServiceState
 from floortrack.tracker.store.database import open_store
 from tests.store.made import record, steps, walk
 from tests.view.site import CAMERAS
-from tests.zones.made import DOOR, ROOM, scene_with
+from tests.zones.made import DECK, DOOR, ROOM, scene_with
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -25,18 +25,24 @@ PAINTED = """async (point) => {
 }"""
 
 
-@pytest.fixture
-def url(site, serve, tmp_path):
-    """From 09:00 in Tokyo: ten minutes, five without data, and five more."""
-    record(tmp_path, steps(0, 601) + steps(900, 1201, walk), SCENE, keep_paths=1)
-    site.load(SCENE)
-    with closing(open_store(tmp_path)) as store:
+@contextmanager
+def history_app(site, folder):
+    with closing(open_store(folder)) as store:
         app = FastAPI()
         app.include_router(view_router(lambda: site.scenes, site.state, lambda: site.service))
         app.include_router(history_routes(store), prefix="/api")
         app.include_router(playback_routes(store))
         app.get("/api/scenes")(lambda: [{"uid": "s", "name": "Site"}])
         app.get("/api/health")(lambda: {"problems": [p._asdict() for p in site.service.problems]})
+        yield app
+
+
+@pytest.fixture
+def url(site, serve, tmp_path):
+    """From 09:00 in Tokyo: ten minutes, five without data, and five more."""
+    record(tmp_path, steps(0, 601) + steps(900, 1201, walk), SCENE, keep_paths=1)
+    site.load(SCENE)
+    with history_app(site, tmp_path) as app:
         yield serve(app)[0]
 
 
@@ -47,6 +53,23 @@ def point_at(page, chart, share):
 
 def wait_until_painted(page, point):
     assert any(page.evaluate(PAINTED, list(point)) for _ in range(2000))
+
+
+def test_each_level_has_its_own_heat_and_paths(page, site, serve, tmp_path):
+    site.load(scene_with(cameras=CAMERAS, surfaces=(DECK,)))
+    places = {"below": (0.6, 0.6, 0), "above": (3.6, 3.6, 3)}
+    record(tmp_path, steps(0, 60, lambda _: places), site.scenes[0], keep_paths=1)
+    with history_app(site, tmp_path) as app:
+        page.goto(serve(app)[0] + "/?view=history")
+        for mode in ("Heat map", "Playback"):
+            for level, shown, hidden in ("Floor", *places), ("Deck", *reversed(places)):
+                expect(page.locator("#show-paths")).to_be_enabled()
+                page.get_by_role("button", name=mode).click()
+                page.get_by_title(f"{level}, at").click()
+                wait_until_painted(page, places[shown])
+                assert not page.evaluate(PAINTED, list(places[hidden]))
+        page.reload()
+        expect(page.locator('#levels [aria-pressed="true"]')).to_have_text("Deck1")
 
 
 def test_charts_totals_and_heat(page, url):

@@ -13,7 +13,7 @@ from floortrack.tracker.frame import Frame
 from floortrack.tracker.service.web.state import Problem, ServiceState
 from tests.view.film import Film
 from tests.view.site import CAMERAS, camera_at
-from tests.zones.made import DOOR, ROOM, START, scene_with, tracks_at
+from tests.zones.made import DECK, DOOR, ROOM, STAIRS, START, scene_with, tracks_at
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -71,6 +71,36 @@ def test_from_no_data_to_live_to_silent_to_disconnected_and_back(page, site, ser
     serve(site.app(), port=int(url.rpartition(":")[2]))
     expect(page.locator("#total")).to_have_text("1")
     expect(page.locator("#status")).to_have_text("Live")
+
+
+def test_one_level_is_shown_at_a_time(page, site, serve):
+    page.goto(serve(site.app())[0])
+    expect(page.locator("#cameras .name")).to_have_count(2)
+    expect(page.locator("#levels")).to_be_hidden()
+    gallery = replace(ROOM, uid="gallery", name="Gallery", level="deck")
+    cameras = camera_at("low", (2, -5, 2.5), (2, 2, 0)), camera_at("high", (0, 0, 5), (2, 2, 3))
+    surfaces = replace(DECK, name=MARKUP), STAIRS
+    site.load(scene_with(ROOM, gallery, cameras=cameras, surfaces=surfaces))
+    site.show(tracks_at(0, {"a": (1, 3, 0), "b": (3, 1, 3), "c": (3, 3, 3)}))
+    expect(page.locator("#levels button")).to_have_text(["Floor1", f"{MARKUP}2"])
+    expect(page.locator("#regions .value")).to_have_text(["1", "2"])
+    wait_for_pixel(page, "#floor", (1, 3), lambda r, g, b, a: a == 255)
+    wait_for_pixel(page, "#floor", (3, 1), lambda r, g, b, a: a == 0)
+
+    page.locator("#levels button").last.click()
+    page.reload()
+    wait_for_pixel(page, "#floor", (3, 1), lambda r, g, b, a: a == 255)
+    wait_for_pixel(page, "#floor", (1, 3), lambda r, g, b, a: a == 0)
+    page.evaluate(NOTE_TEXTS + "0")
+    page.wait_for_function("() => 'Gallery' in texts && 'high' in texts")
+    assert "Room" not in page.evaluate("texts")
+
+    page.mouse.click(*on_screen(page, (3, 1)))
+    expect(page.locator("#track")).to_contain_text(f"Level{MARKUP}")
+    site.show(tracks_at(9, {"b": (10, 4, 0.5), "c": (3, 3, 3)}))
+    expect(page.locator('#levels [aria-pressed="true"]')).to_have_text("Floor1")
+    page.get_by_role("button", name="low").click()
+    expect(page.locator("#projected")).to_have_text("Projected tracks: 0")
 
 
 def test_selecting_a_camera_and_switching_scenes(page, site, serve):

@@ -18,7 +18,7 @@ from floortrack.tracker.io.wire.camera_messages import encode_frame
 from tests.service.rig import Client, Serve, until
 from tests.view.installer import Installer
 from tests.view.site import CAMERAS
-from tests.zones.made import DOOR, ROOM, scene_with
+from tests.zones.made import DECK, DOOR, ROOM, STAIRS, scene_with
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -244,6 +244,29 @@ def test_points_masks_undo_and_a_change_made_elsewhere(page, client, tmp_path):
         path.chmod(0o444)
         expect(page.locator("#locked")).to_contain_text("site.json is read-only")
         user.film.screen("locked")
+
+
+def test_a_zone_is_drawn_on_the_level_that_is_shown(page, client, tmp_path):
+    user, path = Installer(page), tmp_path / "site.json"
+    save_scenes([scene_with(ROOM, cameras=CAMERAS, surfaces=(DECK, STAIRS))], path)
+    with setup(tmp_path, client, path) as service:
+        page.goto(f"http://{service.ready().address}/?view=setup")
+        user.press("Deck")
+        user.click((2, 2))
+        expect(page.locator("#shape")).to_be_hidden()  # the room is beneath
+        user.press("+ Region")
+        user.click((1, 1), (3, 1), (3, 3), (1, 1))
+        expect(page.locator("#zone-level select")).to_have_value("deck")
+        user.press("+ Tripwire")
+        user.click((8, 2.5), (8, 5.5))
+        expect(page.locator("#shapes .row")).to_have_count(3)
+        page.select_option("#zone-level select", "stairs")
+        user.press("Room")
+        expect(page.locator('#levels [aria-pressed="true"]')).to_have_text("Floor")
+        user.press("Save")
+        saved = until(lambda: (scene := load_scene(path)).tripwires and scene)
+        assert [z.level for z in (*saved.regions, *saved.tripwires)] == [None, "deck", "stairs"]
+        assert saved.surfaces == (DECK, STAIRS)
 
 
 def test_a_suggested_mask_and_a_proposed_pose_are_accepted(page, client, tmp_path):

@@ -4,12 +4,22 @@ import json
 
 import numpy as np
 
+from floortrack.calibration.ground import Surface
 from floortrack.calibration.scene.model import Region, Scene, Tripwire
 from floortrack.tracker.tracks import Tracks
 
 START = 1_767_225_600.0  # 2026-01-01T00:00:00Z
 ROOM = Region("room", "Room", ((0, 0), (4, 0), (4, 4), (0, 4)))
 DOOR = Tripwire("door", "Door", ((0, 0), (4, 0)))
+
+
+def slab(uid, x0, y0, x1, y1, z0, z1=None):
+    """A rectangle that rises along x from z0 to z1."""
+    z1 = z0 if z1 is None else z1
+    return Surface(uid, uid.title(), ((x0, y0, z0), (x1, y0, z1), (x1, y1, z1), (x0, y1, z0)))
+
+
+DECK, STAIRS = slab("deck", -1, -1, 5, 5, 3), slab("stairs", 5, 3, 11, 5, 3, 0)
 
 
 def scene_with(*zones, **more):

@@ -34,7 +34,7 @@ class Recorder:
         self._open = Slice(0, 0)
         self._occupancy: dict[Series, int] = {}
         self._held_since = 0  # when that was last added to the open slice
-        self._places: list[tuple[Floats, int]] = []  # (n, 2), and the time that they stand for
+        self._places: list[tuple[Floats, int]] = []  # (n, 3), and the time that they stand for
         self._placed = 0
         self._latest: Tracks | None = None  # of the open slice
 
@@ -87,7 +87,7 @@ class Recorder:
             self._hold(now)
             self._occupancy = present
         if now - self._placed >= HEAT_MS:
-            self._places.append((tracks.positions[:, :2], now - self._placed))
+            self._places.append((tracks.positions, now - self._placed))
             self._placed = now
         if not runs_on:  # so that it is saved at once that counting has begun
             self._close()
@@ -126,10 +126,12 @@ class Recorder:
         else:
             return
         if self._places:
-            xy, lengths = zip(*self._places, strict=True)
-            seconds = np.repeat(np.divide(lengths, 1000), list(map(len, xy)))
-            piece.heat = Grid.of(np.concatenate(xy), seconds) if len(seconds) else None
+            places, lengths = zip(*self._places, strict=True)
+            seconds = np.repeat(np.divide(lengths, 1000), list(map(len, places)))
+            if len(seconds):
+                piece.heat = Grid.of(np.concatenate(places), seconds, self._scene.levels)
         if self._paths and self._latest is not None:
-            piece.snapshot = round(1000 * self._latest.time), pack(Snapshot.of(self._latest))
+            snapshot = Snapshot.of(self._latest, self._scene.levels)
+            piece.snapshot = round(1000 * self._latest.time), pack(snapshot)
         self._closed.append(piece)
         self._open, self._places, self._latest = Slice(piece.end, piece.end), [], None

@@ -84,7 +84,7 @@ class ViewerFeed:
             "version": version,
             "layout_version": layout,
             "scene": uid,
-            "tracks": None if state.tracks is None else _columns(state.tracks),
+            "tracks": None if state.tracks is None else _columns(state.tracks, state.scene),
             "zones": state.zones,
             "standby": state.standby,
             "cameras": list(state.cameras.items()),
@@ -98,11 +98,12 @@ def _camera(update: _Update, uid: str) -> bytes:
     state = update.state
     camera = next((camera for camera in state.scene.cameras if camera.uid == uid), None)
     if camera and uid not in update.cameras:
-        update.cameras[uid] = _encode(camera_view(camera, state.frames.get(uid), state.tracks))
+        view = camera_view(camera, state.frames.get(uid), state.tracks, state.scene.levels)
+        update.cameras[uid] = _encode(view)
     return update.cameras.get(uid, b"null")
 
 
-def _columns(tracks: Tracks) -> dict[str, Any]:
+def _columns(tracks: Tracks, scene: Scene) -> dict[str, Any]:
     """One list for each quantity, in hundredths of a metre, second or radian, to keep it short."""
     (xx, xy), (_, yy) = tracks.covariances.transpose(1, 2, 0)
     mean, spread = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
@@ -125,5 +126,6 @@ def _columns(tracks: Tracks) -> dict[str, Any]:
         "time": tracks.time,
         "ids": tracks.ids,
         "categories": tracks.categories,
+        "levels": scene.levels.of(tracks.positions) if scene.surfaces else None,
         "hundredths": {k: np.rint(100 * v).astype(np.int64).tolist() for k, v in numbers.items()},
     }

@@ -102,7 +102,7 @@ def _on_floor(camera: Camera, rays: Floats) -> Floats:
 
 
 def coverage_by_level(camera: Camera, levels: Levels, reach_m: float) -> dict[str, list]:
-    """The rings round what it sees of each level, if it sees any."""
+    """The rings round what it sees of each level, if it sees any. Holes run the other way."""
     cell = 2 * reach_m / CELLS
     offsets = (np.indices((CELLS, CELLS)).reshape(2, -1).T + 0.5) * cell - reach_m
     xy, rings = camera.position[:2] + offsets, {}
@@ -120,7 +120,7 @@ def coverage_by_level(camera: Camera, levels: Levels, reach_m: float) -> dict[st
             corner = camera.position[:2] - reach_m
             rings[level.uid] = [
                 (corner + cell * shapely.get_coordinates(ring)).round(2).tolist()
-                for ring in shapely.get_rings(shapely.get_parts(area))
+                for ring in shapely.get_rings(shapely.get_parts(shapely.normalize(area)))
             ]
     return rings
 

@@ -28,6 +28,7 @@ export class Crowd {
     }
     this.tracks.forEach((track, row) => {
       track.category = columns.categories[row];
+      track.level = columns.levels?.[row] ?? "";
       track.from = [...(track.shown ??= [track.x, track.y])];
       extendTrail(track, time);
     });

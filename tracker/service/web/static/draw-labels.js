@@ -2,6 +2,7 @@
 
 import { NAME_LETTERS, caption, fill, polygon, shorten, stroke, trace } from "./canvas.js";
 import { wireAnchor } from "./draw-plan.js";
+import { camerasOn } from "./levels.js";
 import { byCategory, crossings, describeCamera } from "./panel.js";
 import { colours, font } from "./theme.js";
 import { boundsOf } from "./viewport.js";
@@ -82,7 +83,8 @@ export function drawZoneLabels(context, view, layout, valueOf, room = new Room(v
 
 // `marks` are further places on the floor that no label may cover.
 export function drawLabels(context, view, { layout, floor, camera, marks = [] }) {
-  const room = new Room(view, [...layout.cameras.map(({ position }) => position), ...marks]);
+  const cameras = camerasOn(layout, camera);
+  const room = new Room(view, [...cameras.map(({ position }) => position), ...marks]);
   const valueOf = (kind, zone) => {
     const counts = floor.zones[kind].find(({ id }) => id === zone.id);
     if (!counts) return "";
@@ -92,7 +94,7 @@ export function drawLabels(context, view, { layout, floor, camera, marks = [] })
   };
   drawZoneLabels(context, view, layout, valueOf, room);
   const health = new Map(floor.cameras);
-  const shown = layout.cameras.filter(({ position }) => onScreen(view, ...view.toScreen(position)));
+  const shown = cameras.filter(({ position }) => onScreen(view, ...view.toScreen(position)));
   for (const each of shown) {
     const { tone } = describeCamera(health.get(each.id));
     const colour = each.id === camera ? colours.accent : colours[tone === "good" ? "text" : tone];

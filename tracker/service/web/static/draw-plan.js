@@ -1,6 +1,8 @@
 // What stays still on the floor: the map or a grid, coverage, and the zones' outlines.
 
 import { fill, polygon, stroke, trace } from "./canvas.js";
+import { drawSurfaces } from "./draw-surfaces.js";
+import { coverageOn } from "./levels.js";
 import { colours } from "./theme.js";
 
 export function drawPlan(context, view, { layout, map, layers, camera }) {
@@ -12,14 +14,15 @@ export function drawPlan(context, view, { layout, map, layers, camera }) {
     if (!map) fill(context, colours.surface, 0.7);
     stroke(context, colours.muted, 1, 0.5);
   }
+  drawSurfaces(context, view, layout);
   context.save();
   if (floor.length) {
     polygon(context, floor.map(view.toScreen));
     context.clip();
   }
   for (const each of layout.cameras) {
-    if (each.id === camera) drawCoverage(context, view, each, 0.2, 0.9);
-    else if (layers.coverage && !camera) drawCoverage(context, view, each, 0.045, 0.35);
+    if (each.id === camera) drawCoverage(context, view, layout, each, 0.2, 0.9);
+    else if (layers.coverage && !camera) drawCoverage(context, view, layout, each, 0.045, 0.35);
   }
   context.restore();
   context.lineJoin = context.lineCap = "round";
@@ -74,12 +77,16 @@ function drawMap(context, view, map, [width, height]) {
 }
 
 // Coverage fades with distance, as the camera's precision does.
-function drawCoverage(context, view, camera, fillAlpha, lineAlpha) {
+function drawCoverage(context, view, layout, camera, fillAlpha, lineAlpha) {
   const [x, y] = view.toScreen(camera.position);
   const fade = context.createRadialGradient(x, y, 0, x, y, camera.reach * view.scale);
   fade.addColorStop(0, colours.accent);
   fade.addColorStop(1, colours.accent.replace(")", ", 0)"));
-  polygon(context, camera.coverage.map(view.toScreen));
+  context.beginPath();
+  for (const ring of coverageOn(layout, camera)) {
+    trace(context, ring.map(view.toScreen));
+    context.closePath();
+  }
   fill(context, fade, fillAlpha);
   stroke(context, fade, 1, lineAlpha);
 }

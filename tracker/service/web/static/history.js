@@ -20,6 +20,7 @@ let asked = 0;
 
 export const floor = new PastFloor({
   onMoment: (time) => history.replaceState(null, "", linkTo(time)),
+  onLevel: (level) => history.replaceState(null, "", address({ level })),
   linkTo,
   resolve: (wall) => choose({ at: wall, ...(within(wall) ? {} : days(wall, 1)) }),
   onError: fail,
@@ -165,7 +166,7 @@ function show() {
   showZones();
   showOutages();
   const watched = totals.rows.some(({ coverage }) => coverage > 0);
-  floor.setRange(shown.heat, extent, calendar, watched);
+  floor.setRange(shown.heat, extent, calendar, watched, chosen().level);
 }
 
 function showRange() {
@@ -256,7 +257,7 @@ function listen() {
     if (zone) choose({ zone });
   });
   $("#scenes").addEventListener("change", ({ target }) =>
-    choose({ scene: target.value, zone: null, category: null, at: null }),
+    choose({ scene: target.value, level: null, zone: null, category: null, at: null }),
   );
   addEventListener("popstate", () => load());
 }

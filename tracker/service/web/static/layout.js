@@ -21,7 +21,7 @@ export function loadImage(src) {
 }
 
 // The part of the floor that the whole view shows.
-export function extent({ cameras, regions, tripwires }, known) {
+export function extent({ cameras, regions, tripwires, surfaces = [] }, known) {
   const watched = ({ position: [x, y], aim, coverage }) => {
     const range = 1.3 * Math.hypot(aim[0] - x, aim[1] - y);
     return range < 2
@@ -31,6 +31,6 @@ export function extent({ cameras, regions, tripwires }, known) {
   return boundsOf([
     ...(known.length ? known : cameras.flatMap(watched)),
     ...cameras.map(({ position }) => position),
-    ...[...regions, ...tripwires].flatMap(({ points }) => points),
+    ...[...regions, ...tripwires, ...surfaces].flatMap(({ points }) => points),
   ]);
 }

@@ -10,6 +10,8 @@ import { drawTracks } from "./draw-tracks.js";
 import { linkViews, showStatus, startHeader } from "./header.js";
 import { HeatMap } from "./heat.js";
 import { loadPlan } from "./layout.js";
+import { camerasOn, layoutOn, levelIn, thoseOn } from "./levels.js";
+import { onLevelChosen, showLevels } from "./level-switch.js";
 import { $, showNotice, showPanel, showScale, showScenes } from "./panel.js";
 import { watchTheme } from "./theme.js";
 import { Viewport } from "./viewport.js";
@@ -26,6 +28,7 @@ const address = new URLSearchParams(location.search);
 export const state = {
   scene: address.get("scene") ?? "",
   camera: address.get("camera") ?? "",
+  level: address.get("level") ?? "",
   layers: {
     ids: true,
     trails: true,
@@ -56,7 +59,8 @@ export const view = new Viewport($("#floor"), {
 view.place = address.get("at") ?? "";
 
 function writeAddress() {
-  const parts = Object.entries({ scene: state.scene, camera: state.camera, at: view.place });
+  const { scene, level, camera } = state;
+  const parts = Object.entries({ scene, level, camera, at: view.place });
   history.replaceState(null, "", `?${new URLSearchParams(parts.filter(([, value]) => value))}`);
 }
 
@@ -68,17 +72,38 @@ function redraw(...parts) {
 function draw(now) {
   frame = null;
   if (!state.layout) return;
+  const shown = onLevel();
+  showLevels(state.layout, state.level, state.floor?.tracks && state.crowd.tracks);
   if (stale.plan) {
-    drawPlan(clear($("#plan")), view, state);
+    drawPlan(clear($("#plan")), view, shown);
     showScale(view);
   }
   if (stale.camera && state.camera) drawCameraView(clear($("#camera canvas")), state);
   stale.plan = stale.camera = false;
   if (state.crowd.glide(now)) redraw();
   const context = clear($("#floor"));
-  if (state.layers.heat) state.heat.draw(context, view, now);
-  drawTracks(context, view, state);
-  drawLabels(context, view, state);
+  if (state.layers.heat) heatOf(state.level).draw(context, view, now);
+  drawTracks(context, view, shown);
+  drawLabels(context, view, shown);
+}
+
+// The state with only what is on the level that is shown.
+function onLevel() {
+  const { layout, level, crowd } = state;
+  const tracks = thoseOn(level, crowd.tracks);
+  return { ...state, layout: layoutOn(layout, level), crowd: { tracks } };
+}
+
+function heatOf(level) {
+  if (!state.heat.has(level)) state.heat.set(level, new HeatMap(view.home));
+  return state.heat.get(level);
+}
+
+function setLevel(level) {
+  if (level === state.level) return;
+  state.level = level;
+  writeAddress();
+  redraw("plan");
 }
 
 // Without an update, or with one that lacks the scene, the last picture stays and is greyed.
@@ -99,8 +124,10 @@ async function receive(update) {
   Object.assign(state, { floor, lost: false });
   state.seen = camera?.id === state.camera ? camera : null;
   if (crowd.update(floor.tracks, now) && crowd.elapsed > 0)
-    state.heat.add(crowd.tracks, Math.min(crowd.elapsed, MAX_HEAT_STEP_S));
+    for (const [level, tracks] of Map.groupBy(crowd.tracks, (track) => track.level))
+      heatOf(level).add(tracks, Math.min(crowd.elapsed, MAX_HEAT_STEP_S));
   state.track = crowd.byId.get(state.track?.id) ?? null;
+  setLevel(levelIn(state.layout, state.track?.level ?? state.level).id);
   if (rearranged) selectCamera(state.camera);
   const unseen = state.layout.map_scale && !state.map ? [UNREADABLE_PLAN] : [];
   showNotice(...(showStatus({ ...update, problems: [...update.problems, ...unseen] }) ?? []));
@@ -114,7 +141,7 @@ async function loadLayout({ scene, layout_version }) {
   const { layout, map, bounds } = await loadPlan(scene, layout_version);
   if (state.layout && scene !== state.layout.id) view.atHome = true;
   if (scene !== state.layout?.id || `${bounds}` !== `${view.home}`) {
-    Object.assign(state, { crowd: new Crowd(), heat: new HeatMap(bounds) });
+    Object.assign(state, { crowd: new Crowd(), heat: new Map() });
   }
   if (state.scene === asked) state.scene = scene;
   Object.assign(state, { layout, map });
@@ -125,9 +152,11 @@ async function loadLayout({ scene, layout_version }) {
 
 // The camera or track nearest to a point on the screen, if any is near.
 function pick(x, y) {
+  if (!state.layout) return null;
+  const { layout, crowd } = onLevel();
   const candidates = [
-    ...(state.layout?.cameras ?? []).map(({ id, position }) => [position, { camera: id }]),
-    ...state.crowd.tracks.map((track) => [track.shown, { track }]),
+    ...camerasOn(layout, state.camera).map(({ id, position }) => [position, { camera: id }]),
+    ...crowd.tracks.map((track) => [track.shown, { track }]),
   ];
   let [nearest, found] = [PICK_PIXELS, null];
   for (const [point, choice] of candidates) {
@@ -139,10 +168,21 @@ function pick(x, y) {
 
 function select(choice) {
   if (!state.layout) return;
-  if (choice?.camera) return selectCamera(choice.camera === state.camera ? "" : choice.camera);
+  if (choice?.camera) {
+    const seen = Object.keys(state.layout.cameras.find(({ id }) => id === choice.camera).levels);
+    if (seen.length && !seen.includes(state.level)) chooseLevel(seen[0]);
+    return selectCamera(choice.camera === state.camera ? "" : choice.camera);
+  }
   state.track = choice?.track ?? null;
+  setLevel(state.track?.level ?? state.level);
   showPanel(state);
   redraw();
+}
+
+// The view follows a selected track from level to level, so choosing another lets go of it.
+function chooseLevel(level) {
+  if (level !== state.level) select(null);
+  setLevel(level);
 }
 
 // In order of ID, which stays put while the tracks move. The view follows if it has to.
@@ -187,12 +227,13 @@ function listen() {
     "#cameras",
     ({ target }) => target.closest(".row") && select({ camera: target.closest(".row").dataset.id }),
   );
+  onLevelChosen(chooseLevel);
   addEventListener("keydown", onKey);
   $("#floor").addEventListener("pointermove", ({ target, offsetX, offsetY }) =>
     target.classList.toggle("pointing", !!pick(offsetX, offsetY)),
   );
   $("#scenes").addEventListener("change", ({ target }) =>
-    Object.assign(state, { scene: target.value, camera: "" }),
+    Object.assign(state, { scene: target.value, camera: "", level: "" }),
   );
   for (const button of $("#layers").children) {
     const { layer } = button.dataset;

@@ -67,7 +67,7 @@ export function showPanel({ layout, floor, crowd, camera, track, seen, backdrop,
   setText($("#clock"), clock ?? "");
   showTotals(floor, crowd);
   showZones(layout, floor.zones);
-  showTrack(track);
+  showTrack(track, layout);
   const health = new Map(floor.cameras.map(([id, it]) => [id, lost ? { status: "unknown" } : it]));
   showRows("#cameras", "#button-row", layout.cameras, (row, { id, name }) => {
     const { word, tone, detail, faulty } = describeCamera(health.get(id));
@@ -166,7 +166,7 @@ function showZones(layout, zones) {
   });
 }
 
-function showTrack(track) {
+function showTrack(track, { levels = [] }) {
   $("#track").hidden = !track;
   if (!track) return;
   const metres = (...values) => values.map((value) => value.toFixed(2));
@@ -174,12 +174,14 @@ function showTrack(track) {
     ID: track.id,
     Category: track.category,
     Position: `${metres(track.x, track.y, track.z).join(", ")} m`,
+    ...(levels.length > 1 && { Level: levels.find(({ id }) => id === track.level)?.name ?? "" }),
     Speed: `${track.speed.toFixed(1)} m/s`,
     Size: `${metres(track.length, track.width, track.height).join(" × ")} m`,
     "Tracked for": duration(track.age),
     "Last seen": `${track.unseen.toFixed(1)} s ago`,
   };
   const [list, cells] = [$("#track dl"), Object.entries(facts).flat()];
+  while (list.children.length > cells.length) list.lastChild.remove();
   cells.forEach((text, i) =>
     setText(
       list.children[i] ?? list.appendChild(document.createElement(i % 2 ? "dd" : "dt")),

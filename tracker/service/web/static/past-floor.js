@@ -6,6 +6,8 @@ import { drawZoneLabels } from "./draw-labels.js";
 import { drawPlan } from "./draw-plan.js";
 import { drawTracks } from "./draw-tracks.js";
 import { GRADIENT, HeatMap } from "./heat.js";
+import { layoutOn, levelIn, thoseOn } from "./levels.js";
+import { onLevelChosen, showLevels } from "./level-switch.js";
 import { $, duration, setText, showNotice } from "./panel.js";
 import { Playback } from "./playback.js";
 import { Viewport } from "./viewport.js";
@@ -14,14 +16,16 @@ const NO_PATHS = "No paths are kept of this range. The setting keep_paths keeps 
 
 export class PastFloor {
   plan = null; // the layout, its map and its bounds
+  level = "";
+  cells = []; // of heat, on every level
   heat = null;
   paths = null; // the first and last second that can be played
   playing = null; // when the last frame was drawn
   frame = null;
 
   // `onMoment` is told when playback rests at a time, or at null for the heat map. `linkTo` gives a
-  // time's address, and `resolve` the time of a wall time.
-  constructor({ onMoment, linkTo, resolve, onError }) {
+  // time's address, and `resolve` the time of a wall time. `onLevel` is told of a chosen level.
+  constructor({ onMoment, onLevel, linkTo, resolve, onError }) {
     Object.assign(this, { onMoment, linkTo, onError });
     this.view = new Viewport($("#floor"), { onChange: () => this.redraw(true), onTap: () => {} });
     $("#heat-key i").style.background = GRADIENT;
@@ -33,6 +37,7 @@ export class PastFloor {
     on("#slider", "change", () => this.playing === null && this.rest(this.time));
     on("#moment", "change", ({ target }) => target.value && resolve(target.value));
     on("#speed", "change", ({ target }) => (this.playback.speed = +target.value));
+    onLevelChosen((level) => (this.setLevel(level), onLevel(level)));
   }
 
   get time() {
@@ -47,8 +52,9 @@ export class PastFloor {
     this.view.setHome(plan.bounds);
   }
 
-  setRange({ from, to, rows }, { first_path, last_path }, calendar, watched) {
-    Object.assign(this, { calendar, watched, heat: null });
+  setLevel(wanted) {
+    Object.assign(this, { level: levelIn(this.plan.layout, wanted).id, heat: null });
+    const rows = thoseOn(this.level, this.cells);
     if (rows.length) {
       this.heat = new HeatMap(this.plan.bounds, rows[0].size);
       for (const cell of rows) this.heat.add([cell], cell.seconds);
@@ -58,12 +64,17 @@ export class PastFloor {
       const text = this.heat ? duration(this.heat.densityAt(share)) + (i ? " or more" : "") : "";
       setText($("#heat-key p:last-child").children[i + 1], text);
     });
+    this.redraw(true);
+  }
+
+  setRange({ from, to, rows }, { first_path, last_path }, calendar, watched, level) {
+    Object.assign(this, { calendar, watched, cells: rows });
+    this.setLevel(level);
     const first = Math.max(Math.floor(seconds(first_path)), seconds(from));
     const last = Math.min(Math.ceil(seconds(last_path)), seconds(to));
     this.paths = first <= last ? [first, last] : null;
     Object.assign($("#show-paths"), { disabled: !this.paths, title: this.paths ? "" : NO_PATHS });
     if (this.paths) Object.assign($("#slider"), { min: first, max: last });
-    this.redraw();
   }
 
   canPlay(time) {
@@ -98,7 +109,10 @@ export class PastFloor {
     if (!this.plan || !this.calendar) return;
     if (this.playing !== null) this.advance(now);
     const { view, playback, time } = this;
-    if (this.stalePlan) drawPlan(clear($("#plan")), view, { ...this.plan, layers: {} });
+    const layout = layoutOn(this.plan.layout, this.level);
+    const tracks = time !== null && playback.ready ? playback.tracks() : [];
+    showLevels(layout, this.level, time !== null && playback.ready && tracks);
+    if (this.stalePlan) drawPlan(clear($("#plan")), view, { ...this.plan, layout, layers: {} });
     this.stalePlan = false;
     const context = clear($("#floor"));
     if (time === null) {
@@ -106,13 +120,12 @@ export class PastFloor {
       setText($("#present"), "");
       showNotice(this.heat ? null : this.watched ? "Nobody was seen" : "No data in this range");
     } else {
-      const tracks = playback.ready ? playback.tracks() : [];
       const layers = { ids: true, trails: true };
-      drawTracks(context, view, { crowd: { tracks: tracks ?? [] }, layers });
+      drawTracks(context, view, { crowd: { tracks: thoseOn(this.level, tracks ?? []) }, layers });
       showNotice(tracks ? null : "No data", "No paths are kept of this moment.");
       setText($("#present"), tracks && playback.ready ? `${tracks.length} tracked` : "");
     }
-    drawZoneLabels(context, view, this.plan.layout, () => "");
+    drawZoneLabels(context, view, layout, () => "");
     this.showControls();
   }
 

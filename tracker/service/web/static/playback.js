@@ -49,11 +49,11 @@ export class Playback {
     const earlier = Array.from({ length: steps }, (_, k) =>
       this.between(this.time - (steps - k) * TRAIL_STEP_S),
     );
-    const { ids, hundredths } = now.before;
+    const { ids, levels, hundredths } = now.before;
     return ids.map((id, row) => {
-      const [heading, length, width] = hundredths.slice(2).map((column) => column[row] / 100);
+      const [heading, length, width] = hundredths.slice(3).map((column) => column[row] / 100);
       const trail = earlier.map((then) => then && place(id, then)).filter(Boolean);
-      const shape = { heading, length, width, unseen: 0 };
+      const shape = { heading, length, width, unseen: 0, level: levels[row] };
       return { ...newTrack(id), ...shape, trail, shown: place(id, now) };
     });
   }

@@ -1,7 +1,8 @@
 // The scene as it is being edited, with undo, and its way to and from the file.
 //
-// A snapshot holds the `scene`, its `cameras` as they are drawn, any `fault` that the service finds
-// in it, and its `frame`: the motion to it from the frame in which the page began.
+// A snapshot holds the `scene`, its `cameras`, `levels` and `surfaces` as they are drawn, any
+// `fault` that the service finds in it, and its `frame`: the motion to it from the frame in which
+// the page began.
 
 import { get, send } from "./connection.js";
 import { STILL, apply, compose, inverse } from "./motion.js";
@@ -46,10 +47,11 @@ export function uidFrom(name, taken) {
 
 // Of the zones that lie as they were saved, since the service counts those.
 export function liveCounts(scene = draft.now.scene) {
-  const pointsIn = (zones, id) => zones?.find(({ uid }) => uid === id)?.points;
+  const placeIn = (zones = [], id) =>
+    zones.filter(({ uid }) => uid === id).map(({ points, level }) => [points, level]);
   const unchanged = (kind) =>
     (site.floor?.zones[kind] ?? []).filter(({ id }) =>
-      same(pointsIn(scene[kind], id), pointsIn(draft.saved.scene[kind], id)),
+      same(placeIn(scene[kind], id), placeIn(draft.saved.scene[kind], id)),
     );
   return { regions: unchanged("regions"), tripwires: unchanged("tripwires") };
 }
@@ -64,8 +66,8 @@ async function checked(snapshot) {
   const { scene } = snapshot;
   if (!scene.cameras.length) return { ...snapshot, cameras: [], fault: "" };
   try {
-    const { cameras } = await send("POST", "api/setup/layout", { scene });
-    return { ...snapshot, cameras, fault: "" };
+    const { cameras, levels, surfaces } = await send("POST", "api/setup/layout", { scene });
+    return { ...snapshot, cameras, levels, surfaces, fault: "" };
   } catch (error) {
     return { ...snapshot, fault: error.status === 422 ? error.detail : "" };
   }

@@ -2,8 +2,9 @@
 
 import { caption, stroke, trace } from "./canvas.js";
 import { send } from "./connection.js";
+import { levelIn } from "./levels.js";
 import { $, sentence, setText, showRows } from "./panel.js";
-import { acceptCameras } from "./setup-draft.js";
+import { acceptCameras, draft } from "./setup-draft.js";
 import { go, heard, on, refresh, site } from "./setup-site.js";
 import { drawHandle, picture, showPrompt } from "./setup-stage.js";
 import { colours } from "./theme.js";
@@ -148,6 +149,8 @@ on("#pairs", "click", ({ target }) => {
 });
 on("#solve-lens input", "change", () => solve(work()));
 on("#accept-points", "click", async () => {
-  await acceptCameras([work().fit.camera]);
+  const camera = structuredClone(work().fit.camera);
+  camera.extrinsics.translation[2] += levelIn(draft.now, site.level).height; // the points are on it
+  await acceptCameras([camera]);
   go("calibrate");
 });

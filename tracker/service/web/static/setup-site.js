@@ -14,6 +14,7 @@ export const site = {
   proposals: [],
   refusal: "", // of the latest action
   step: "",
+  level: "", // that is shown, and drawn on
   camera: "", // whose picture is open
 };
 

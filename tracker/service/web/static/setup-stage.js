@@ -9,7 +9,9 @@ import { drawLabels } from "./draw-labels.js";
 import { drawPlan, floorOutline } from "./draw-plan.js";
 import { drawTracks } from "./draw-tracks.js";
 import { extent, loadImage } from "./layout.js";
-import { STILL, apply, compose, distance } from "./motion.js";
+import { layoutOn, levelIn, thoseOn } from "./levels.js";
+import { onLevelChosen, showLevels } from "./level-switch.js";
+import { STILL, apply, compose, distance, times } from "./motion.js";
 import { $, setText, showScale } from "./panel.js";
 import { draft, liveCounts } from "./setup-draft.js";
 import { heard, on, refresh, refuse, site } from "./setup-site.js";
@@ -102,11 +104,17 @@ async function loadPlanImage() {
   refresh();
 }
 
-function layoutOf(scene, cameras, motion) {
+function layoutOf({ scene, cameras, levels, surfaces = [], motion }) {
   const all = (points = []) => points.map((point) => apply(motion, point));
   const zones = (list = []) => list.map((z) => ({ ...z, id: z.uid, points: all(z.points) }));
   return {
     map_scale: planScale(),
+    levels,
+    surfaces: surfaces.map((surface) => ({
+      ...surface,
+      points: surface.points.map((point) => [...apply(motion, point), point[2]]),
+      slope: surface.slope && times(motion.factor, surface.slope),
+    })),
     area: all(scene.area),
     ignore: (scene.ignore ?? []).map(all),
     regions: zones(scene.regions),
@@ -121,17 +129,20 @@ function layoutOf(scene, cameras, motion) {
 function drawFloor() {
   const { view } = floor;
   const own = { ...draft.now, paths: site.paths, motion: STILL, ...step.preview?.() };
-  const [layout, map] = [layoutOf(own.scene, own.cameras, own.motion), plan.image];
+  const [whole, map] = [layoutOf(own), plan.image];
+  site.level = levelIn(whole, site.level).id;
+  const layout = layoutOn(whole, site.level);
+  showLevels(layout, site.level);
   const subject = `${site.step} ${!!map && plan.name} ${planScale()} ${own.cameras.length} ${own.tries}`;
   const outline = floorOutline(layout, map);
-  view.home = outline.length + own.cameras.length ? extent(layout, outline) : [0, 0, 10, 10];
+  view.home = outline.length + own.cameras.length ? extent(whole, outline) : [0, 0, 10, 10];
   if (subject !== homed) view.fit();
   homed = subject;
 
   const { scene, cameras, paths, motion } = own;
   const shown = [scene, cameras, paths, motion, map, view.centre, view.width, view.height, subject];
-  if ([...shown, colours.dark].some((part, i) => part !== drawn[i])) {
-    drawn = [...shown, colours.dark];
+  if ([...shown, site.level, colours.dark].some((part, i) => part !== drawn[i])) {
+    drawn = [...shown, site.level, colours.dark];
     const context = clear($("#plan"));
     drawPlan(context, view, { layout, map, layers: {} });
     for (const mask of layout.ignore) drawMask(context, mask.map(view.toScreen));
@@ -140,7 +151,8 @@ function drawFloor() {
   }
   const context = clear($("#floor"));
   if (site.crowd.glide(performance.now())) refresh();
-  if (motion === STILL) drawTracks(context, view, { crowd: site.crowd, layers: {} });
+  const crowd = { tracks: thoseOn(site.level, site.crowd.tracks) };
+  if (motion === STILL) drawTracks(context, view, { crowd, layers: {} });
   step.draw?.(floor, context);
   const live = { zones: liveCounts(scene), cameras: site.floor?.cameras ?? [] };
   drawLabels(context, view, { layout, floor: live, camera: site.camera, marks: step.marks?.() });
@@ -197,6 +209,7 @@ on("#still", "change", async ({ target }) => {
     );
   stills.set(uid, still);
 });
+onLevelChosen((level) => ((site.level = level), refresh()));
 on("#zoom-in", "click", () => floor.view.zoom(1.5));
 on("#zoom-out", "click", () => floor.view.zoom(1 / 1.5));
 on("#fit", "click", () => floor.view.fit());

@@ -1,6 +1,7 @@
 // Step 4: drawing and changing regions, tripwires, the tracked area and masks.
 
 import { fill, stroke, trace } from "./canvas.js";
+import { hasLevels, levelsOf } from "./levels.js";
 import { apply, minus, plus } from "./motion.js";
 import { $, crossings, setText, showRows } from "./panel.js";
 import { change, draft, liveCounts, sinceSaved, uidFrom } from "./setup-draft.js";
@@ -24,7 +25,9 @@ let dragged = null; // the scene, while a part of it is held
 
 const shapes = () => shapesOf(dragged ?? draft.now.scene);
 const selection = () => shapes().find(({ key }) => key === selected);
-const isOn = (pane, { camera }) => camera === (pane === picture ? site.camera : "");
+const isShown = (shape) => !shape.uid || levelsOf(draft.now, shape).includes(site.level);
+const isOn = (pane, shape) =>
+  shape.camera === (pane === picture ? site.camera : "") && isShown(shape);
 const shapesOn = (pane) => shapes().filter((shape) => isOn(pane, shape));
 const canFinish = () => drawing?.points.length >= KINDS[drawing?.kind]?.fewest;
 const savedUids = (kind) => (draft.saved.scene[kind] ?? []).map(({ uid }) => uid);
@@ -44,7 +47,7 @@ function add({ kind, camera, points }) {
       let number = list.length + 1;
       while (list.some(({ name }) => name === `${KINDS[kind].word} ${number}`)) number++;
       const name = `${KINDS[kind].word} ${number}`;
-      list.push({ uid: uidFor(scene, kind, name), name });
+      list.push({ uid: uidFor(scene, kind, name), name, ...(site.level && { level: site.level }) });
     }
     reshape(scene, shape, points);
     selected = keyOf(shape);
@@ -90,6 +93,27 @@ function offers() {
       polygon: offer.polygon.map(here),
     }))
     .filter(({ position }) => !draft.now.scene.ignore?.some((mask) => encloses(mask, position)));
+}
+
+function showLevelOf(zone) {
+  if (!isShown(zone)) [site.level] = levelsOf(draft.now, zone);
+}
+
+// Each level, and each slope that joins two, besides whatever surface the zone names now.
+function showLevelChoice({ kind, level = "" }) {
+  const [{ levels, surfaces }, select] = [draft.now, $("#zone-level select")];
+  $("#zone-level").hidden = !KINDS[kind].named || !hasLevels(draft.now);
+  if ($("#zone-level").hidden) return;
+  const others = surfaces.filter((surface) => surface.levels.length > 1 || surface.id === level);
+  const choices = [...new Map([...levels, ...others].map(({ id, name }) => [id, name]))];
+  showChoices(select, choices);
+  if (select.value !== level) select.value = level;
+}
+
+function showChoices(select, choices) {
+  if (select.dataset.listed === `${choices}`) return;
+  select.replaceChildren(...choices.map(([value, name]) => new Option(name, value)));
+  select.dataset.listed = choices;
 }
 
 function prompt() {
@@ -193,6 +217,7 @@ export const zonesStep = {
     if (shape) {
       setText($("#shape h3"), KINDS[shape.kind].word);
       $("#shape label").hidden = !KINDS[shape.kind].named;
+      showLevelChoice(shape);
       $("#reverse").hidden = !KINDS[shape.kind].open;
       if (document.activeElement !== $("#shape input")) $("#shape input").value = shape.name ?? "";
     }
@@ -200,10 +225,7 @@ export const zonesStep = {
       ["", "Mask a part of a camera's picture…"],
       ...scene.cameras.map((c) => [c.uid, c.name]),
     ];
-    if ($("#mask-camera").dataset.listed !== `${choices}`) {
-      $("#mask-camera").replaceChildren(...choices.map(([uid, name]) => new Option(name, uid)));
-      $("#mask-camera").dataset.listed = choices;
-    }
+    showChoices($("#mask-camera"), choices);
     showRows("#offers", "#button-row", [...offers().entries()], (row, [index, { category }]) => {
       row.dataset.index = index;
       return [
@@ -228,6 +250,13 @@ on("#mask-camera", "change", ({ target }) => {
 on("#shapes", "click", ({ target }) => {
   [drawing, selected] = [null, target.closest(".row")?.dataset.key ?? selected];
   site.camera = selection()?.camera ?? "";
+  if (selection()) showLevelOf(selection());
+});
+on("#levels", "click", () => selection() && !isShown(selection()) && (selected = ""));
+on("#zone-level select", "change", ({ target: { value } }) => {
+  const { kind, index } = selection();
+  showLevelOf({ ...selection(), level: value });
+  return change((scene) => (scene[kind][index].level = value || undefined));
 });
 on("#offers", "click", ({ target }) => {
   const offer = offers()[target.closest(".row")?.dataset.index];
