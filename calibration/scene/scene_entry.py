@@ -30,11 +30,7 @@ from floortrack.calibration.scene.outlines import (
     parse_masks,
     parse_polygon,
 )
-from floortrack.calibration.scene.surface_entry import (
-    SurfaceEntries,
-    parse_surface,
-    surface_document,
-)
+from floortrack.calibration.scene.surface_entry import parse_surface, surface_document
 from floortrack.common.documents import about
 from floortrack.common.errors import InputError
 from floortrack.common.units import metres_per
@@ -67,7 +63,7 @@ class SceneEntry(Entry):
     site: Uid | None = None
     units: str | None = None
     cameras: Entries
-    surfaces: SurfaceEntries = Field(default_factory=list)
+    surfaces: Annotated[list[dict[str, Any]], Field(max_length=500)] = Field(default_factory=list)
     area: Outline = Field(default_factory=list)
     ignore: Masks = Field(default_factory=list)
     classes: dict[str, ObjectClass] = Field(default_factory=dict)

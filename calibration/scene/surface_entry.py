@@ -21,7 +21,6 @@ def _with_height(point: Any) -> Any:
 
 
 Corner = Annotated[tuple[Coordinate, Coordinate, Coordinate], BeforeValidator(_with_height)]
-SurfaceEntries = Annotated[list[dict[str, Any]], Field(max_length=500)]
 
 
 class SurfaceEntry(Entry):

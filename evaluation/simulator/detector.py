@@ -10,7 +10,6 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.ground import Ground
 from floortrack.common.arrays import Floats, Ints
 from floortrack.evaluation.simulator import poses as at
 from floortrack.evaluation.simulator import sight
@@ -38,20 +37,20 @@ class SimulatedDetector:
     def __init__(
         self,
         scenario: Scenario,
-        ground: Ground,
+        fixtures: sight.Fixtures,
         camera: Camera,
         slots: int,
         seed: int,
         rng: np.random.Generator,
     ) -> None:
         self._settings, self._camera, self._seed, self._rng = scenario.detector, camera, seed, rng
-        self._fixtures = sight.Fixtures(np.reshape(scenario.blocks(), (-1, 5)), ground.terrain)
+        self._fixtures = fixtures
         self._drift_rates = rng.uniform(0.7, 4, (3, slots, 8))  # rad/s
         self._drift_phases = rng.uniform(0, 2 * np.pi, (3, slots, 8))
         self._tint = _unit(rng.normal(size=self._settings.embedding))
         kinds = {KINDS.index(kind) for route in scenario.routes for kind in route.kinds}
         kinds |= {KINDS.index("person") for _ in scenario.crowds}
-        self._mirages = self._imagine(sorted(kinds), ground)
+        self._mirages = self._imagine(sorted(kinds))
 
     def detect(self, times: Floats, poses: Floats) -> list[Frame]:
         """A frame for each time, counted from the start, and its (slots, at.COLUMNS) poses."""
@@ -135,12 +134,13 @@ class SimulatedDetector:
         noise = _unit(self._rng.normal(size=turned.shape)) * (0.35 + hidden[:, None])
         return looks[:, 0] + 0.35 * turned + 0.25 * self._tint + noise
 
-    def _imagine(self, kinds: list[int], ground: Ground) -> tuple[Floats, Ints]:
+    def _imagine(self, kinds: list[int]) -> tuple[Floats, Ints]:
         """Boxes and kinds of things that might stand in this view, for false boxes to pick from."""
         pixels = self._rng.random((400, 2)) * self._camera.resolution
         kind = self._rng.choice(kinds, len(pixels))
         poses = np.zeros((1, len(pixels), at.COLUMNS))
-        poses[0, :, :3] = ground.cast(self._camera.position, self._camera.rays(pixels))[0]
+        rays = self._camera.rays(pixels)
+        poses[0, :, :3] = self._fixtures.ground.cast(self._camera.position, rays)[0]
         sizes = np.array([body.size for body in BODIES.values()])[kind]
         poses[0, :, at.LENGTH : at.HEIGHT + 1] = sizes * self._rng.uniform(0.5, 1.2, (len(kind), 1))
         poses[0, :, at.COS], poses[0, :, at.KIND] = 1, kind

@@ -71,10 +71,7 @@ class _Halls:
         self._shutters = np.floor(phases * (1000 / load.fps - 1)) / 1000
 
     def frames(self) -> Iterator[Frame]:
-        rng, bare = (
-            np.random.default_rng([self._seed, 1]),
-            Fixtures(np.empty((0, 5)), Ground().terrain),
-        )
+        rng, bare = (np.random.default_rng([self._seed, 1]), Fixtures(np.empty((0, 5)), Ground()))
         for start in self._rounds():
             for index in np.argsort(self._shutters, kind="stable").tolist():
                 camera, time = self.cameras[index], round(start + self._shutters[index].item(), 3)

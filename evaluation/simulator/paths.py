@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from floortrack.calibration.ground import STEP_M, Ground, Terrain, is_there, walk
 from floortrack.common.arrays import Bools, Ints
 from floortrack.common.compiled import compiled
 from floortrack.evaluation.simulator.scenario import Scenario
+from floortrack.evaluation.simulator.signposts import GREATEST_TOLL, LEAST_TOLL, STEPS, Signposts
 
 MOST_CELLS = 50_000
 ELBOW_ROOM_M = 0.7
-STEPS = [(0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (2, -1), (1, -2)]
 
 
 class Spot(NamedTuple):
@@ -30,7 +30,7 @@ class Ways(NamedTuple):
     cell_m: float
     nodes: Ints  # (surfaces, nx, ny): the nearest node of that surface
     centres: np.ndarray  # (nodes,)
-    signposts: Ints  # (goals, nodes): the node two steps nearer the goal
+    signposts: Signposts
     brinks: np.ndarray  # (surfaces, nx, ny): the nearest place that cannot be stepped onto
 
 
@@ -61,9 +61,9 @@ class FloorGrid:
         self._brinks = np.array([_nearest(centres, ~cells, 1e9) for cells in safe])
         self._surfaces, *cell = np.nonzero(there)
         self._centres, self._clearance = centres[*cell], clearance[there] * self._cell_m
-        self._graph = self._link(index)
-        self._parts = connected_components(self._graph, directed=False)[1]
-        self._signposts: dict[tuple[int, ...], Ints] = {}
+        self._neighbours = _neighbours(ground.terrain, index, self._cell_m)
+        self._parts = _parts(self._neighbours)
+        self._signposts: dict[tuple[int, ...], Signposts] = {}
 
     def open_spots(
         self, count: int, rng: np.random.Generator, joined_to: Spot | None = None
@@ -90,10 +90,12 @@ class FloorGrid:
 
     def ways(self, goals: Sequence[Spot]) -> Ways:
         sources = tuple(map(self._node, goals))
-        if sources not in self._signposts:  # seconds of work on a large floor
-            _, onward = dijkstra(self._graph, False, sources, return_predecessors=True)
-            onward = np.where(onward < 0, np.arange(onward.shape[1], dtype=onward.dtype), onward)
-            self._signposts[sources] = np.take_along_axis(onward, onward, axis=1)
+        if sources not in self._signposts:  # each pass over the scenario asks the same
+            # Obstacles are dear rather than forbidden, so that there is a way out of one.
+            crowding = np.maximum(0, 1 - self._clearance / ELBOW_ROOM_M)
+            tolls = np.where(self._clearance > 0, LEAST_TOLL + 6 * crowding, GREATEST_TOLL)
+            known = np.full((len(goals), len(tolls)), -1, np.int32)
+            self._signposts[sources] = Signposts(self._neighbours, tolls, np.array(sources), known)
         signposts = self._signposts[sources]
         return Ways(self._cell_m, self._nodes, self._centres, signposts, self._brinks)
 
@@ -101,18 +103,6 @@ class FloorGrid:
         cell = np.array([spot.at.real, spot.at.imag]) / self._cell_m
         i, j = np.clip(cell.astype(int), 0, np.subtract(self._nodes.shape[1:], 1))
         return int(self._nodes[spot.surface, i, j])
-
-    def _link(self, index: Ints) -> coo_array:
-        # Obstacles are dear rather than forbidden, so that there is a way out of one.
-        crowding = np.maximum(0, 1 - self._clearance / ELBOW_ROOM_M)
-        toll = np.where(self._clearance > 0, 1 + 6 * crowding, 1000)
-        edges = []
-        for di, dj in STEPS:
-            beyond = _beyond(self.ground.terrain, index, self._cell_m, di, dj)
-            a, b = np.flatnonzero(beyond >= 0), beyond[beyond >= 0]
-            edges.append((math.hypot(di, dj) * (toll[a] + toll[b]), a, b))
-        cost, a, b = map(np.concatenate, zip(*edges, strict=True))
-        return coo_array((cost, (a, b)), shape=(toll.size, toll.size))
 
 
 def _nearest(values: np.ndarray, cells: Bools, default: float) -> np.ndarray:
@@ -132,12 +122,25 @@ def _there(terrain: Terrain, centres: np.ndarray) -> Bools:
 
 
 @compiled
-def _beyond(terrain: Terrain, index: Ints, cell_m: float, di: int, dj: int) -> Ints:
-    """For each node, the one that a step of so many cells leads to, or -1."""
-    beyond = np.full(index.max() + 1, -1)
+def _neighbours(terrain: Terrain, index: Ints, cell_m: float) -> np.ndarray:
+    """(nodes, STEPS), given the (surfaces, nx, ny) number of each node, or -1."""
+    neighbours, (_, nx, ny) = np.empty((index.max() + 1, len(STEPS)), np.uint32), index.shape
     for s, i, j in np.ndindex(index.shape):
-        if index[s, i, j] >= 0 and 0 <= i + di < index.shape[1] and 0 <= j + dj < index.shape[2]:
-            x, y = (i + 0.5) * cell_m, (j + 0.5) * cell_m
-            reached = walk(terrain, s, x, y, x + di * cell_m, y + dj * cell_m)
-            beyond[index[s, i, j]] = index[reached, i + di, j + dj]
-    return beyond
+        node, x, y = index[s, i, j], (i + 0.5) * cell_m, (j + 0.5) * cell_m
+        if node < 0:
+            continue
+        for k in range(len(STEPS)):
+            di, dj, reached = STEPS[k, 0], STEPS[k, 1], s
+            if len(index) > 1:
+                reached = walk(terrain, s, x, y, x + di * cell_m, y + dj * cell_m)
+            neighbours[node, k] = node
+            if 0 <= i + di < nx and 0 <= j + dj < ny and index[reached, i + di, j + dj] >= 0:
+                neighbours[node, k] = index[reached, i + di, j + dj]
+    return neighbours
+
+
+def _parts(neighbours: np.ndarray) -> Ints:
+    """For each node, a number that it shares with those that it is joined to."""
+    rows = np.arange(0, neighbours.size + 1, len(STEPS), np.int32)
+    links = csr_array((np.ones(neighbours.size), neighbours.ravel().view(np.int32), rows))
+    return connected_components(links, directed=False)[1]

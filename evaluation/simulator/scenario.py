@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator,
 from floortrack.calibration.ground import Surface
 from floortrack.calibration.scene.entries import parse_each
 from floortrack.calibration.scene.model import ObjectClass
-from floortrack.calibration.scene.surface_entry import SurfaceEntries, parse_surface
+from floortrack.calibration.scene.surface_entry import parse_surface
 from floortrack.common.documents import about, read_document
 from floortrack.common.errors import InputError
 
@@ -23,7 +23,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Rate = Annotated[float, Field(ge=0.1, le=240)]
 Pixels = Annotated[int, Field(ge=64, le=16_384)]
-MOST_COPIES = 2_000
+MOST_COPIES, MOST_SURFACES = 2_000, 100
 
 
 class Section(BaseModel):
@@ -166,9 +166,8 @@ class Scenario(Section):
     @field_validator("surfaces", mode="plain")
     @classmethod
     def _as_in_a_scene(cls, entries: Any) -> tuple[Surface, ...]:
-        return parse_each(
-            "surface", TypeAdapter(SurfaceEntries).validate_python(entries), parse_surface, 1.0
-        )
+        listed = Annotated[list[dict[str, Any]], Field(max_length=MOST_SURFACES)]
+        return parse_each("surface", TypeAdapter(listed).validate_python(entries), parse_surface, 1)
 
     @model_validator(mode="after")
     def _has_movers(self) -> Self:

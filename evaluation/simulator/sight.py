@@ -6,10 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.ground import STEP_M, Terrain, first_hit, height_of, nearest_surface
+from floortrack.calibration.ground import (
+    STEP_M,
+    Ground,
+    Terrain,
+    first_hit,
+    height_of,
+    nearest_surface,
+)
 from floortrack.calibration.lens import to_pixel
 from floortrack.common.arrays import Bools, Floats, Ints
-from floortrack.common.compiled import compiled
+from floortrack.common.compiled import compiled, routine
 from floortrack.evaluation.simulator import poses as at
 from floortrack.evaluation.simulator.bodies import FIRST_POINT, POINTS, SOLIDS
 
@@ -27,21 +34,22 @@ class Fixtures(NamedTuple):
     """What hides things and does not move."""
 
     blocks: Floats  # (n, 5) x from, y from, x to, y to, height
-    terrain: Terrain
+    ground: Ground
 
 
 def outlines(camera: Camera, poses: Floats, fixtures: Fixtures, occlusion: bool) -> Floats:
     """(frames, slots, 10) outlines for (frames, slots, COLUMNS) poses; zeros where unseen."""
-    return _outlines(_view(camera), poses, POINTS, FIRST_POINT, SOLIDS, *fixtures, occlusion)
+    blocks, terrain = fixtures.blocks, fixtures.ground.terrain
+    return _outlines(_view(camera), poses, POINTS, FIRST_POINT, SOLIDS, blocks, terrain, occlusion)
 
 
 def in_view(cameras: list[Camera], poses: Floats, fixtures: Fixtures, occlusion: bool) -> Bools:
     """(frames, slots): whether some camera has the middle in frame and in range, and a line past
     the fixtures to the upper body. Being hidden by something that moves does not count."""
     seen = np.zeros(poses.shape[:2], bool)
-    rows = poses.reshape(-1, poses.shape[2])
+    rows, blocks, terrain = poses.reshape(-1, at.COLUMNS), fixtures.blocks, fixtures.ground.terrain
     for camera in cameras:
-        _mark_in_view(_view(camera), rows, *fixtures, occlusion, seen.reshape(-1))
+        _mark_in_view(_view(camera), rows, blocks, terrain, occlusion, seen.reshape(-1))
     return seen
 
 
@@ -49,7 +57,7 @@ def _view(camera: Camera) -> View:
     return camera.lens, camera.rotation, camera.position, np.array(camera.resolution, float)
 
 
-@compiled
+@routine
 def _local(view: View, point: Point) -> Point:
     _, r, eye, _ = view
     x, y, z = point[0] - eye[0], point[1] - eye[1], point[2] - eye[2]
@@ -60,12 +68,12 @@ def _local(view: View, point: Point) -> Point:
     )
 
 
-@compiled
+@routine
 def _pixels_per_metre(view: View, depth: float) -> float:
     return view[0][0]["to_pixels"][1, 1] / depth
 
 
-@compiled
+@routine
 def _may_show(view: View, pose: Floats) -> bool:
     """A cheap and generous test of the body's bounding sphere against the field of view."""
     x, y, z = _local(view, (pose[at.X], pose[at.Y], pose[at.Z] + pose[at.HEIGHT] / 2))
@@ -77,7 +85,7 @@ def _may_show(view: View, pose: Floats) -> bool:
     return scale > 0 and framed and near
 
 
-@compiled
+@routine
 def _pierces(start: Point, end: Point, low: Point, high: Point) -> bool:
     """Whether a segment passes through an axis-aligned box."""
     enter, leave = 0.0, 1.0
@@ -88,19 +96,33 @@ def _pierces(start: Point, end: Point, low: Point, high: Point) -> bool:
     return enter < leave
 
 
-@compiled
+@routine
 def _behind_block(eye: Point, point: Point, block: Floats, margin: float) -> bool:
     low = (block[0] - margin, block[1] - margin, -1.0)
     return _pierces(eye, point, low, (block[2] + margin, block[3] + margin, block[4] + margin))
 
 
-@compiled
+@routine
+def _wholly_behind(eye: Point, pose: Floats, blocks: Floats) -> bool:
+    """A quick test: whether one block hides the top of a prism round the body, and so all of it."""
+    x, y, top = pose[at.X], pose[at.Y], pose[at.Z] + pose[at.HEIGHT]
+    r = math.hypot(pose[at.LENGTH] / 2 + abs(pose[at.STRIDE]), pose[at.WIDTH] / 2)
+    for k in range(len(blocks) if pose[at.Z] >= 0 else 0):
+        hidden = True
+        for dx, dy in ((r, r), (r, -r), (-r, r), (-r, -r)):
+            hidden = hidden and _behind_block(eye, (x + dx, y + dy, top), blocks[k], 0.0)
+        if hidden:
+            return True
+    return False
+
+
+@routine
 def _behind_ground(eye: Floats, point: Point, terrain: Terrain) -> bool:
     x, y, z = point[0] - eye[0], point[1] - eye[1], point[2] - eye[2]
     return first_hit(terrain, eye, x, y, z, 1 - 1e-6)[1] >= 0
 
 
-@compiled
+@routine
 def _rest_on_ground(spots: Floats, base: float, terrain: Terrain) -> None:
     """Lift what would sink into a slope, such as the foot in front, and keep soles off a deck."""
     for spot in spots:
@@ -110,7 +132,7 @@ def _rest_on_ground(spots: Floats, base: float, terrain: Terrain) -> None:
                 spot[2] = max(spot[2], height_of(terrain.planes[surface], spot[0], spot[1]) + 1e-3)
 
 
-@compiled
+@routine
 def _in_body_frame(pose: Floats, point: Point) -> Point:
     x, y = point[0] - pose[at.X], point[1] - pose[at.Y]
     return (
@@ -120,7 +142,7 @@ def _in_body_frame(pose: Floats, point: Point) -> Point:
     )
 
 
-@compiled
+@routine
 def _behind_body(eye: Point, point: Point, pose: Floats, solids: Floats, margin: float) -> bool:
     kind = int(pose[at.KIND])
     x = pose[at.LENGTH] * solids[kind, 0] / 2 + margin
@@ -129,7 +151,7 @@ def _behind_body(eye: Point, point: Point, pose: Floats, solids: Floats, margin:
     return _pierces(_in_body_frame(pose, eye), _in_body_frame(pose, point), (-x, -y, -margin), high)
 
 
-@compiled
+@routine
 def _placed(pose: Floats, point: Floats) -> Point:
     x, y = point[0] * pose[at.LENGTH] + point[3] * pose[at.STRIDE], point[1] * pose[at.WIDTH]
     return (
@@ -139,14 +161,14 @@ def _placed(pose: Floats, point: Floats) -> Point:
     )
 
 
-@compiled
+@routine
 def _grow(outline: Floats, u: float, v: float, visible: bool) -> None:
     for k in range(0, 8 if visible else 4, 4):
         outline[k], outline[k + 1] = min(outline[k], u), min(outline[k + 1], v)
         outline[k + 2], outline[k + 3] = max(outline[k + 2], u), max(outline[k + 3], v)
 
 
-@compiled
+@routine
 def _exit(u: float, v: float, to_u: float, to_v: float, size: Floats) -> tuple[float, float]:
     """Where the line from a pixel in the frame to one outside it crosses the border."""
     share = 1.0
@@ -156,10 +178,10 @@ def _exit(u: float, v: float, to_u: float, to_v: float, size: Floats) -> tuple[f
     return u + share * (to_u - u), v + share * (to_v - v)
 
 
-@compiled
+@routine
 def _trace(view: View, spots: Floats, visible: Bools, outline: Floats) -> None:
     """Fill in the outline of (n, 3) world points, of which some are not hidden."""
-    outline[0:2] = outline[4:6] = math.inf
+    outline[0] = outline[1] = outline[4] = outline[5] = math.inf
     size, last_u, last_v, was_inside = view[3], math.nan, math.nan, False
     for p in range(len(spots)):
         x, y, z = _local(view, (spots[p, 0], spots[p, 1], spots[p, 2]))
@@ -194,6 +216,8 @@ def _outlines(
         showing = [slot for slot, pose in enumerate(bodies) if _may_show(view, pose)]
         for slot in showing:
             pose = bodies[slot]
+            if occlusion and _wholly_behind(eye, pose, blocks):
+                continue
             kind = int(pose[at.KIND])
             count = first_point[kind + 1] - first_point[kind]
             for p in range(count):

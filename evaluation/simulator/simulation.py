@@ -55,7 +55,7 @@ class Simulation:
             ),
         )
         self.true_scene = replace(self.scene, cameras=tuple(s.true for s in self._rig))
-        self._fixtures = Fixtures(np.reshape(scenario.blocks(), (-1, 5)), self.scene.ground.terrain)
+        self._fixtures = Fixtures(np.reshape(scenario.blocks(), (-1, 5)), self.scene.ground)
         self.recording = Recording(
             scenario.name,
             self.scene,
@@ -75,7 +75,7 @@ class Simulation:
             detectors = detectors or [
                 SimulatedDetector(
                     self.scenario,
-                    self.scene.ground,
+                    self._fixtures,
                     s.true,
                     ticks.shape[1],
                     self._seed,

@@ -9,6 +9,7 @@ from floortrack.common.arrays import Floats
 from floortrack.common.compiled import compiled
 from floortrack.evaluation.simulator.paths import Ways
 from floortrack.evaluation.simulator.poses import COS, LENGTH, SIN, STRIDE, TICK_S, WIDTH, X, Y, Z
+from floortrack.evaluation.simulator.signposts import next_node
 
 # Points and directions on the floor are complex numbers, x + iy.
 WALKER = np.dtype(
@@ -59,7 +60,9 @@ def _wish(me: np.void, leader: np.void, ways: Ways, terrain: Terrain) -> complex
     pace = me["pace"] / math.hypot(1, CLIMB_COST * math.hypot(slope[0], slope[1]))
     if abs(ahead) < 1.5 and abs(me["target_z"] - me["z"]) < HEADROOM_M:
         return _capped(1.2 * ahead, pace)
-    node = ways.signposts[me["goal"], ways.nodes[_cell(me, ways)]]
+    node = ways.nodes[_cell(me, ways)]
+    for _ in range(2):
+        node = next_node(ways.signposts, me["goal"], node)
     onward = _unit(ways.centres[node] - me["at"])
     astray = leader["at"] + 1j * leader["facing"] * me["beside"] - me["at"]
     return pace * (onward + _capped(0.6 * astray, 0.5))

@@ -28,7 +28,7 @@ def pose(kind, x, y, heading=0.0, z=0.0):
 
 
 def look(*poses, blocks=NOTHING, surfaces=(), camera=CAMERA):
-    fixtures = Fixtures(np.array(blocks, float), Ground(surfaces).terrain)
+    fixtures = Fixtures(np.array(blocks, float), Ground(surfaces))
     return outlines(camera, np.array([poses], float), fixtures, True)[0]
 
 
@@ -61,7 +61,7 @@ def test_a_level_hides_what_is_on_its_other_side():
     assert look(*people, surfaces=[deck], camera=high)[:, UNHIDDEN] == pytest.approx([0, 1, 1])
     beneath, far, at_the_edge = look(*people, surfaces=[deck], camera=low)[:, UNHIDDEN]
     assert beneath == pytest.approx(1) and far == 0 and 0.7 < at_the_edge < 0.95
-    fixtures = Fixtures(NOTHING, Ground([deck]).terrain)
+    fixtures = Fixtures(NOTHING, Ground([deck]))
     assert in_view([high], np.array([people]), fixtures, True).tolist() == [[False, True, True]]
 
 
@@ -90,7 +90,7 @@ def test_truth_leaves_out_what_no_camera_could_see():
     spots = {(10, 0): True, (-5, 0): False, (10, 20): False, (200, 0): False, (12, -6): False}
     poses = np.array([[pose("person", *spot) for spot in spots]], float)
     wall = np.array([[10, -8, 11, -3, 4.0]])
-    assert in_view([CAMERA], poses, Fixtures(wall, Ground().terrain), True)[0].tolist() == list(
+    assert in_view([CAMERA], poses, Fixtures(wall, Ground()), True)[0].tolist() == list(
         spots.values()
     )
 

@@ -46,6 +46,7 @@ def test_crowds_keep_to_what_they_can_reach():
         ({"crowds": [{"count": 1, "places": [[9, 1, 3]]}]}, r"\[9.0, 1.0, 3.0\] is off the floor"),
         ({"surfaces": [DECK | {"points": [[0, 0], [1, 0], [1, 1]]}]}, "'deck'.*x, y and z"),
         ({"surfaces": {"deck": DECK["points"]}}, "surfaces.*list"),
+        ({"tripwires": {"Gate": {"points": [[0, 0], [1, 1]], "level": "top"}}}, "no surface"),
     ],
 )
 def test_what_cannot_be_walked_is_refused(changes, message):
