@@ -79,8 +79,16 @@ class Levels:
 
     def draped(self, points: Floats) -> Floats:
         """Points (n, 3) of a level, put on whatever ramp or platform takes its place there."""
+        if self.ground.flat:
+            return points
         z = self.ground.heights(self.ground.under(points), points[:, :2])
         return np.c_[points[:, :2], np.where(abs(z - points[:, 2]) < HEADROOM_M, z, points[:, 2])]
+
+    def hide(self, camera: Floats, points: Floats) -> Bools:
+        """Whether each of points (..., 3) is behind some level, from a camera's position."""
+        if self.ground.flat:
+            return np.zeros(points.shape[:-1], bool)
+        return self.ground.hides(camera, points)
 
     def _footing(self, points: Floats) -> tuple[Ints, Floats]:
         """The surface that each is on or over, and its height there."""

@@ -47,3 +47,15 @@ gates:
     shake: 2
     scenario: {seconds: 30}
     at_least: {HOTA: 90}
+
+  - dataset: atrium
+    seed: 101
+    shake: 2
+    at_least: {HOTA: 94}
+    at_most: {z_error_m: 0.05}
+
+  - dataset: ramp
+    seed: 101
+    shake: 2
+    at_least: {HOTA: 75}
+    at_most: {error_m: 0.3, z_error_m: 0.05}

@@ -12,7 +12,7 @@ from floortrack.tracker.service.web import feed
 from floortrack.tracker.service.web.layout import coverage, layout, reach
 from floortrack.tracker.service.web.projection import backdrop, camera_view
 from tests.view.site import CAMERAS, camera_at
-from tests.zones.made import START, tracks_at
+from tests.zones.made import DECK, START, scene_with, slab, tracks_at
 
 
 def test_viewers_share_one_update_and_a_slow_one_skips_to_the_newest(site, monkeypatch):
@@ -100,3 +100,20 @@ def test_a_3d_detection_is_shown_by_its_centre():
     frame = Frame("south", START, np.full((1, 4), np.nan), cuboids=cuboid)
     view = camera_view(CAMERAS[1], frame, tracks_at(0, {}))
     assert (view["boxes"], view["centres"]) == ([], [[640, 360]])
+
+
+def test_coverage_by_level_leaves_out_what_a_level_hides():
+    above, beneath = camera_at("a", (2, -6, 8), (2, 2, 0)), camera_at("b", (2, -6, 2.5), (2, 2, 0))
+    cellar = camera_at("c", (21, 1, -0.5), (26, 5, -3))
+    surfaces = DECK, slab("cellar", 20, 0, 30, 9, -3)
+    drawn = json.loads(layout(scene_with(cameras=(above, beneath, cellar), surfaces=surfaces)))
+    assert [level["id"] for level in drawn["levels"]] == ["cellar", "", "deck"]
+
+    def levels_at(camera, x, y):
+        inside = lambda ring: shapely.contains_xy(shapely.Polygon(ring), x, y)  # noqa: E731
+        return {uid for uid, rings in camera["levels"].items() if sum(map(inside, rings)) % 2}
+
+    high, low, lowest = drawn["cameras"]
+    assert (levels_at(high, 2, 0.3), levels_at(high, 2, 3.5)) == ({"", "deck"}, {"deck"})
+    assert levels_at(low, 2, 3.5) == {""}
+    assert levels_at(lowest, 26, 5) == {"cellar"} == set(lowest["levels"])

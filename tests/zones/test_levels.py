@@ -3,8 +3,10 @@ from dataclasses import replace
 import pytest
 
 from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.tracker.store.lookout import Lookout
 from floortrack.tracker.zones.monitor import ZoneMonitor
 from tests.store.made import listed, record, steps
+from tests.view.site import camera_at
 from tests.zones.made import DECK, DOOR, ROOM, STAIRS, scene_with, slab, tracks_at
 
 GALLERY = replace(ROOM, uid="gallery", level="deck")
@@ -75,6 +77,13 @@ def test_a_wire_counts_by_where_it_is_crossed_also_through_a_restart():
     )
     counts = {w["id"]: (w["forward"], w["backward"]) for w in second.counts()["tripwires"]}
     assert counts == {"door": (0, 1), "upper": (1, 0), "low": (0, 2), "flight": (0, 1)}
+
+
+def test_a_camera_does_not_watch_a_zone_through_a_level():
+    cameras = camera_at("low", (2, -5, 2.5), (2, 2, 0)), camera_at("high", (2, 2, 12), (2, 2, 0))
+    lookout = Lookout(scene_with(ROOM, GALLERY, cameras=cameras, surfaces=(DECK,)))
+    assert {uid for _, uid in lookout.watched(silent=("low",))} == {"s", "gallery"}
+    assert {uid for _, uid in lookout.watched(silent=("high",))} == {"s", "room"}
 
 
 def test_the_store_keeps_levels_apart(tmp_path):

@@ -101,9 +101,6 @@ class Lookout:
                 z = scene.ground.heights(scene.levels.surface(zone.level), xy)
                 waists = scene.levels.draped(np.c_[xy, z]) + np.array([0, 0, WAIST_M])
                 views[kind, zone.uid] = np.array(
-                    [
-                        c.sees(waists) & ~scene.ground.hides(c.position, waists)
-                        for c in scene.cameras
-                    ]
+                    [c.sees(waists) & ~scene.levels.hide(c.position, waists) for c in scene.cameras]
                 )
         return views

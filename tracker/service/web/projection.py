@@ -35,7 +35,7 @@ def backdrop(scene: Scene, camera: Camera) -> dict[str, Any]:
         xy = shapely.get_coordinates(pieces)
         z = scene.ground.heights(scene.levels.surface(level), xy) + lift
         places = scene.levels.draped(np.c_[xy, z])
-        places[scene.ground.hides(camera.position, places + np.array([0, 0, 1e-3]))] = np.nan
+        places[scene.levels.hide(camera.position, places + np.array([0, 0, 1e-3]))] = np.nan
         return _pixels(camera, places).round(1).tolist()
 
     return {
@@ -63,8 +63,8 @@ def camera_view(
     boxes = cuboids.corners(tracks.positions, tracks.sizes, tracks.headings)
     corners = _pixels(camera, boxes - earlier * tracks.velocities[:, None])
     in_view = (corners.max(axis=1) >= 0) & (corners.min(axis=1) <= camera.resolution)
-    tops = tracks.positions + tracks.sizes * (0, 0, 1)
-    hidden = levels.ground.hides(camera.position, [tops, (tops + tracks.positions) / 2]).all(axis=0)
+    waists_and_heads = tracks.positions + tracks.sizes * np.array([[[0, 0, 0.5]], [[0, 0, 1]]])
+    hidden = levels.hide(camera.position, waists_and_heads).all(axis=0)
     rows = np.flatnonzero(in_view.all(axis=1) & ~hidden)
     view["rows"] = rows.tolist()
     view["corners"] = corners[rows].reshape(-1, 16).round().astype(int).tolist()
