@@ -70,6 +70,8 @@ class Levels:
         A zone on a slope between two levels has only that slope. `uphill_m` asks about a place so
         much further up whatever slope a point is on.
         """
+        if self.ground.flat:
+            return np.ones(len(points), bool)
         footing, z = self._footing(points)
         own = self.ground.heights(surfaces, points[:, :2])
         moved = z + uphill_m * np.hypot(*self.ground.terrain.planes["slope"][footing].T)

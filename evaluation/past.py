@@ -67,12 +67,14 @@ def made_up(recording: Recording, minutes: range, hours: tuple[float, ...]) -> I
     """A slice for each minute. Zones are as full as in the recording, times the hour's figure."""
     scene, rng = recording.scene, np.random.default_rng(0)
     truth = list(islice(recording.truth(), SNAPSHOTS))
-    xy = np.concatenate([np.empty((0, 2)), *(snapshot.positions[:, :2] for snapshot in truth)])
+    places = np.concatenate([np.empty((0, 3)), *(snapshot.positions for snapshot in truth)])
+    xy, levels = places[:, :2], scene.levels
     category = next((s.categories[0] for s in truth if s.categories), DEFAULT_CATEGORY)
     present, weight = len(xy) / max(len(truth), 1), 1 / max(len(truth), 1)
-    inside = [
-        shapely.contains_xy(shapely.Polygon(r.points), xy).sum() * weight for r in scene.regions
-    ]
+    inside = []
+    for region in scene.regions:
+        own = levels.hold(np.full(len(places), levels.surface(region.level)), places)
+        inside.append(shapely.contains_xy(shapely.Polygon(region.points), xy[own]).sum() * weight)
     stays = rng.uniform(30, 120, len(inside))
     watched, day_factors = frozenset(zones_of(scene)), rng.uniform(0.75, 1.25, 7)
     for minute in minutes:
@@ -88,11 +90,11 @@ def made_up(recording: Recording, minutes: range, hours: tuple[float, ...]) -> I
             piece.counts += _visits(time, region.uid, category, dwells)
         for wire in scene.tripwires if busy else ():
             for direction in (1, -1):
-                crossing = Crossed(time, wire.uid, category, "", direction, (0, 0))
+                crossing = Crossed(time, wire.uid, category, "", direction, _NOWHERE)
                 piece.counts += [crossing] * rng.poisson(present * busy * 60 / VISIT_S)
         if busy and len(xy) and minute % HOUR == HOUR // 2:
-            spread = xy + rng.normal(0, 0.25, xy.shape)
-            piece.heat = Grid.of(spread, np.full(len(xy), 3600 * busy * weight))
+            spread = np.c_[xy + rng.normal(0, 0.25, xy.shape), places[:, 2]]
+            piece.heat = Grid.of(spread, np.full(len(xy), 3600 * busy * weight), levels)
         yield piece
 
 

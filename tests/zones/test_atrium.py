@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 from floortrack.cli.track import track
+from floortrack.evaluation.past import made_up
 from floortrack.evaluation.simulator.simulation import simulate
 
 HEIGHTS = {"arcade": 0, "gallery": 3, "stage": 0.6}
@@ -34,3 +35,8 @@ def test_each_region_holds_those_of_its_own_level(tmp_path, smooth):
             spent[region.uid] += inside.sum() / atrium.scenario.fps
     assert min(spent["arcade"], spent["gallery"]) > 30
     assert counted == pytest.approx(spent, rel=0.15, abs=3)
+
+
+def test_the_demo_makes_up_heat_for_each_level():
+    [piece] = made_up(simulate("atrium", seconds=2).recording, range(30, 31), (1,) * 24)
+    assert piece.heat.layers.keys() == {"", "mezzanine"}

@@ -93,7 +93,7 @@ class WireShapes:
         p, q, a, b = before[rows, :2], after[rows, :2], self._a[segments], self._b[segments]
         direction = _left_of(a, b, p).astype(np.int64) - _left_of(a, b, q)
         cuts = (direction != 0) & (_left_of(p, q, a) != _left_of(p, q, b))
-        if cuts.any() and not self._levels.ground.flat:
+        if cuts.any():
             start, end = (_cross(b - a, side - a)[cuts, None] for side in (p, q))
             met = before[rows[cuts]] + (after - before)[rows[cuts]] * start / (start - end)
             cuts[cuts] = self._levels.hold(self._surfaces[self._owners[segments[cuts]]], met)
