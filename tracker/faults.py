@@ -22,6 +22,7 @@ class Fault(StrEnum):
     TIME_JUMP = auto()
     TOO_LATE = auto()
     OVERLOAD = auto()
+    BAD_DIGEST = auto()
 
     BAD_BOX = auto()
     NOT_FINITE = auto()

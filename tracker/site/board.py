@@ -21,8 +21,9 @@ LONGEST_PERIOD_S = 1.0
 
 
 def next_period(period: float, elapsed: float) -> float:
-    """A running mean of the time between a scene's steps, which is 0 until it is known."""
-    return period + (0.2 if period else 1) * (min(elapsed, LONGEST_PERIOD_S) - period)
+    """A running mean of the time between a scene's steps, which a pause barely moves. 0 is unknown."""
+    elapsed = min(elapsed, LONGEST_PERIOD_S)
+    return period + 0.2 * (min(elapsed, 2 * period) - period) if period else elapsed
 
 
 @dataclass(slots=True)

@@ -44,6 +44,8 @@ class Handover:
     def name(self, tracks: Tracks, observer: Observer | None = None) -> tuple[Tracks, Digest]:
         """The same tracks under the site's IDs, and their digest, which this has posted."""
         badges, now, looks, renamed = self._badges, tracks.time, {}, ()
+        if self._weighed == -math.inf:
+            self._board.remove(self._uid)  # what another instance has said of this scene
         if tracks.clock_step:
             badges.shift_clock(tracks.clock_step)
             self._time += tracks.clock_step

@@ -11,7 +11,7 @@ import numpy as np
 from floortrack.common.arrays import Floats, Ints, Record, Table
 from floortrack.common.compiled import allocating, kernel, routine
 from floortrack.tracker.engine.association.assignment import near_pairs
-from floortrack.tracker.site.acuity import CELL, SLOTS, is_ghost, learn
+from floortrack.tracker.site.acuity import CELL, SLOTS, is_ghost, learn, sharpness
 from floortrack.tracker.site.columns import (
     CONFIDENCE,
     HEADING,
@@ -157,7 +157,7 @@ def _merge(
     params, seen = record[0], np.zeros((len(table), len(scenes)), np.float64)
     for row in range(len(table)):
         _advance(table[row], time)
-        seen[row, sources[row]] = 1 / (table[row, XX] + table[row, YY])
+        seen[row, sources[row]] = sharpness(table[row], params)
     for row, head in enumerate(owners):
         if head != row and likelihood(table[row], table[head], params) == NEVER:
             owners[row] = LEFT_OUT  # its scene is about to give the ID up

@@ -62,8 +62,7 @@ class View:
             if not self._sets_clock(queue):
                 return self._steps(-math.inf)
             if digest.time < self._now:
-                steps, self._now = self._steps(self._now + ASTRAY_S), -math.inf
-                return steps + self._steps(-math.inf)
+                self._now = -math.inf
         return self._steps(digest.time - max(self._patience, 1.5 * queue.period))
 
     def hurry(self) -> list[Tracks]:
@@ -99,8 +98,9 @@ class View:
                 queue.take_until(time + period / 2)
                 queue.run = 0.0
             digests = [queue.last for queue in queues if queue.last and queue.counts_at(time)]
-            self._now = max(d.time for d in digests if d.time <= time + period / 2)
-            steps.append(self._merger.merge(digests, self._now, period))
+            newest = max(digest.time for digest in digests if digest.time <= time + period / 2)
+            steps.append(self._merger.merge(digests, newest, period))
+            self._now = time
 
     def _awaits(self, time: float) -> bool:
         """Whether some scene has yet to tell of a step that it will have had by then."""
