@@ -46,7 +46,8 @@ def _fit_on(work: Workspace, cls: Record, views: int, surface: int) -> float:
     if max(bounds[0] - x[X], bounds[1] - x[Y], x[X] - bounds[2], x[Y] - bounds[3]) > 2 * reach:
         return IMPOSSIBLE
     fit = update_group(work, trial, cls, views, False)
-    chance = footing(terrain, trial, x[WIDTH] / 2 + uncertainty(trial, cls, 0.0))
+    blur = x[WIDTH] / 2 + uncertainty(trial, cls, 0.0)
+    chance = footing(terrain, trial, blur) or footing(terrain, trial, 3 * blur) / params.gate
     while views >= 0:
         view, views = work.views[views], work.views[views].next
         if view.detection >= 0:
@@ -118,10 +119,13 @@ def review_surfaces(work: Workspace, now: float) -> None:
             track.footing[0], track.footing[1] = track.state.x[X], track.state.x[Y]
         if track.status not in (ACTIVE, NEWBORN) or cls.dims == DIMS or not claim.hits:
             continue
-        if track.serial and now - track.reviewed < params.independent_s / 2:
+        gap = now - track.reviewed
+        if track.serial and gap < params.independent_s / 2:
             continue
         other, log_odds = likeliest_surface(work, cls, claim.views, track.state.surface)
-        track.reviewed, doubt = now, min(log_odds, params.good_fit)
-        track.misplaced = max(track.misplaced * (1 - 1 / params.posture_memory) + doubt, 0.0)
-        if track.misplaced > (params.contest if track.serial else params.posture_hold):
+        # A box's error lasts, so however sure each frame is, the doubt takes time to build.
+        doubt = min(log_odds, params.gate * min(gap, params.independent_s))
+        track.misplaced = max(track.misplaced * math.exp(-gap / params.correlation_s) + doubt, 0.0)
+        track.reviewed, settled = now, track.serial and now - track.born > params.lag_s
+        if track.misplaced > (2 * params.contest if settled else params.posture_hold):
             _move_to(work, t, other)
