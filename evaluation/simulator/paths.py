@@ -141,6 +141,6 @@ def _neighbours(terrain: Terrain, index: Ints, cell_m: float) -> np.ndarray:
 
 def _parts(neighbours: np.ndarray) -> Ints:
     """For each node, a number that it shares with those that it is joined to."""
-    rows = np.arange(0, neighbours.size + 1, len(STEPS), np.int32)
+    rows = np.arange(0, neighbours.size + 1, len(STEPS), dtype=np.int32)
     links = csr_array((np.ones(neighbours.size), neighbours.ravel().view(np.int32), rows))
     return connected_components(links, directed=False)[1]
