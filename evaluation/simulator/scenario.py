@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_validator,
 from floortrack.calibration.ground import Surface
 from floortrack.calibration.scene.entries import parse_each
 from floortrack.calibration.scene.model import ObjectClass
-from floortrack.calibration.scene.surface_entry import SurfaceEntries, parse_surface
+from floortrack.calibration.scene.surface_entry import parse_surface
 from floortrack.common.documents import about, read_document
 from floortrack.common.errors import InputError
 
@@ -23,7 +23,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Rate = Annotated[float, Field(ge=0.1, le=240)]
 Pixels = Annotated[int, Field(ge=64, le=16_384)]
-MOST_COPIES = 2_000
+MOST_COPIES, MOST_SURFACES = 2_000, 100
 
 
 class Section(BaseModel):
@@ -111,6 +111,22 @@ class Route(Repeated):
         return self
 
 
+class Zone(Section):
+    """Its points alone will do, on the floor."""
+
+    points: tuple[Point, ...] = Field(min_length=2)
+    level: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_points(cls, zone: Any) -> Any:
+        return zone if isinstance(zone, Mapping) else {"points": zone}
+
+
+class Polygon(Zone):
+    points: tuple[Point, ...] = Field(min_length=3)
+
+
 class DetectorErrors(Section):
     noise: float = Field(default=0.025, ge=0, le=0.5)
     misses: Share = 0.02
@@ -144,20 +160,26 @@ class Scenario(Section):
     faults: RigErrors = RigErrors()
     scored_area: tuple[float, float, float, float] | None = None
     classes: dict[str, ObjectClass] = {}
-    regions: dict[str, Annotated[tuple[Point, ...], Field(min_length=3)]] = {}
-    tripwires: dict[str, Annotated[tuple[Point, ...], Field(min_length=2)]] = {}
+    regions: dict[str, Polygon] = {}
+    tripwires: dict[str, Zone] = {}
 
     @field_validator("surfaces", mode="plain")
     @classmethod
     def _as_in_a_scene(cls, entries: Any) -> tuple[Surface, ...]:
-        return parse_each(
-            "surface", TypeAdapter(SurfaceEntries).validate_python(entries), parse_surface, 1.0
-        )
+        listed = Annotated[list[dict[str, Any]], Field(max_length=MOST_SURFACES)]
+        return parse_each("surface", TypeAdapter(listed).validate_python(entries), parse_surface, 1)
 
     @model_validator(mode="after")
     def _has_movers(self) -> Self:
         if not self.crowds and not self.routes:
             raise ValueError("nothing moves; add crowds or routes")
+        return self
+
+    @model_validator(mode="after")
+    def _has_the_levels(self) -> Self:
+        for name, zone in [*self.regions.items(), *self.tripwires.items()]:
+            if zone.level and zone.level not in [surface.uid for surface in self.surfaces]:
+                raise ValueError(f"the level of {name!r}, {zone.level!r}, is no surface's uid")
         return self
 
     def blocks(self) -> list[tuple[float, float, float, float, float]]:

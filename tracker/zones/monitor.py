@@ -17,6 +17,7 @@ from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones import payloads
 from floortrack.tracker.zones.counts import Totals, ZoneCounts
 from floortrack.tracker.zones.payloads import Message
+from floortrack.tracker.zones.renaming import Renaming
 from floortrack.tracker.zones.roster import Roster, nobody_at, remembered
 from floortrack.tracker.zones.rules import Key, WireRule
 from floortrack.tracker.zones.saving import (
@@ -57,7 +58,7 @@ class ZoneMonitor:
         self._scene, self._memory_s, self._listener = scene, settings.memory_s, listener
         self._restored = False  # and no step has followed
         self._begun: Scene | None = None  # whose zones have all got their `since`
-        self._visits, self._wires = Visits(scene, settings), WireRule(scene.tripwires)
+        self._visits, self._wires = Visits(scene, settings), WireRule(scene.tripwires, scene.levels)
         self._totals = Totals()
         self._last: Roster | None = None  # the latest step
         self._shown: Roster | None = None  # the same, or nobody while the cameras are silent
@@ -85,6 +86,8 @@ class ZoneMonitor:
         """
         if tracks.clock_step:
             self._shift_clock(tracks.clock_step)
+        if tracks.renamed:
+            self._rename(Renaming(tracks.renamed))
         events = []
         elapsed = tracks.time - self._last.tracks.time if self._last else 0.0
         if elapsed < 0:
@@ -154,7 +157,7 @@ class ZoneMonitor:
         self._visits.set_scene(scene)
         if motion := change_of_frame(self._scene, scene):
             self._wires.carry(motion, scene.tripwires)
-        for wire in self._wires.set_wires(scene.tripwires):
+        for wire in self._wires.set_wires(scene.tripwires, scene.levels):
             self._totals.turn_round(wire)
         self._scene = scene
         self._totals.keep_only(scene)
@@ -245,6 +248,14 @@ class ZoneMonitor:
             self._last = Roster(last, self._visits.shown)
             self._shown = self._shown if paused else self._last
 
+    def _rename(self, renaming: Renaming) -> None:
+        self._visits.rename(renaming)
+        self._wires.rename(renaming)
+        if self._last:
+            last, paused = self._last.tracks, self._shown is not self._last
+            self._last = Roster(replace(last, ids=renaming.ids(last.ids)), self._visits.shown)
+            self._shown = self._shown if paused else self._last
+
     def _regulated_is_due(self, time: float) -> bool:
         period = 1 / self._scene.regulated_rate if self._scene.regulated_rate > 0 else 0.0
         if time < self._regulated_due:
@@ -305,8 +316,8 @@ class ZoneMonitor:
             self._totals.cross(wire, category, direction)
             crossers[wire].append((last.plain(track, direction=direction), category))
             if self._listener:
-                x, y, _ = last.object(track).translation
-                self._listener(Crossed(now.tracks.time, wire, category, track, direction, (x, y)))
+                place = tuple(last.object(track).translation)
+                self._listener(Crossed(now.tracks.time, wire, category, track, direction, place))
         return [
             payloads.tripwire_event(self._scene, wire, now, crossers[wire.uid])
             for wire in self._scene.tripwires
