@@ -21,6 +21,15 @@ app = typer.Typer()
 Fps = Annotated[float | None, Option(min=0.01, help="Use at most this many pictures a second.")]
 Seconds = Annotated[float | None, Option(min=0.01, help="Stop after this much video.")]
 SourceFps = Annotated[float | None, Option(min=0.01, help="Of images, or of video without times.")]
+Size = Annotated[
+    int | None,
+    Option(
+        min=128,
+        max=4096,
+        metavar="PIXELS",
+        help="The shorter side at which the model sees pictures.  [default: the model's own]",
+    ),
+]
 
 
 @app.command()
@@ -38,6 +47,7 @@ def detect(
     broker: BrokerUrl = None,
     scene: Annotated[Path | None, Option(help="Scale boxes to its cameras' resolutions.")] = None,
     model: Annotated[str, Option(help="A Hugging Face detection model: name or folder.")] = MODEL,
+    size: Size = None,
     label: Annotated[
         list[str] | None, Option(help="Keep only these, such as person,car.  [default: all]")
     ] = None,
@@ -84,7 +94,7 @@ def detect(
     if output:
         check_output(output, None, [*feed.files, *([scene] if scene else [])], overwrite)
     labels = [name for names in label or [] for name in names.split(",")]
-    maker = FrameMaker(model, threshold, labels, embeddings)
+    maker = FrameMaker(model, threshold, labels, embeddings, size)
 
     count = 0
     stop_quietly = suppress(KeyboardInterrupt) if feed.streams else nullcontext()
@@ -139,5 +149,5 @@ def overlay(
     first = start_time(start) if start else timeline.start + camera.clock_offset
     with closing(feed.batches(first, fps, seconds, size=1)) as batches:
         pictures, rate = chain.from_iterable(batches), min(fps or math.inf, footage.fps)
-        shown = write_overlay(pictures, timeline, camera, output, rate)
+        shown = write_overlay(pictures, timeline, camera, site.ground, output, rate)
     typer.echo(f"Wrote {output}, with tracks in {shown} pictures.", err=True)

@@ -34,7 +34,7 @@ class SquareFinder:
     labels = ("person", "traffic_light")
     batches: ClassVar = []
 
-    def __init__(self, name, threshold):
+    def __init__(self, name, threshold, size):
         pass
 
     def __call__(self, pictures):

@@ -8,7 +8,7 @@ from benchmarks.mosquitto import PROGRAM, Mosquitto
 from floortrack.common.errors import InputError
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.video.cache import cached_detections
-from floortrack.tracker.video.models import Detector
+from floortrack.tracker.video.models import Detector, input_sizes
 from tests.video.films import detect, film, picture, run, scene, scene_file, squares
 
 pytestmark = pytest.mark.usefixtures("batches")
@@ -97,13 +97,35 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
         Detector("any", 0.5)
 
 
+DETR = {"size": {"shortest_edge": 800, "longest_edge": 1333}, "pad_size": None}
+SQUARE = {"size": {"height": 640, "width": 640}}
+PADDED = {"size": {"max_height": 480, "max_width": 480}, "pad_size": {"height": 480, "width": 480}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "shape", "size", "expected"),
+    [
+        (DETR, (1080, 1920), None, [[800, 1333]]),
+        (DETR, (288, 360), None, [[432, 1333]]),
+        (DETR, (360, 288), 800, [[800, 1000]]),
+        (DETR, (1080, 1920), 1080, [[1080, 1920]]),
+        (SQUARE, (288, 360), None, []),
+        (SQUARE, (288, 360), 420, [[416, 416]]),
+        (PADDED, (1080, 1920), 960, [[960, 960], [960, 960]]),
+    ],
+)
+def test_the_size_that_a_model_sees(settings, shape, size, expected):
+    sizes = input_sizes(settings, shape, size)
+    assert [list(sides.values()) for sides in sizes.values()] == expected
+
+
 def test_the_cache_detects_each_picture_once_until_something_changes(tmp_path, batches):
     paths = {"a": film(tmp_path / "a.avi"), "b": film(tmp_path / "b.avi", 3)}
 
-    def lefts(numbers, model="m"):
+    def lefts(numbers, model="m", size=None):
         batches.clear()
         times = {uid: {number: 100.0 + number for number in numbers} for uid in paths}
-        frames = cached_detections(paths, times, scene((640, 480)), model)
+        frames = cached_detections(paths, times, scene((640, 480)), model, size)
         return [(frame.camera, frame.time, frame.boxes[0, 0]) for frame in frames], sum(batches)
 
     expected = [("a", 102, 16), ("b", 102, 16), ("a", 105, 40)]
@@ -111,6 +133,8 @@ def test_the_cache_detects_each_picture_once_until_something_changes(tmp_path, b
     assert lefts([2, 5]) == (expected, 0)
     assert lefts([2, 5, 7]) == ([*expected, ("a", 107, 56)], 1)
     assert lefts([2, 5], "another") == (expected, 3)
+    assert lefts([2, 5], size=432) == (expected, 3)
+    assert lefts([2, 5], size=432) == (expected, 0)
     film(paths["a"], 10)
     assert lefts([2, 5]) == (expected, 2)
 

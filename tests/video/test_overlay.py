@@ -1,17 +1,22 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 
 from floortrack.calibration.cuboids import image_boxes
+from floortrack.calibration.ground import Surface
+from floortrack.calibration.scene.files import save_scenes
 from floortrack.common.errors import InputError
+from floortrack.evaluation.simulator.rig import aimed_camera
 from floortrack.evaluation.snapshots import Snapshot, encode_snapshot
 from floortrack.tracker.video.overlay import Timeline, draw
 from tests.video.films import film, run, scene, scene_file
 
 
-def output(time, x, y=0.0, key="one", category="person"):
+def output(time, x, y=0.0, key="one", category="person", z=0.0):
     return Snapshot(
-        time, [key], [category], np.array([[x, y, 0]]), np.array([[2, 1, 1.5]]), np.array([0.4])
+        time, [key], [category], np.array([[x, y, z]]), np.array([[2, 1, 1.5]]), np.array([0.4])
     )
 
 
@@ -64,3 +69,19 @@ def test_the_command_writes_a_video_and_says_when_nothing_shows(tmp_path):
     with pytest.raises(InputError, match="no track appears"):
         run(*arguments, "--overwrite", "--start", "2026-01-01")
     assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+
+
+def test_a_track_on_a_mezzanine_is_drawn_up_there_and_one_beneath_is_not(tmp_path):
+    camera = aimed_camera("a", (0, 0, 7), (10, 0), 70, (320, 240))
+    deck = Surface("deck", "Deck", ((2, -5, 3), (14, -5, 3), (14, 5, 3), (2, 5, 3)))
+    save_scenes([replace(scene(), cameras=(camera,), surfaces=(deck,))], tmp_path / "scene.json")
+    above, beneath = output(0, 10, z=3), output(0, 10, key="two", category="car")
+    (tmp_path / "tracks.jsonl").write_bytes(b"\n".join(map(encode_snapshot, (above, beneath))))
+    cv2.imwrite(str(tmp_path / "0.png"), np.zeros((240, 320, 3), np.uint8))
+    run(
+        *("overlay", tmp_path / "scene.json", tmp_path / "tracks.jsonl", f"a={tmp_path}"),
+        *("--source-fps", 1, "-o", tmp_path / "out.mp4"),
+    )
+    image = cv2.VideoCapture(str(tmp_path / "out.mp4")).read()[1]
+    [(*_, bottom)] = image_boxes(camera, above.positions, above.sizes, above.headings)
+    assert np.nonzero(image.mean(axis=2) > 50)[0].max() == pytest.approx(bottom, abs=4)

@@ -17,7 +17,7 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
 from floortrack.common.progress import progress
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.video import BATCH, THRESHOLD
+from floortrack.tracker.video import BATCH, MOST_ENLARGEMENT, THRESHOLD
 from floortrack.tracker.video.detection import FrameMaker, batched, calibrated, size_of
 from floortrack.tracker.video.footage import Footage
 from floortrack.tracker.video.sources import Picture, calibrated_scale, camera_of
@@ -26,7 +26,11 @@ Times = Mapping[int, float]  # from a picture's number, counted from 0, to its c
 
 
 def cached_detections(
-    paths: Mapping[str, Path], times: Mapping[str, Times], scene: Scene, model: str
+    paths: Mapping[str, Path],
+    times: Mapping[str, Times],
+    scene: Scene,
+    model: str,
+    size: int | None = None,
 ) -> Iterator[Frame]:
     """The chosen pictures of each camera's video or images, as frames in order of time.
 
@@ -35,13 +39,13 @@ def cached_detections(
     footage = {uid: Footage(path, source_fps=1) for uid, path in paths.items()}
     for uid, pictures in footage.items():
         calibrated_scale(camera_of(scene, uid), pictures.size)  # refuse before the long part
-    maker = cache(lambda: FrameMaker(model))
+    maker = cache(lambda: FrameMaker(model, size=size))
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "floortrack")
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / "detections.sqlite"
     try:
         with closing(sqlite3.connect(file, timeout=60)) as database:
-            shelves = {uid: _Shelf(database, footage[uid], model) for uid in footage}
+            shelves = {uid: _Shelf(database, footage[uid], model, size) for uid in footage}
             for uid, shelf in shelves.items():
                 shelf.fill(uid, times[uid], maker)
             streams = (shelf.frames(uid, times[uid], scene) for uid, shelf in shelves.items())
@@ -51,16 +55,19 @@ def cached_detections(
 
 
 class _Shelf:
-    """What one model found in one camera's footage."""
+    """What one model found, at one size, in one camera's footage."""
 
-    def __init__(self, database: sqlite3.Connection, footage: Footage, model: str) -> None:
+    def __init__(
+        self, database: sqlite3.Connection, footage: Footage, model: str, size: int | None
+    ) -> None:
         self._database, self._footage = database, footage
         weights = sorted(Path(model).iterdir()) if Path(model).is_dir() else []
         files = [
             (file.resolve(), file.stat().st_size, file.stat().st_mtime_ns)
             for file in (*footage.files, *weights)
         ]
-        self._key = hashlib.sha256(repr((model, THRESHOLD, files)).encode()).hexdigest()
+        settings = model, THRESHOLD, size, MOST_ENLARGEMENT
+        self._key = hashlib.sha256(repr((settings, files)).encode()).hexdigest()
         database.execute(
             "CREATE TABLE IF NOT EXISTS found (key, picture, json, PRIMARY KEY (key, picture))"
         )

@@ -26,8 +26,9 @@ class FrameMaker:
         threshold: float = THRESHOLD,
         labels: Collection[str] = (),
         embedder: str | None = None,
+        size: int | None = None,
     ) -> None:
-        self._detector = models.Detector(model, threshold)
+        self._detector = models.Detector(model, threshold, size)
         self._embedder = models.Embedder(embedder) if embedder else None
         known = self._detector.labels
         self._labels = [models.plain_label(label) for label in labels] or known

@@ -3,7 +3,6 @@
 import colorsys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -14,20 +13,21 @@ import numpy as np
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.cuboids import corners
+from floortrack.calibration.ground import Ground
 from floortrack.common.arrays import Floats
-from floortrack.common.drafts import drafted
 from floortrack.common.errors import InputError
 from floortrack.tracker.video.sources import Picture, calibrated_scale
+from floortrack.tracker.video.writer import video_writer
 
 LONGEST_GAP_S = 2.0  # between two outputs, for boxes to move from one to the other
 UNKNOWN_SIZE = (0.5, 0.5, 1.7)
-CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
 
 # Corners 0 to 3 go round the base and 4 to 7 round the top. Lenses bend the edges between them.
 EDGES = np.array(
     [(i + a, (i + d) % 4 + b) for i in range(4) for a, d, b in [(0, 1, 0), (4, 1, 4), (0, 0, 4)]]
 )
 ALONG_EDGE = np.linspace(0, 1, 9)[:, None]
+UP_THE_MIDDLE = np.outer([0.1, 0.5, 1], [0, 0, 1])  # in shares of a box's size
 
 
 class Output(Protocol):
@@ -99,27 +99,34 @@ def _steps(outputs: Iterable[Output]) -> Iterator[tuple[float, Cuboids]]:
 
 
 def write_overlay(
-    pictures: Iterable[Picture], timeline: Timeline, camera: Camera, path: Path, fps: float
+    pictures: Iterable[Picture],
+    timeline: Timeline,
+    camera: Camera,
+    ground: Ground,
+    path: Path,
+    fps: float,
 ) -> int:
     """Returns the number of pictures that had a track to show, which is at least one."""
-    if path.suffix.lower() not in CODECS:
-        raise InputError(f"{path}: the name must end in {' or '.join(CODECS)}")
-    writer, size, shown = cv2.VideoWriter(), None, 0
-    with drafted(path) as draft, ExitStack() as stack:
-        stack.callback(writer.release)
+    shown = 0
+    with video_writer(path, fps) as write:
         for picture in pictures:
-            if size is None:
-                size = picture.image.shape[1::-1]
-                codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
-                if not writer.open(str(draft), cv2.CAP_FFMPEG, codec, fps, size):
-                    raise InputError(f"cannot write {path} as a video of this size and rate")
-            shown += (
-                draw(picture.image, timeline.at(picture.time - camera.clock_offset), camera) > 0
-            )
-            writer.write(cv2.resize(picture.image, size))
+            boxes = unhidden(timeline.at(picture.time - camera.clock_offset), camera, ground)
+            shown += draw(picture.image, boxes, camera) > 0
+            write(picture)
         if not shown:
             raise InputError("no track appears in the video: check the camera's name, and --start")
     return shown
+
+
+def unhidden(boxes: Cuboids, camera: Camera, ground: Ground) -> Cuboids:
+    """Without those that a surface hides from foot to head, as on another storey."""
+    if ground.flat:
+        return boxes
+    return {
+        key: box
+        for key, box in boxes.items()
+        if not ground.hides(camera.position, box.position + UP_THE_MIDDLE * box.size).all()
+    }
 
 
 def draw(image: np.ndarray, boxes: Cuboids, camera: Camera) -> int:
