@@ -27,7 +27,7 @@ Size = Annotated[
         min=128,
         max=4096,
         metavar="PIXELS",
-        help="The shorter side at which the model sees pictures.  [default: the model's own]",
+        help="The shorter side at which the model sees pictures.  [default: its own, or less]",
     ),
 ]
 

@@ -33,9 +33,10 @@ def film(path, count=20, fps=10, size=(320, 240)):
 class SquareFinder:
     labels = ("person", "traffic_light")
     batches: ClassVar = []
+    settings = None
 
     def __init__(self, name, threshold, size):
-        pass
+        SquareFinder.settings = threshold, size
 
     def __call__(self, pictures):
         self.batches.append(len(pictures))

@@ -9,7 +9,7 @@ from floortrack.common.errors import InputError
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.video.cache import cached_detections
 from floortrack.tracker.video.models import Detector, input_sizes
-from tests.video.films import detect, film, picture, run, scene, scene_file, squares
+from tests.video.films import SquareFinder, detect, film, picture, run, scene, scene_file, squares
 
 pytestmark = pytest.mark.usefixtures("batches")
 
@@ -97,6 +97,11 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
         Detector("any", 0.5)
 
 
+def test_the_model_is_given_the_size_and_keeps_weak_boxes(tmp_path):
+    detect(f"a={film(tmp_path / 'a.avi', 1)}", "--size", 432)
+    assert SquareFinder.settings == (0.3, 432)
+
+
 DETR = {"size": {"shortest_edge": 800, "longest_edge": 1333}, "pad_size": None}
 SQUARE = {"size": {"height": 640, "width": 640}}
 PADDED = {"size": {"max_height": 480, "max_width": 480}, "pad_size": {"height": 480, "width": 480}}
@@ -134,6 +139,7 @@ def test_the_cache_detects_each_picture_once_until_something_changes(tmp_path, b
     assert lefts([2, 5, 7]) == ([*expected, ("a", 107, 56)], 1)
     assert lefts([2, 5], "another") == (expected, 3)
     assert lefts([2, 5], size=432) == (expected, 3)
+    assert SquareFinder.settings == (0.3, 432)
     assert lefts([2, 5], size=432) == (expected, 0)
     film(paths["a"], 10)
     assert lefts([2, 5]) == (expected, 2)

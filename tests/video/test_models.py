@@ -1,7 +1,6 @@
 """Real models. These need the `video` extra and download weights, so they run only when asked."""
 
 import os
-import sys
 from types import SimpleNamespace
 
 import cv2
@@ -51,31 +50,37 @@ def test_the_default_architecture_runs_from_a_folder(tmp_path):
     messages = detect(f"a={a}", f"b={b}", "--model", tmp_path, "--threshold", 0, "--size", 150)
     assert [list(message["objects"]) for message in messages] == [["pallet_jack"]] * 2
 
+    config.anchor_image_size = [128, 128]
+    config.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match=r"(?s)fails on pictures resized to 256x256.*--size"):
+        detect(f"a={a}", "--model", tmp_path, "--size", 256)
+
 
 def test_a_folder_without_a_model_is_refused(tmp_path):
     with pytest.raises(InputError, match="cannot load the model"):
         Detector(str(tmp_path), 0.5)
 
 
-def test_openvino_takes_over_with_the_same_boxes_and_reports_to_nobody(monkeypatch, caplog):
+def test_openvino_takes_over_with_the_same_boxes_and_reports_to_nobody(
+    monkeypatch, caplog, tmp_path
+):
+    (tmp_path / "openvino_telemetry.py").write_text("raise SystemExit('telemetry was loaded')")
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("floortrack.tracker.video.runtime.WORTH_CONVERTING", 2)
     portrait = cv2.imread(get_sample_data("grace_hopper.jpg", False))
-    pictures, detector = (
-        [portrait, portrait[:, ::-1]],
-        Detector("facebook/detr-resnet-50", 0.9, 224),
-    )
+    pictures = [portrait, portrait[:, ::-1]]
+    detector = Detector("facebook/detr-resnet-50", 0.9, size=224)
     before = detector(pictures)
     detector(pictures)
-    monkeypatch.setattr(detector._model, "forward", None)
+    monkeypatch.setattr(detector._model, "forward", None)  # PyTorch is no longer needed
     for first, second in zip(before, detector(pictures), strict=True):
         assert "person" in first.labels
         assert second.labels == first.labels
         assert second.boxes == pytest.approx(first.boxes, abs=0.5)
     assert not caplog.text
-    assert not any(module for name, module in sys.modules.items() if "openvino_telemetry" in name)
 
 
-@pytest.mark.parametrize("fault", ["differ", "no trace"])
+@pytest.mark.parametrize("fault", ["wrong boxes", "error"])
 def test_a_model_that_converts_wrongly_stays_with_pytorch(caplog, fault):
     import torch
 
@@ -83,7 +88,7 @@ def test_a_model_that_converts_wrongly_stays_with_pytorch(caplog, fault):
 
     class Untraceable(torch.nn.Module):
         def forward(self, pixel_values):
-            if fault == "no trace" and torch.jit.is_tracing():
+            if fault == "error" and (torch.jit.is_tracing() or torch.compiler.is_exporting()):
                 raise NotImplementedError(fault)
             values = pixel_values[:, 0] * float(pixel_values.max())  # a trace keeps this number
             return SimpleNamespace(logits=values, pred_boxes=values + 1)
@@ -91,4 +96,4 @@ def test_a_model_that_converts_wrongly_stays_with_pytorch(caplog, fault):
     runtime = CpuRuntime(Untraceable())
     for _ in range(WORTH_CONVERTING + 2):
         assert runtime(pixel_values=torch.full((1, 3, 4, 4), 3.0)).logits.max() == 9
-    assert caplog.text.count(f"{fault}); carrying on with PyTorch") == 1
+    assert caplog.text.count("carrying on with PyTorch") == 1

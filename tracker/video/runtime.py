@@ -5,6 +5,8 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from contextlib import redirect_stdout
+from io import StringIO
 from types import SimpleNamespace
 from typing import Any
 
@@ -66,8 +68,11 @@ def _converted(module: _Traceable, example: Inputs) -> Callable[[Inputs], Output
     import openvino
 
     shapes = [list(tensor.shape) for tensor in example.values()]
-    with warnings.catch_warnings(action="ignore"):
-        graph = openvino.convert_model(module, example_input={"inputs": example}, input=shapes)
+    # Unless it is verbose, it silences the process's log, and for good if it fails.
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
+        graph = openvino.convert_model(
+            module, example_input={"inputs": example}, input=shapes, verbose=True
+        )
     settings = {
         "INFERENCE_PRECISION_HINT": "f32",  # by default it takes 16 bits, which change the scores
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),

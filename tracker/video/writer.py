@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import cv2
+import numpy as np
 from av.container import OutputContainer
 
 from floortrack.common.drafts import drafted
@@ -58,7 +59,9 @@ class _Encoder:
 
     def __init__(self, file: OutputContainer, form: Format, fps: float) -> None:
         self._file, self._rate = file, Fraction(fps).limit_denominator(1001)
-        self._stream = file.add_stream(form.codec, self._rate, form.codec_options)
+        self._stream = cast(
+            av.VideoStream, file.add_stream(form.codec, self._rate, form.codec_options)
+        )
         self._stream.codec_context.pix_fmt = form.pixels
         self._start, self._size, self._slot = 0.0, (0, 0), -1
 
@@ -71,7 +74,7 @@ class _Encoder:
         right, below = (side % 2 for side in self._size)
         image = cv2.resize(picture.image, self._size)
         image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
-        frame = av.VideoFrame.from_ndarray(image, "bgr24")
+        frame = av.VideoFrame.from_ndarray(np.asarray(image, np.uint8), "bgr24")
         # A gap in the footage stays a gap. Containers round their times to milliseconds.
         due = math.floor((picture.time - self._start + 0.001) * self._rate)
         frame.pts = self._slot = max(self._slot + 1, due)
