@@ -35,7 +35,7 @@ class SquareFinder:
     batches: ClassVar = []
     settings = None
 
-    def __init__(self, name, threshold, size):
+    def __init__(self, name, threshold, size=None):
         SquareFinder.settings = threshold, size
 
     def __call__(self, pictures):
