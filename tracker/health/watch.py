@@ -34,6 +34,7 @@ class CameraWatch:
     def __init__(self, scene: Scene) -> None:
         self._health: dict[str, Verdict] = {}
         self._geometry: dict[str, object] = {}
+        self.surveys = 0  # that have ended
         self.set_scene(scene)
 
     def set_scene(self, scene: Scene) -> None:
@@ -45,14 +46,26 @@ class CameraWatch:
         if list(geometry.items()) != list(self._geometry.items()):
             waiting = "no verdict yet: it needs people that another camera sees too"
             self._health = {uid: Verdict(uid, "unknown", waiting) for uid in geometry}
-        self._scene, self._geometry = scene, geometry
+        self._scene, self._geometry, self._calm = scene, geometry, True
         self._restart(-math.inf)
+
+    @property
+    def calm(self) -> bool:
+        """Whether no camera is flagged, and the last survey came nowhere near naming one."""
+        return self._calm and all(health.status != "moved" for health in self._health.values())
+
+    @property
+    def surveying(self) -> bool:
+        return self._work is not None
 
     def health(self) -> dict[str, Verdict]:
         return dict(self._health)
 
-    def update(self, frames: Sequence[Frame], tracks: Tracks) -> list[Verdict]:
-        """Take in a step, and return the cameras whose status has just changed."""
+    def update(self, frames: Sequence[Frame], tracks: Tracks, idle: bool = False) -> list[Verdict]:
+        """Take in a step, and return the cameras whose status has just changed.
+
+        While `idle`, a survey that is due is put off.
+        """
         now = tracks.time
         if not 0 <= now - self._time < WINDOW_S:
             self._restart(now)
@@ -61,7 +74,7 @@ class CameraWatch:
             self._window.append((now, instant))
         while self._window and self._window[0][0] < now - WINDOW_S:
             self._window.popleft()
-        if self._work is None and now >= self._due and self._window:
+        if self._work is None and now >= self._due and self._window and not idle:
             self._work, self._due, self._credit = self._survey(), now + PERIOD_S, 0.0
         self._credit += slices(len(self._health)) * elapsed / SPREAD_S
         while self._work is not None and self._credit >= 1:
@@ -69,7 +82,7 @@ class CameraWatch:
             try:
                 next(self._work)
             except StopIteration as finished:
-                self._work = None
+                self._work, self.surveys = None, self.surveys + 1
                 return [verdict for verdict in finished.value if self._accept(verdict)]
         return []
 
@@ -87,7 +100,8 @@ class CameraWatch:
         views = Views(self._scene.cameras, sightings)
         moved = np.array([health.status == "moved" for health in self._health.values()])
         fit = yield from survey(views, np.where(moved, EVIDENCE_TO_STAY, EVIDENCE), hurry=True)
-        if fit.evidence.max() < CALM * EVIDENCE:
+        self._calm = bool(fit.evidence.max() < CALM * EVIDENCE)
+        if self._calm:
             self._due += CALM_PERIOD_S - PERIOD_S
         return judge(views, fit)
 

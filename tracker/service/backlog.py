@@ -1,7 +1,8 @@
 """A bounded queue between threads that gives up its oldest items when it is full."""
 
 from collections import deque
-from threading import Condition
+from collections.abc import Callable
+from threading import Condition, Lock
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -12,31 +13,40 @@ class Backlog(Generic[Item]):
         self._max_items, self._max_bytes = max_items, max_bytes
         self._items: deque[tuple[Item, int]] = deque()
         self._bytes = 0
-        self._changed = Condition()
+        self._lock = Lock()
+        self._changed, self._waiting = Condition(self._lock), 0
 
     def __len__(self) -> int:
         return len(self._items)
 
     def put(self, item: Item, size: int, wait: bool = False) -> list[Item]:
         """Append an item of `size` bytes. Returns what was pushed out, unless told to wait."""
-        with self._changed:
+        with self._lock:
             if wait:
-                self._changed.wait_for(lambda: self._fits(size))
+                self._wait(lambda: self._fits(size), None)
             dropped = []
             while not self._fits(size):
                 dropped.append(self._pop())
             self._items.append((item, size))
             self._bytes += size
-            self._changed.notify_all()
+            if self._waiting:
+                self._changed.notify_all()
         return dropped
 
-    def get(self, timeout: float) -> Item | None:
+    def get(self, timeout: float = 0) -> Item | None:
         """The oldest item, or None if none comes within `timeout` seconds."""
-        with self._changed:
-            if not self._changed.wait_for(lambda: self._items, timeout):
-                return None
-            self._changed.notify_all()
-            return self._pop()
+        with self._lock:
+            if timeout > 0:
+                self._wait(lambda: self._items, timeout)
+            if self._waiting:
+                self._changed.notify_all()
+            return self._pop() if self._items else None
+
+    def _wait(self, condition: Callable[[], object], timeout: float | None) -> None:
+        """Counted, because telling nobody of a change costs more than the change."""
+        self._waiting += 1
+        self._changed.wait_for(condition, timeout)
+        self._waiting -= 1
 
     def _fits(self, size: int) -> bool:
         roomy = len(self._items) < self._max_items and self._bytes + size <= self._max_bytes

@@ -78,7 +78,7 @@ class CameraMonitor:
 
     def report(self, pipeline: Pipeline, tally: Tally, now: float) -> list[CameraStatus]:
         timings, healths = pipeline.cameras(), self.watcher.health
-        noise = pipeline.tracker.camera_noise()
+        noise = self.watcher.noise = pipeline.tracker.camera_noise()
         dropped, findings = tally.dropped("message"), self.watcher.findings
         refused = self._all_refused(tally.dropped("box"))
         self.watcher.offsets = {

@@ -4,16 +4,16 @@ import logging
 from collections.abc import Collection
 from queue import SimpleQueue
 from threading import Lock, Thread
-from time import sleep, thread_time
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.health.proposals import Job, Proposer
 from floortrack.tracker.health.replacing import Replacement
 from floortrack.tracker.pipeline import Step
+from floortrack.tracker.service.courtesy import giving_way
 
 log = logging.getLogger(__name__)
 
-REST = 1.0  # seconds for each second of work, so that tracking keeps most of the interpreter
+SHARE = 0.5  # of a core
 
 _turn = Lock()
 
@@ -49,17 +49,10 @@ class Proposing:
             )
 
     def _run(self, job: Job) -> None:
-        rested = thread_time()
-
-        def rest(doing: str, done: float) -> None:
-            nonlocal rested
-            sleep(REST * (thread_time() - rested))
-            rested = thread_time()
-
         found = {}
         try:
-            with _turn:
-                found = job(rest)
+            with _turn, giving_way(SHARE):
+                found = job(lambda *_: None)
         except Exception:
             log.exception("scene %s: no pose could be worked out", self.proposer.scene.uid)
         self._results.put(found)

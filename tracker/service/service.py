@@ -17,6 +17,7 @@ from floortrack.tracker.engine.tracker import warm_up
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
 from floortrack.tracker.service.address import Broker
+from floortrack.tracker.service.crew import Crew
 from floortrack.tracker.service.memory import Memory, StoredMemory
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.mqtt.topics import CameraTopics, own_topics
@@ -57,8 +58,9 @@ class Service:
             registry=None,
         )
         self.connection = Connection(
-            broker, receive=self._receive, qos=settings.qos, status_topic=settings.status_topic
+            broker, (), self._receive, settings.qos, settings.status_topic, driven=True
         )
+        self._crew = Crew(self.connection.exchange, self.connection.rouse)
         self.keeper = None
         if not is_nowhere(settings.store):
             self.keeper = Keeper(open_store(settings.store), settings.keep_paths)
@@ -77,6 +79,7 @@ class Service:
     def healthy(self) -> bool:
         """Every thread is at work. If not, only a restart helps."""
         threads = self._thread.is_alive() and (self.connection.alive or not self._started)
+        threads = threads and self._crew.alive
         return threads and all(worker.healthy for worker in self.workers.values())
 
     @property
@@ -104,6 +107,7 @@ class Service:
         return self._source.unseen_maps if isinstance(self._source, SceneFile) else {}
 
     def start(self) -> None:
+        self._crew.start()
         self._thread.start()
 
     def stop(self) -> None:
@@ -114,6 +118,7 @@ class Service:
         for worker in self.workers.values():
             worker.join(deadline - monotonic())
         self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.connected else 0)
+        self._crew.stop()
         if self.keeper:
             self.keeper.close(deadline - monotonic())
 
@@ -235,7 +240,7 @@ class Service:
             log.info("serving scene %s with %d cameras", scene.uid, len(scene.cameras))
             observe = self.latency.labels(scene.uid).observe
             memory = StoredMemory(self.keeper, scene) if self.keeper else Memory()
-            return SceneWorker(scene, self.settings, self.connection, observe, memory)
+            return SceneWorker(scene, self.settings, self.connection, self._crew, observe, memory)
         if scene_document(scene) != scene_document(worker.next_scene):
             log.info("scene %s has changed", scene.uid)
             worker.next_scene = scene

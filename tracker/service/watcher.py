@@ -1,7 +1,9 @@
-"""Runs a scene's camera watch beside its tracking, since a survey takes longer than a step."""
+"""Runs the camera watches beside tracking, since a survey takes longer than a step."""
 
 import logging
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from threading import Lock, Thread
 from time import sleep, thread_time
 
@@ -12,34 +14,97 @@ from floortrack.tracker.health.still_objects import Offer
 from floortrack.tracker.health.watch import CameraWatch
 from floortrack.tracker.pipeline import Step
 from floortrack.tracker.service.backlog import Backlog
+from floortrack.tracker.service.courtesy import giving_way
 from floortrack.tracker.service.proposing import Proposing
 
 log = logging.getLogger(__name__)
 
 BACKLOG_STEPS, BACKLOG_BYTES = 1_000, 64 << 20
 BYTES_PER_BOX = 100  # with its share of the tracks
-REST = 5.0  # seconds for each second of work, so that all watches together take a sixth of a core
+SHARE = 1 / 6  # of a core, the most for all watches together
+ROUTINE_SHARE = 0.01  # for surveys while nothing seems wrong, and as much for looking for causes
+USUAL_S = 0.03  # that either takes in a small scene
+NOISIER = 1.2  # times its noise at the last survey, from which a camera is worth another
 EXAMINE_S = 2.0  # between two rounds of looking for causes
+ROUND_S, TURN_S = 0.5, 0.02  # between rounds of all scenes, and of work for one of them
 
-_turn = Lock()
+
+class _Rota:
+    """The one thread of all watchers."""
+
+    def __init__(self) -> None:
+        self.watchers: list[Watcher] = []  # replaced whole
+        self._lock = Lock()
+        self._thread = Thread(target=self._run, name="watch", daemon=True)
+
+    def add(self, watcher: "Watcher") -> None:
+        with self._lock:
+            self.watchers = [*self.watchers, watcher]
+            if not self._thread.ident:
+                self._thread.start()
+
+    def remove(self, watcher: "Watcher") -> None:
+        with self._lock:
+            self.watchers = [other for other in self.watchers if other is not watcher]
+
+    def _run(self) -> None:
+        while True:
+            with giving_way(SHARE):
+                behind = [watcher.catch_up() for watcher in self.watchers]
+            if not any(behind):
+                sleep(ROUND_S)
+
+
+_rota = _Rota()
+
+
+class _Allowance:
+    """A scene's part of the routine share. It runs on capture time, so a replay gets as much."""
+
+    def __init__(self) -> None:
+        self._owed_s = len(_rota.watchers) * USUAL_S / ROUTINE_SHARE  # so scenes start in turn
+
+    @property
+    def spent(self) -> bool:
+        return self._owed_s > 0
+
+    def earn(self, seconds: float) -> None:
+        self._owed_s = max(self._owed_s - seconds, 0.0)
+
+    def forgive(self) -> None:
+        self._owed_s = 0.0
+
+    @contextmanager
+    def paying(self) -> Iterator[None]:
+        started = thread_time()
+        yield
+        self._owed_s += (thread_time() - started) * len(_rota.watchers) / ROUTINE_SHARE
 
 
 class Watcher:
-    """When it falls behind it skips a whole stretch, because a survey needs unbroken traffic."""
+    """A scene in doubt is watched at full pace, and the others as their allowance lasts.
+
+    When it falls behind it skips a whole stretch, because a survey needs unbroken traffic.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self.scene = self._watched = scene  # assign to `scene` to change it
         self._watch = CameraWatch(scene)
         self.health: dict[str, Verdict] = self._watch.health()
-        self._review, self._examined, self._turns = Review(scene), math.inf, 0
+        self._review, self._unexamined_s, self._turns = Review(scene), 0.0, 0
         self.findings: dict[str, Finding] = {}
         self.offers: list[Offer] = []
         self.stature = ""
         self.proposing = Proposing(scene)
         self.offsets: dict[str, float] = {}  # as the pipeline has learned them; assign to it
+        self.noise: dict[str, float] = {}  # likewise
+        self._surveyed_noise = self._compared = self.noise
+        self._noisier = False
+        self._surveys, self._examinations = _Allowance(), _Allowance()
+        self._time = math.inf
         self._steps: Backlog[tuple[Scene, Step]] = Backlog(BACKLOG_STEPS, BACKLOG_BYTES)
-        self._skipping = self._stopped = False
-        Thread(target=self._run, name=f"watch-{scene.uid}", daemon=True).start()
+        self._skipping = False
+        _rota.add(self)
 
     def submit(self, step: Step) -> None:
         if not (self._skipping and self._steps):
@@ -48,33 +113,64 @@ class Watcher:
             self._skipping = bool(self._steps.put((self.scene, step), size))
 
     def stop(self) -> None:
-        self._stopped = True
+        _rota.remove(self)
 
-    def _run(self) -> None:
-        while not self._stopped:
-            queued = self._steps.get(0.5)
+    def catch_up(self) -> bool:
+        """Work for one turn. Returns whether steps are left."""
+        try:
             if self._watched is not self.scene:
                 self._watched = self.scene
                 self._watch.set_scene(self._watched)
                 self._review, self.proposing = Review(self._watched), Proposing(self._watched)
+                self.health = self._watch.health()
             self.proposing.collect()
-            if queued and queued[0] is self._watched:
-                with _turn:
-                    started = thread_time()
+            until = thread_time() + TURN_S
+            while thread_time() < until and (queued := self._steps.get()):
+                if queued[0] is self._watched:
                     self._update(queued[1])
-                    if (spent := thread_time() - started) > 0.001:
-                        sleep(REST * spent)
-            self.health = self._watch.health()
-
-    def _update(self, step: Step) -> None:
-        try:
-            changes = self._watch.update(step.frames, step.tracks)
-            self._review_step(step)
-            self.proposing.add(step, self._knocked(step.tracks.set_aside))
         except Exception:
             log.exception("scene %s: the camera watch starts again", self._watched.uid)
             self._watch.set_scene(self._watched)
+        return bool(self._steps)
+
+    def _update(self, step: Step) -> None:
+        elapsed, self._time = max(step.tracks.time - self._time, 0.0), step.tracks.time
+        self._surveys.earn(elapsed)
+        self._examinations.earn(elapsed)
+        self._survey(step)
+        for offer in self._review.add(step):
+            log.warning("scene %s: %s", self._watched.uid, offer_text(offer))
+        self._unexamined_s += elapsed
+        if self._unexamined_s >= EXAMINE_S:
+            self._unexamined_s = 0.0
+            self._report()
+            self._examine(step.tracks.set_aside)
+        self.proposing.add(step, self._knocked(step.tracks.set_aside))
+
+    def _in_doubt(self, set_aside: tuple[str, ...]) -> bool:
+        """A knock shows at once in the noise that the engine learns."""
+        if set_aside or not self._watch.calm:
+            return True
+        if (noise := self.noise) is not self._compared:
+            before = self._surveyed_noise = self._surveyed_noise or noise
+            self._noisier = any(now > NOISIER * before.get(uid, now) for uid, now in noise.items())
+            self._compared = noise
+        return self._noisier
+
+    def _survey(self, step: Step) -> None:
+        watch, surveys = self._watch, self._watch.surveys
+        if not watch.surveying and self._in_doubt(step.tracks.set_aside):
+            self._surveys.forgive()
+        if self._surveys.spent and not watch.surveying:
+            watch.update(step.frames, step.tracks, idle=True)
             return
+        with self._surveys.paying():
+            changes = watch.update(step.frames, step.tracks)
+        if watch.surveys > surveys:
+            self._log(changes)
+            self.health, self._surveyed_noise, self._compared = watch.health(), self.noise, {}
+
+    def _log(self, changes: list[Verdict]) -> None:
         for health in changes:
             was_moved = self.health[health.camera].status == "moved"
             usual = logging.INFO if was_moved else logging.DEBUG
@@ -90,24 +186,23 @@ class Watcher:
         other_causes = ("frozen", "resolution")
         return moved - {uid for uid, found in self.findings.items() if found.kind in other_causes}
 
-    def _review_step(self, step: Step) -> None:
-        for offer in self._review.add(step):
-            log.warning("scene %s: %s", self._watched.uid, offer_text(offer))
-        if 0 <= step.tracks.time - self._examined < EXAMINE_S:
-            return
-        self._examined, self.offers = step.tracks.time, self._review.offers()
+    def _report(self) -> None:
+        self.offers = self._review.offers()
         if (stature := self._review.stature()) and not self.stature:
             log.warning("scene %s: %s", self._watched.uid, stature)
         self.stature = stature
-        self._examine(step.tracks.set_aside)
 
     def _examine(self, set_aside: tuple[str, ...]) -> None:
         """The suspects, and one more camera in turn."""
-        cameras, self._turns = self._watched.cameras, self._turns + 1
-        suspects = {*set_aside, *self.findings, cameras[self._turns % len(cameras)].uid}
+        cameras, suspects = self._watched.cameras, {*set_aside, *self.findings}
+        if not self._examinations.spent:
+            self._turns += 1
+            suspects.add(cameras[self._turns % len(cameras)].uid)
         findings = {}
         for uid in suspects & {camera.uid for camera in cameras}:
-            finding = self._review.finding(uid, uid in set_aside, self.offsets.get(uid, 0.0))
+            routine = uid not in set_aside and uid not in self.findings
+            with self._examinations.paying() if routine else nullcontext():
+                finding = self._review.finding(uid, uid in set_aside, self.offsets.get(uid, 0.0))
             before, fields = self.findings.get(uid), {"scene": self._watched.uid, "camera": uid}
             if finding:
                 findings[uid] = finding

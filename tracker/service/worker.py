@@ -1,11 +1,11 @@
-"""One scene's thread: camera messages in, scene messages out. The wall clock is read only here."""
+"""One scene's work: camera messages in, scene messages out. The wall clock is read only here."""
 
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from math import inf
-from threading import Thread
+from threading import Event, Thread
 from time import monotonic, time
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_object
 from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.service.backlog import Backlog
 from floortrack.tracker.service.cameras import CameraMonitor, CameraStatus, silence_s
+from floortrack.tracker.service.crew import ROUND_S, Crew, Task
 from floortrack.tracker.service.memory import Memory
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.settings import ServiceSettings
@@ -31,7 +32,9 @@ from floortrack.tracker.zones.visits import Reason
 log = logging.getLogger(__name__)
 
 INBOX_MESSAGES, INBOX_BYTES, INBOX_S = 10_000, 64 << 20, 10.0
-CHORES_S = 0.2  # how often the camera report is renewed, and a new scene or a stop is noticed
+CHORES_S = 0.2  # how often silence, a new scene and the store are looked at
+REPORT_S = 0.5  # how often the cameras' report is renewed
+OPENING_S = 0.02  # how often it asks whether the store has answered
 SAVE_S = 0.4  # on stopping, for the store
 STUCK_S = 60.0
 MAX_FAILURES = 10  # with no good step between them
@@ -57,6 +60,7 @@ class SceneWorker:
         scene: Scene,
         settings: ServiceSettings,
         connection: Connection,
+        crew: Crew,
         observe: Callable[[float], object],
         memory: Memory,
     ) -> None:
@@ -80,21 +84,24 @@ class SceneWorker:
         self._gaps: deque[float] = deque([0.0, 0.0], 2)  # between the latest steps, by the clock
         self._failures = 0
         self._report()
-        self._thread = Thread(target=self._run, name=f"scene-{scene.uid}", daemon=True)
-        self._thread.start()
+        self._ending, self._ended = False, Event()
+        self._crew, self._task = crew, Task(self._turn)
+        crew.call(self._task)
 
     @property
     def healthy(self) -> bool:
-        return self._thread.is_alive() and monotonic() - self._last_chores < STUCK_S
+        return not self._ending and monotonic() - self._last_chores < STUCK_S
 
     def submit(self, camera: str, payload: bytes) -> None:
         self.received += 1
         for lost in self.inbox.put(Arrival(camera, payload, monotonic()), len(payload)):
             self.tally(Fault.OVERLOAD, lost.camera, "the scene's queue is full")
+        self._crew.call(self._task)
 
     def stop(self, drain_s: float) -> None:
         """Work off the queue for at most `drain_s`, then publish empty lists and end."""
         self._stop_by = monotonic() + drain_s
+        self._crew.call(self._task)
 
     def remove(self, retire: bool) -> None:
         """Stop at once, and end the visits. `retire` leaves nothing of the scene at the broker."""
@@ -102,7 +109,7 @@ class SceneWorker:
         self.stop(0)
 
     def join(self, timeout: float) -> None:
-        self._thread.join(max(timeout, 0))
+        self._ended.wait(max(timeout, 0))
 
     def _begin(self) -> None:
         """With no tracks and no counts."""
@@ -115,27 +122,46 @@ class SceneWorker:
         self._announced = 0  # connections
         self._deadline = self._lost_by = inf
 
-    def _run(self) -> None:
-        self.memory.await_role()
-        while self._stop_by == inf or (self.inbox and monotonic() < self._stop_by):
-            try:
-                self._turn()
-            except Exception:
-                log.exception("scene %s: a step failed", self.scene.uid)
-                self.errors += 1
-                self._failures += 1
-                if self._failures >= MAX_FAILURES:
-                    log.critical("scene %s has stopped: it fails again and again", self.scene.uid)
-                    self.tracks = None
-                    self.memory.leave()
-                    return
-        if self.role is Role.ACTIVE:
-            self._end()
-        if self._removed:  # otherwise a standby could begin before our last messages are out
+    def _turn(self) -> float:
+        """Work for a moment. Returns when to go on, if no message comes before."""
+        if self._ending:
+            return inf
+        if self._stop_by < inf and not (self.inbox and monotonic() < self._stop_by):
+            self._ending = True  # that waits for the store, which all scenes can do at once
+            Thread(target=self._end, name=f"ending-{self.scene.uid}", daemon=True).start()
+            return inf
+        try:
+            self._work()
+        except Exception:
+            self._fail()
+        if self.role is Role.OPENING:
+            return monotonic() + OPENING_S
+        if self.inbox or self._stop_by < inf:
+            return 0.0
+        due = self._last_arrival + self._least_patience if self._decoder.waiting else self._deadline
+        return min(due, self._last_chores + CHORES_S)
+
+    def _fail(self) -> None:
+        log.exception("scene %s: a step failed", self.scene.uid)
+        self.errors += 1
+        self._failures += 1
+        if self._failures >= MAX_FAILURES:
+            log.critical("scene %s has stopped: it fails again and again", self.scene.uid)
+            self.tracks, self._ending = None, True
             self.memory.leave()
-        self.monitor.stop()
+            self._ended.set()
 
     def _end(self) -> None:
+        try:
+            if self.role is Role.ACTIVE:
+                self._sign_off()
+            if self._removed:  # otherwise a standby could begin before our last messages are out
+                self.memory.leave()
+            self.monitor.stop()
+        finally:
+            self._ended.set()
+
+    def _sign_off(self) -> None:
         """Visits stay open if the store has them, for the next run to carry on."""
         if left := len(self.inbox):
             log.warning("scene %s stops with %d messages not tracked", self.scene.uid, left)
@@ -148,6 +174,7 @@ class SceneWorker:
             self.memory.save_now(SAVE_S)
         self._clear_tracks()
         self._report()
+        self._retain_counts()
         if self._states and self._retired:
             self._states.withdraw()
 
@@ -166,25 +193,31 @@ class SceneWorker:
             self._send_zones(events)
             self._lost_by = monotonic() + self.zones.hold_s
 
-    def _turn(self) -> None:
-        due = self._last_arrival + self._least_patience if self._decoder.waiting else self._deadline
-        arrival = self.inbox.get(min(due - monotonic(), CHORES_S))
+    def _work(self) -> None:
+        now = monotonic()
+        if chores := now >= self._last_chores + CHORES_S:
+            self._last_chores = now
         if self.next_scene is not self.scene:
             self._apply(self.next_scene)
         self._follow_store()
         if self.role is Role.ACTIVE:
-            self._track(arrival)
+            self._track(now + ROUND_S)
             self.memory.save_if_due()
-        if (now := monotonic()) - self._last_chores >= CHORES_S:
-            self._last_chores = now
+        while self.role is Role.STANDBY and self.inbox.get():
+            pass
+        if chores:
+            self._retain_counts()
+        if now >= self._last_report + REPORT_S:
             self._report()
 
-    def _track(self, arrival: Arrival | None) -> None:
+    def _track(self, until: float) -> None:
         if (connections := self._connection.connections) != self._announced:
             self._announced = connections  # consumers may have missed any change meanwhile
             self._send_zones(self.zones.announce(time()))
-        if arrival:
+        while arrival := self.inbox.get():
             self._take(arrival)
+            if monotonic() >= until:
+                break
         now = monotonic()
         # While messages are queued, their capture times decide, as they do in a file.
         if not self.inbox:
@@ -214,24 +247,27 @@ class SceneWorker:
 
     def _emit(self, steps: list[Step]) -> None:
         for step in steps:
-            objects = track_objects(step.tracks, self.scene)
-            self._send_tracks(self._encoder.encode(step.tracks, objects))
-            now = monotonic()
-            if step.frames:
-                self._observe(now - self._last_arrival)
-                self._gaps.append(now - self._last_step)
-            self._last_step = now
-            events = self.zones.update(step.tracks, objects)
-            self.memory.step(step)
-            self._send_zones(events)
-            self.monitor.update(step)
-            self.tracks, self._lost_by = step.tracks, now + self.zones.hold_s
-            self.steps += 1
-            self._failures = 0
+            self._publish_step(step)
         if not self._pipeline.waiting:
             self._deadline = inf
         elif steps or self._deadline == inf:
             self._deadline = monotonic() + max(self._pipeline.patience, self._least_patience)
+
+    def _publish_step(self, step: Step) -> None:
+        objects = track_objects(step.tracks, self.scene)
+        self._send_tracks(self._encoder.encode(step.tracks, objects))
+        now = monotonic()
+        if step.frames:
+            self._observe(now - self._last_arrival)
+            self._gaps.append(now - self._last_step)
+        self._last_step = now
+        events = self.zones.update(step.tracks, objects)
+        self.memory.step(step)
+        self._send_zones(events)
+        self.monitor.update(step)
+        self.tracks, self._lost_by = step.tracks, now + self.zones.hold_s
+        self.steps += 1
+        self._failures = 0
 
     def _bear_silence(self, now: float) -> None:
         """A lull's steps trail the wall clock, to overtake no frame that is on its way."""
@@ -286,11 +322,13 @@ class SceneWorker:
         self.memory.set_scene()
         self._send_zones(events)
         self._report()
+        self._retain_counts()
 
     def _report(self) -> None:
-        self.cameras: list[CameraStatus] = self.monitor.report(
-            self._pipeline, self.tally, monotonic()
-        )
+        self._last_report = now = monotonic()
+        self.cameras: list[CameraStatus] = self.monitor.report(self._pipeline, self.tally, now)
         self._rates = {camera.uid: round(camera.rate, 1) for camera in self.cameras if camera.rate}
+
+    def _retain_counts(self) -> None:
         if self._states and self.role is Role.ACTIVE:
             self._states.update(self.scene, self.zones.counts())

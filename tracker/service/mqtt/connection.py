@@ -4,7 +4,7 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from threading import Condition, Thread
+from threading import Condition, Event, Lock, Thread
 from time import monotonic
 from typing import Self
 
@@ -19,6 +19,7 @@ from floortrack.tracker.service.mqtt.session import (
     Session,
     dialects,
 )
+from floortrack.tracker.service.mqtt.wire import Bell
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +36,9 @@ class Connection:
     As a context manager it waits for the broker on entry, and for delivery on exit.
 
     Args:
-        receive: Called on the network thread for each message, so it should be quick.
+        receive: Called for each message, by the thread that exchanges, so it should be quick.
         status_topic: Holds a retained `online`, or `offline` however this process ends.
+        driven: Whether the caller keeps calling `exchange`. Its own thread then only connects.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Connection:
         receive: Receiver | None = None,
         qos: int = 1,
         status_topic: str | None = None,
+        driven: bool = False,
     ) -> None:
         self.broker = broker
         self.problem = "no answer"  # why it is not connected
@@ -53,8 +56,8 @@ class Connection:
         self.farewells = 0  # heard on the status topic
         self.dropped = 0  # outgoing messages pushed out of a full outbox
         self.refused = 0  # and those that the broker said it would not take
-        self._topics, self._receive = set(topics), receive
-        self._qos, self._status_topic = qos, status_topic
+        self._receive = receive
+        self._qos, self._status_topic, self._driven = qos, status_topic, driven
         self._outbox: Backlog[Message] = Backlog(OUTBOX_MESSAGES, OUTBOX_BYTES)
         self._again: deque[Message] = deque()  # these go before the outbox
         self._retained: dict[str, bytes] = {}  # topic to its latest payload
@@ -62,9 +65,14 @@ class Connection:
         self._denied: dict[str, tuple[bytes, str]] = {}  # topic to its last payload, and why
         self._changed = Condition()
         self._session: Session | None = None
-        self._undelivered = 0
+        self._live: Session | None = None  # the same, while it is for `exchange` to use
+        self._exchanging, self._handed_back, self._bell = Lock(), Event(), Bell()
+        self._undelivered = self._retries = 0
+        self._retry_at = 0.0
+        self._leave_by: float | None = None  # set to take leave of the broker on closing
         self._heard_status = self._closing = self._closed = False
         self._thread = Thread(target=self._run, name="mqtt", daemon=True)
+        self.set_topics(topics)
 
     @property
     def connected(self) -> bool:
@@ -101,6 +109,7 @@ class Connection:
             with self._changed:
                 self._undelivered -= dropped
                 self.dropped += dropped
+        self.rouse()
         return not dropped
 
     def retain(self, topic: str, payload: bytes) -> None:
@@ -112,14 +121,29 @@ class Connection:
         with self._changed:
             self._retained[topic] = payload
             self._mark_stale([topic])
+        self.rouse()
 
     def set_topics(self, topics: Iterable[str]) -> None:
-        before, self._topics = self._topics, set(topics)
-        if session := self._session:
-            if added := self._topics - before:
-                session.subscribe(added, self._qos)
-            if removed := before - self._topics:
-                session.client.unsubscribe(list(removed))
+        self._topics = {*topics, *filter(None, [self._status_topic])}
+        self.rouse()
+
+    def exchange(self, patience: Callable[[], float]) -> None:
+        """Send what is queued, wait for up to `patience()` seconds for traffic, and take it in."""
+        with self._exchanging:
+            self._bell.arm()
+            if not (session := self._live):
+                self._bell.wait(None, patience())
+                return
+            if not self._closed:
+                self._send(session)
+                session.receive(self._bell, patience())
+            if session.over or self._closed:
+                self._live = None
+                self._handed_back.set()
+
+    def rouse(self) -> None:
+        """End the wait of `exchange`, from any thread."""
+        self._bell.ring()
 
     def close(self, timeout: float) -> bool:
         """Disconnect within `timeout` seconds. Returns whether the broker answered everything."""
@@ -128,10 +152,14 @@ class Connection:
         if self._status_topic and self.connected:
             self.publish(self._status_topic, b"offline")
         delivered = self._wait(lambda: not self._undelivered, timeout)
-        # Otherwise the last will has to say `offline`.
-        if (session := self._session) and (delivered or not self._status_topic):
-            session.disconnect(deadline - monotonic())
-        self._closed = True
+        if delivered or not self._status_topic:  # otherwise the last will has to say `offline`
+            self._leave_by = deadline
+        with self._changed:
+            connected, self._closed = self.connected, True
+            self._changed.notify_all()
+        self.rouse()
+        if connected:
+            self._thread.join(max(deadline - monotonic(), 0))
         return delivered
 
     def __enter__(self) -> Self:
@@ -193,21 +221,15 @@ class Connection:
         return session.refusal or "the connection was closed"
 
     def _stay(self, dialect: Dialect) -> Session:
-        status = {self._status_topic} if self._status_topic else set()
-        self._heard_status = False
+        self._heard_status, self._retries, self._retry_at = False, 0, 0.0
         session = Session(
-            self.broker,
-            dialect,
-            self._changed,
-            self._status_topic,
-            self._on_message,
-            self._on_answer,
+            self.broker, dialect, self._status_topic, self._on_message, self._on_answer
         )
         with closing(session):
             if session.open(2 * KEEPALIVE_S) and not self._closed:
                 self.problem = self.problem or "the connection was closed"
                 self._session = session
-                session.subscribe(self._topics | status, self._qos)
+                session.subscribe(self._topics, self._qos)
                 if session.wait(lambda: session.subscribed, 2 * KEEPALIVE_S):
                     log.info("connected to %s (%s)", self.broker, session.dialect)
                     with self._changed:
@@ -215,38 +237,45 @@ class Connection:
                         self.connections += 1
                         self._mark_stale(self._retained)
                         self._changed.notify_all()
-                    self._send_all(session)
+                    self._use(session)
         with self._changed:
             self._again.extendleft(reversed(session.unanswered.values()))
         return session
 
-    def _send_all(self, session: Session) -> None:
-        retries, due = 0, 0.0
-        while not (session.over or self._closed):
-            if monotonic() >= due and not self._closing:
-                if retries == 1 and self._unheard and self._status_topic not in self._denied:
-                    log.error(
-                        "our own status does not come back from %s: check that its access rules "
-                        "let us read and write %s",
-                        self.broker,
-                        self._status_topic,
-                    )
-                self._retry(session)
-                retries, due = retries + 1, monotonic() + RETRY_S
-            if not session.wait(lambda: len(session.unanswered) < session.dialect.window, POLL_S):
-                continue
-            if message := self._next_message():
-                retain = message[0] == self._status_topic or message[0] in self._retained
+    def _use(self, session: Session) -> None:
+        self._handed_back.clear()
+        self._live = session
+        self.rouse()
+        while self._live and not self._driven:
+            self.exchange(lambda: POLL_S)
+        self._handed_back.wait()
+        if self._leave_by is not None:
+            session.disconnect(self._leave_by - monotonic())
+
+    def _send(self, session: Session) -> None:
+        if session.topics is not self._topics:
+            session.subscribe(self._topics, self._qos)
+        if monotonic() >= self._retry_at and not self._closing:
+            self._retry(session)
+        while session.has_room and (message := self._next_message()):
+            retain = message[0] == self._status_topic or message[0] in self._retained
+            try:
                 session.publish(message, 1 if retain else self._qos, retain)
+            except ValueError as error:  # MQTT has no such topic
+                log.error("cannot publish on %.100r: %s", message[0], error)
+                self._on_answer(message, None)
+        session.send()
+        if session.has_room and (self._outbox or self._again or self._stale):
+            self.rouse()  # sending has made room, and no answer need come
 
     def _next_message(self) -> Message | None:
-        with self._changed:
-            if self._again:
-                return self._again.popleft()
-            if self._stale:
+        if self._again or self._stale:
+            with self._changed:
+                if self._again:
+                    return self._again.popleft()
                 topic, _ = self._stale.popitem()
                 return topic, self._retained[topic]
-        return self._outbox.get(POLL_S)
+        return self._outbox.get()
 
     def _mark_stale(self, topics: Iterable[str]) -> None:
         before = len(self._stale)
@@ -255,6 +284,14 @@ class Connection:
 
     def _retry(self, session: Session) -> None:
         """Send the last message of each blocked topic again, to learn when the rules are mended."""
+        if self._retries == 1 and self._unheard and self._status_topic not in self._denied:
+            log.error(
+                "our own status does not come back from %s: check that its access rules "
+                "let us read and write %s",
+                self.broker,
+                self._status_topic,
+            )
+        self._retries, self._retry_at = self._retries + 1, monotonic() + RETRY_S
         with self._changed:
             blocked = {topic: payload for topic, (payload, _) in self._denied.items()}
             if self._status_topic and self._unheard:
@@ -266,17 +303,19 @@ class Connection:
 
     def _on_answer(self, message: Message, refusal: str | None) -> None:
         topic, payload = message
-        if refusal:
-            if all(
-                other in self._retained and topic not in self._retained for other in self._denied
-            ):
-                log.error("%s", self._refusal(topic, refusal))
-            self._denied[topic] = payload, refusal
-            self.refused += 1
-        elif self._denied.pop(topic, None) and not self._denied:
-            log.info("the broker at %s takes our messages again", self.broker)
-        self._undelivered -= 1
-        self._changed.notify_all()
+        with self._changed:
+            if refusal:
+                if all(
+                    other in self._retained and topic not in self._retained
+                    for other in self._denied
+                ):
+                    log.error("%s", self._refusal(topic, refusal))
+                self._denied[topic] = payload, refusal
+                self.refused += 1
+            elif self._denied.pop(topic, None) and not self._denied:
+                log.info("the broker at %s takes our messages again", self.broker)
+            self._undelivered -= 1
+            self._changed.notify_all()
 
     def _on_message(self, topic: str, payload: bytes, retained: bool) -> None:
         if topic != self._status_topic:

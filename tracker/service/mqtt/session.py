@@ -2,20 +2,25 @@
 
 import logging
 import socket
-from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
-from threading import Condition
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from contextlib import closing
+from time import monotonic
+from typing import Any, NamedTuple, cast
 from uuid import uuid4
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
 from floortrack.tracker.service.address import Broker
+from floortrack.tracker.service.mqtt.wire import Bell, Wire
 
 log = logging.getLogger(__name__)
 
 WINDOW = 100  # messages that paho may hold: its own queue has no useful bound
+UNSENT_BYTES = 1 << 20  # likewise, since at QoS 0 nothing waits for an answer
+RECEIVE_WINDOW = 65_535  # so that a backlog is ours to bound and count, and not the broker's
 KEEPALIVE_S = 10
 PROBE_S = 3  # a broker that knows no MQTT 5 may wait for ever for the rest of the greeting
 
@@ -39,7 +44,7 @@ class Dialect(NamedTuple):
 
 def dialects(broker: Broker) -> list[Dialect]:
     """Those to try, best first. An MQTT 5 broker states its own; for an older one we guess."""
-    with closing(Session(broker, Dialect(MQTTProtocolVersion.MQTTv5), Condition())) as probe:
+    with closing(Session(broker, Dialect(MQTTProtocolVersion.MQTTv5))) as probe:
         if probe.open(PROBE_S):
             probe.disconnect(PROBE_S)
             return [probe.dialect]
@@ -47,19 +52,24 @@ def dialects(broker: Broker) -> list[Dialect]:
     return [full, full._replace(retain=False), full._replace(retain=False, max_qos=0)]
 
 
+class _Client(Client):
+    def _create_socket(self) -> Any:
+        self.wire = Wire(cast(socket.socket, super()._create_socket()))
+        return self.wire
+
+
 class Session:
-    """Its state changes under `changed`, which must not be held while calling it.
+    """It has no thread. One at a time may use it, and its callbacks run on that one.
 
     Args:
         status_topic: Gets `offline` as the last will.
-        answer: Told under `changed` of each message that was sent, and of why it was refused.
+        answer: Told of each message that was sent, and of why it was refused.
     """
 
     def __init__(
         self,
         broker: Broker,
         dialect: Dialect,
-        changed: Condition,
         status_topic: str | None = None,
         receive: Receiver = lambda *_: None,
         answer: Callable[[Message, str | None], None] = lambda *_: None,
@@ -67,17 +77,21 @@ class Session:
         self.dialect = dialect
         self.accepted = self.subscribed = self.ended = False
         self.refusal = ""  # of the connection or of a subscription
+        self.topics: set[str] = set()
         self.unanswered: dict[int, Message] = {}  # by packet identifier
         self._first: Message | None = None
-        self._early: dict[int, str | None] = {}  # answers that overtook the return of `publish`
-        self._broker, self._changed, self._status_topic = broker, changed, status_topic
+        self._broker, self._status_topic = broker, status_topic
         self._receive, self._answer = receive, answer
         self.client = self._make_client()
 
     @property
     def over(self) -> bool:
-        # paho has no public way to tell that its thread has died.
-        return self.ended or bool(self.refusal) or self.client._thread is None
+        return self.ended or bool(self.refusal)
+
+    @property
+    def has_room(self) -> bool:
+        few = len(self.unanswered) < self.dialect.window
+        return few and len(self.client.wire.unsent) < UNSENT_BYTES
 
     @property
     def rebuffed(self) -> bool:
@@ -87,47 +101,70 @@ class Session:
 
     def open(self, timeout: float) -> bool:
         """Whether the broker let us in. Raises OSError if it cannot be reached."""
-        self.client.connect(*self._broker.address, keepalive=KEEPALIVE_S)
-        self.client.loop_start()
+        properties = None
+        if self.dialect.version == MQTTProtocolVersion.MQTTv5:
+            properties = Properties(PacketTypes.CONNECT)
+            properties.ReceiveMaximum = RECEIVE_WINDOW
+        self.client.connect(*self._broker.address, keepalive=KEEPALIVE_S, properties=properties)
         self.wait(lambda: self.accepted, timeout)
         return self.accepted
 
     def wait(self, condition: Callable[[], object], timeout: float) -> bool:
         """Whether the condition came true in time, with the session still going."""
-        with self._changed:
-            done = self._changed.wait_for(lambda: self.over or condition(), timeout)
-            return bool(done) and not self.over
+        deadline, bell = monotonic() + timeout, Bell()
+        while not (self.over or condition()) and monotonic() < deadline:
+            self.send()
+            if not condition():
+                self.receive(bell, min(deadline - monotonic(), 1))
+        return bool(condition()) and not self.over
 
-    def subscribe(self, topics: Iterable[str], qos: int) -> None:
-        if wanted := [(topic, min(qos, self.dialect.max_qos)) for topic in topics]:
-            self.client.subscribe(wanted)
-        else:
-            self.subscribed = True
+    def send(self) -> None:
+        """As much as the socket takes of what has been published and acknowledged."""
+        self.client.loop_misc()
+        if self.client.want_write():
+            self.client.loop_write()
+        self.client.wire.flush()
+
+    def receive(self, bell: Bell, timeout: float) -> None:
+        """Whatever has come. It waits for that, for room to send, or for the bell."""
+        wire = self.client.wire
+        try:
+            if not self.ended and bell.wait(wire, timeout):
+                wire.fill()
+            while wire.unread and not self.ended:
+                self.client.loop_read()
+        except Exception:  # paho raises all sorts on what it cannot parse
+            log.exception("the connection to the broker has failed")
+            self.ended = True
+        self.ended |= wire.broken
+
+    def subscribe(self, topics: set[str], qos: int) -> None:
+        """To these and no others."""
+        if added := topics - self.topics:
+            self.client.subscribe([(topic, min(qos, self.dialect.max_qos)) for topic in added])
+        if removed := self.topics - topics:
+            self.client.unsubscribe(list(removed))
+        self.topics, self.subscribed = topics, self.subscribed or not topics
 
     def publish(self, message: Message, qos: int, retain: bool) -> None:
         self._first = self._first or message
         retain = retain and self.dialect.retain
         number = self.client.publish(*message, min(qos, self.dialect.max_qos), retain).mid
-        with self._changed:
-            if number in self._early:
-                self._answer(message, self._early.pop(number))
-            else:
-                self.unanswered[number] = message
+        self.unanswered[number] = message
 
     def disconnect(self, timeout: float) -> None:
         """Take leave, so that the broker drops the last will."""
-        self.client.disconnect()
-        self.wait(lambda: False, timeout)
+        if self.wait(lambda: not self.client.wire.unsent, timeout):
+            self.client.disconnect()
+            self.send()
 
     def close(self) -> None:
+        self.ended = True
         if connection := self.client.socket():
-            with suppress(OSError):  # below TLS, which paho's thread may be reading
-                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # type: ignore[arg-type]
-            with self._changed:
-                self._changed.wait_for(lambda: self.ended, 1)
+            connection.close()
 
-    def _make_client(self) -> Client:
-        client = Client(
+    def _make_client(self) -> _Client:
+        client = _Client(
             CallbackAPIVersion.VERSION2,
             f"floortrack-{uuid4().hex[:12]}",
             protocol=self.dialect.version,
@@ -141,7 +178,7 @@ class Session:
             qos = min(1, self.dialect.max_qos)
             client.will_set(self._status_topic, "offline", qos, self.dialect.retain)
         client.max_inflight_messages_set(0)
-        client.on_socket_open = _send_at_once
+        client.on_socket_register_write = lambda *_: None  # then it writes only when told to
         client.on_connect = self._on_connect
         client.on_disconnect = self._on_disconnect
         client.on_subscribe = self._on_subscribe
@@ -150,47 +187,29 @@ class Session:
         return client
 
     def _on_connect(self, _: Client, __: Any, ___: Any, reason: Any, offer: Any) -> None:
-        with self._changed:
-            if reason.is_failure:
-                self.refusal = f"it refused the connection: {reason}"
-            else:
-                self.accepted = True
-                self.dialect = self.dialect._replace(
-                    retain=bool(getattr(offer, "RetainAvailable", self.dialect.retain)),
-                    max_qos=getattr(offer, "MaximumQoS", self.dialect.max_qos),
-                    window=min(getattr(offer, "ReceiveMaximum", WINDOW), WINDOW),
-                )
-            self._changed.notify_all()
+        if reason.is_failure:
+            self.refusal = f"it refused the connection: {reason}"
+        else:
+            self.accepted = True
+            self.dialect = self.dialect._replace(
+                retain=bool(getattr(offer, "RetainAvailable", self.dialect.retain)),
+                max_qos=getattr(offer, "MaximumQoS", self.dialect.max_qos),
+                window=min(getattr(offer, "ReceiveMaximum", WINDOW), WINDOW),
+            )
 
     def _on_subscribe(self, _: Client, __: Any, ___: int, reasons: Any, ____: Any) -> None:
-        with self._changed:
-            if any(reason.is_failure for reason in reasons):
-                self.refusal = "it refused a subscription; check its access rules"
-            self.subscribed = True
-            self._changed.notify_all()
+        if any(reason.is_failure for reason in reasons):
+            self.refusal = "it refused a subscription; check its access rules"
+        self.subscribed = True
 
     def _on_publish(self, _: Client, __: Any, number: int, reason: Any, ___: Any) -> None:
-        refusal = str(reason) if reason.is_failure else None
-        with self._changed:
-            if message := self.unanswered.pop(number, None):
-                self._answer(message, refusal)
-            else:
-                self._early[number] = refusal
-            self._changed.notify_all()
+        self._answer(self.unanswered.pop(number), str(reason) if reason.is_failure else None)
 
     def _on_disconnect(self, *_: Any) -> None:
-        with self._changed:
-            self.ended = True
-            self._changed.notify_all()
+        self.ended = True
 
     def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
         try:
             self._receive(message.topic, bytes(message.payload), message.retain)
-        except Exception:  # it would end paho's thread
+        except Exception:  # it would end the session
             log.exception("a message could not be handled")
-
-
-def _send_at_once(_: Client, __: Any, connection: Any) -> None:
-    """Nagle's algorithm would hold back small packets for some 40 ms."""
-    with suppress(OSError):
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
