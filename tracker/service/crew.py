@@ -11,10 +11,11 @@ from heapq import heappop, heappush
 from itertools import count
 from math import inf
 from threading import Event, Lock, Thread, current_thread
-from time import monotonic, sleep
+from time import monotonic, process_time, sleep
 
 ROUND_S = 0.002  # of turns, between two exchanges with the broker
-PATIENCE_S = 0.008  # a turn that takes once to twice as long is left to finish by itself
+PATIENCE_S = 0.01  # a turn that computes for about this long is left to finish by itself
+BLOCKED_S = 0.25  # and so is one that takes this long for any reason
 IDLE_S = 0.2
 
 Exchange = Callable[[Callable[[], float]], object]
@@ -45,6 +46,7 @@ class Crew:
         self._serials = count()
         self._turn: int | None = None  # the serial of the one that the leader is in
         self._lock, self._working = Lock(), Event()
+        self._running = 0  # turns, on all threads
         self._stopped = False
         self._leader = self._new_leader()
         self._foreman = Thread(target=self._oversee, name="foreman", daemon=True)
@@ -102,11 +104,12 @@ class Crew:
         """Returns whether this thread still leads."""
         with self._lock:
             task.called, task.running, self._turn = False, True, next(self._serials)
+            self._running += 1
         if not self._working.is_set():
             self._working.set()
         due = task.turn()
         with self._lock:
-            task.running = False
+            task.running, self._running = False, self._running - 1
             if task.called:
                 self._ready.append(task)
             elif due != task.due:
@@ -118,12 +121,21 @@ class Crew:
         return leads
 
     def _oversee(self) -> None:
+        """It goes by CPU time, since on a busy machine more threads would only be slower still."""
         while not self._stopped:
             self._working.wait()
             self._working.clear()
-            turn = self._turn
+            turn, since, used = self._turn, monotonic(), process_time()
             sleep(PATIENCE_S)
-            with self._lock:
-                if turn is not None and turn == self._turn:
-                    self._leader, self._turn = self._new_leader(), None
-                    self._leader.start()
+            while turn is not None and turn == self._turn:
+                share = (process_time() - used) / max(self._running, 1)
+                if share > PATIENCE_S / 2 or monotonic() > since + BLOCKED_S:
+                    self._replace_leader(turn)
+                else:
+                    sleep(PATIENCE_S / 2)
+
+    def _replace_leader(self, turn: int) -> None:
+        with self._lock:
+            if turn == self._turn:
+                self._leader, self._turn = self._new_leader(), None
+                self._leader.start()
