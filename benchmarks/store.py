@@ -32,7 +32,7 @@ from floortrack.evaluation.past import made_up
 from floortrack.evaluation.simulator.load import load_recording
 from floortrack.tracker.engine.tracker import warm_up
 from floortrack.tracker.io.wire.decoder import Decoder
-from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder
 from floortrack.tracker.service.memory import StoredMemory
 from floortrack.tracker.service.mqtt import connection as mqtt
 from floortrack.tracker.service.mqtt.replay import Message, paced, send
@@ -40,6 +40,7 @@ from floortrack.tracker.service.web.history import history_routes
 from floortrack.tracker.store import schema
 from floortrack.tracker.store.database import FILE_NAME, open_store
 from floortrack.tracker.store.keeper import Keeper
+from floortrack.tracker.store.seat import Role
 from floortrack.tracker.store.ledger import Ledger
 from floortrack.tracker.store.periods import DAY, MINUTE_MS
 
@@ -120,7 +121,8 @@ def cpu(data: str, seconds: float) -> None:
     scene, keeper = with_zones(scene), Keeper(open_store(data))
     memory, decoder, encoder = StoredMemory(keeper, scene), Decoder(scene), SceneEncoder(scene)
     pipeline, zones = Pipeline(scene), ZoneMonitor(scene, listener=memory.count)
-    memory.await_role()
+    while memory.role is Role.OPENING:
+        time.sleep(0.01)
     memory.watch(pipeline, zones)
     memory.restore()
     warm_up()
@@ -135,8 +137,8 @@ def cpu(data: str, seconds: float) -> None:
         before = time.thread_time()
         steps = pipeline.push(decoder.frames(message.payload, message.camera)[0])
         for step in steps:
-            encoder.encode(step.tracks, objects := track_objects(step.tracks))
-            zones.update(step.tracks, objects)
+            encoder.encode(step.tracks)
+            zones.update(step.tracks)
             zones.streams({})
         rest += time.thread_time() - before
         for step in steps:

@@ -29,9 +29,6 @@ class Memory:
     def role(self) -> Role:
         return Role.ACTIVE
 
-    def await_role(self) -> None:
-        """Until it is known whether this process is the scene's writer, or that nobody can say."""
-
     def count(self, count: Count) -> None:
         """The zone monitor's listener."""
 
@@ -66,13 +63,13 @@ class StoredMemory(Memory):
 
     def __init__(self, keeper: Keeper, scene: Scene) -> None:
         self.seat, self._paths = keeper.seat(scene), keeper.keep_paths > 0
+        self._alone = not keeper.store.claims_lapse  # otherwise the roll call decides
 
     @property
     def role(self) -> Role:
+        if self.seat.role is Role.OPENING and self._alone and self.seat.adrift:
+            self.seat.take_over()
         return self.seat.role
-
-    def await_role(self) -> None:
-        self.seat.await_role()
 
     def count(self, count: Count) -> None:
         self._recorder.count(count)

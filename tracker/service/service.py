@@ -21,6 +21,7 @@ from floortrack.tracker.service.crew import Crew
 from floortrack.tracker.service.memory import Memory, StoredMemory
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.mqtt.topics import CameraTopics, own_topics
+from floortrack.tracker.service.roll_call import RollCall
 from floortrack.tracker.service.scenescape.manager import Manager, Unavailable
 from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.setup.workbench import Workbench
@@ -61,9 +62,11 @@ class Service:
             broker, (), self._receive, settings.qos, settings.status_topic, driven=True
         )
         self._crew = Crew(self.connection.exchange, self.connection.rouse)
-        self.keeper = None
+        self.keeper = self._roll_call = None
         if not is_nowhere(settings.store):
             self.keeper = Keeper(open_store(settings.store), settings.keep_paths)
+            if self.keeper.store.claims_lapse:
+                self._roll_call = RollCall(self.keeper, self.connection, settings.prefix)
         self._workbench = None
         if settings.edit and settings.scene_file:
             self._workbench = Workbench(settings.scene_file, lambda: self.workers)
@@ -123,9 +126,11 @@ class Service:
             self.keeper.close(deadline - monotonic())
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
-        if self._stopping.is_set():
+        if self._roll_call and topic == self._roll_call.topic:
+            self._roll_call.hear(payload)
+        elif self._stopping.is_set():
             return
-        if topic.startswith(f"{self.settings.prefix}/cmd/"):
+        elif topic.startswith(f"{self.settings.prefix}/cmd/"):
             self._notice.set()
         elif retained:  # an old frame, which would be taken for the present
             log.info("ignored a retained message on %.100r", topic)
@@ -158,7 +163,7 @@ class Service:
         gc.freeze()  # a full collection over Numba's objects would take as long as several steps
         self.connection.start()
         self._started = True
-        connections, farewells, expected_by = 0, 0, monotonic() + UNHEARD_S
+        connections, expected_by = 0, monotonic() + UNHEARD_S
         while not self._stopping.wait(POLL_S):
             missed_notices = self.settings.manager and self.connection.connections > connections
             connections = self.connection.connections
@@ -168,9 +173,8 @@ class Service:
             if self._workbench:
                 self._workbench.follow_tracks()
                 self._subscribe()
-            if self.keeper and self.connection.farewells > farewells:
-                farewells = self.connection.farewells
-                self.keeper.peer_has_gone()
+            if self._roll_call:
+                self._roll_call.call()
             if self.connection.ready and monotonic() > expected_by:
                 expected_by = inf
                 self._log_unheard()
@@ -250,4 +254,5 @@ class Service:
         """A shard names its cameras, so that the broker sends it nothing else."""
         prefix = self.settings.prefix
         cameras = self._cameras.filters(["+"] if self.settings.share[1] == 1 else self._routes)
-        return [f"{prefix}/cmd/database", f"{prefix}/cmd/scene/update/+", *cameras]
+        peers = [self._roll_call.topic] if self._roll_call else []
+        return [f"{prefix}/cmd/database", f"{prefix}/cmd/scene/update/+", *cameras, *peers]

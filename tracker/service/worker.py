@@ -13,7 +13,7 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.faults import Fault, Faults
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.decoder import Decoder
-from floortrack.tracker.io.wire.scene_messages import SceneEncoder, track_objects
+from floortrack.tracker.io.wire.scene_messages import SceneEncoder
 from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.service.backlog import Backlog
 from floortrack.tracker.service.cameras import CameraMonitor, CameraStatus, silence_s
@@ -254,14 +254,14 @@ class SceneWorker:
             self._deadline = monotonic() + max(self._pipeline.patience, self._least_patience)
 
     def _publish_step(self, step: Step) -> None:
-        objects = track_objects(step.tracks, self.scene)
-        self._send_tracks(self._encoder.encode(step.tracks, objects))
+        told = self._encoder.encode(step.tracks)
+        self._send_tracks(told)
         now = monotonic()
         if step.frames:
             self._observe(now - self._last_arrival)
             self._gaps.append(now - self._last_step)
         self._last_step = now
-        events = self.zones.update(step.tracks, objects)
+        events = self.zones.update(step.tracks, told=told)
         self.memory.step(step)
         self._send_zones(events)
         self.monitor.update(step)

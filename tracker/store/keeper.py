@@ -60,18 +60,16 @@ class Keeper:
         """And never will be, because too much was waiting."""
         return sum(seat.dropped_ms for seat in self._seats) / 1000
 
+    @property
+    def seats(self) -> list[Seat]:
+        return self._seats
+
     def seat(self, scene: Scene) -> Seat:
         seat = Seat(scene, self._wake.set)
         with self._seating:
             self._seats = [*self._seats, seat]
         self._wake.set()
         return seat
-
-    def peer_has_gone(self) -> None:
-        """The broker says so. With no store to ask, a standby goes by that."""
-        if self._problem:
-            for seat in self._seats:
-                seat.fail(take_over=True)
 
     def close(self, timeout: float) -> None:
         self._closing.set()
@@ -134,7 +132,8 @@ class Keeper:
                     ledger.add(connection, noted)
         except Exception:
             if not self.store.claims_lapse:  # nobody else can be the writer
-                seat.fail(take_over=True)
+                seat.fail()
+                seat.take_over()
             raise
         self._ledgers[seat] = ledger
         seat.grant(found)

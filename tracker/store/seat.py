@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from itertools import islice
 from threading import Condition
-from time import monotonic
+from time import monotonic, time
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.store.slices import Slice
@@ -56,19 +56,37 @@ class Seat:
         self._numbered = self._bytes = 0
         self._held: deque[tuple[int, float, Callable[[], object]]] = deque()
         self._failing = False
+        self._opened, self._active_since = monotonic(), 0.0
+        self._ruled = False  # the role is what the store has decided
 
     @property
     def waiting_ms(self) -> int:
         with self._changed:
             return sum(piece.end - piece.start for _, _, piece in self._slices)
 
-    # For the scene's thread.
+    @property
+    def adrift(self) -> bool:
+        """Whether the store cannot say who the writer is, or has said nothing for long."""
+        return not self._ruled and (self._failing or monotonic() > self._opened + OPEN_S)
 
-    def await_role(self) -> None:
-        """If the store says nothing for long, go on without it."""
+    @property
+    def writer_since(self) -> float:
+        """Unix seconds, or 0 while it has the store's claim: the least has the best right."""
+        return 0.0 if self._ruled else self._active_since
+
+    def take_over(self) -> None:
+        """Unless the store has decided otherwise."""
         with self._changed:
-            if not self._changed.wait_for(lambda: self.role is not Role.OPENING, OPEN_S):
-                self.role = Role.ACTIVE
+            if not self._ruled:
+                self._activate()
+
+    def give_way(self) -> None:
+        """Likewise."""
+        with self._changed:
+            if not self._ruled:
+                self._stand_by()
+
+    # For the scene's thread.
 
     def found(self) -> dict[str, bytes] | None:
         """The stored state, when there is one to take. Answer with a `save` that inherits it."""
@@ -126,21 +144,18 @@ class Seat:
 
     def grant(self, found: dict[str, bytes] | None) -> None:
         with self._changed:
-            self._found, self.role = self._found if found is None else found, Role.ACTIVE
-            self._changed.notify_all()
+            self._found, self._ruled = self._found if found is None else found, True
+            self._activate()
 
     def deny(self) -> None:
         with self._changed:
-            self.role, self._found, self._inherited = Role.STANDBY, None, False
-            self._held.clear()
-            self._changed.notify_all()
+            self._ruled = True
+            self._stand_by()
 
-    def fail(self, take_over: bool = False) -> None:
+    def fail(self) -> None:
         """The store cannot be used. It may be replaced by an empty one, so all is sent again."""
         with self._changed:
-            self._failing, self._stored = True, 0
-            if take_over or self.role is Role.OPENING:
-                self.role = Role.ACTIVE
+            self._failing, self._stored, self._ruled = True, 0, False
             self.release()
             self._changed.notify_all()
 
@@ -162,6 +177,14 @@ class Seat:
             while self._slices and work.slices and self._slices[0][0] <= work.slices[-1][0]:
                 self._pop()
             self._changed.notify_all()
+
+    def _activate(self) -> None:
+        if self.role is not Role.ACTIVE:
+            self.role, self._active_since = Role.ACTIVE, time()
+
+    def _stand_by(self) -> None:
+        self.role, self._found, self._inherited = Role.STANDBY, None, False
+        self._held.clear()
 
     def _pop(self) -> Slice:
         *_, piece = self._slices.popleft()
