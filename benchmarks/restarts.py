@@ -16,8 +16,10 @@ from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
 import numpy as np
+import psutil
 
 from benchmarks.mosquitto import Mosquitto
+from benchmarks.results import Cell, Results
 from floortrack import Pipeline, ZoneMonitor
 from floortrack.calibration.scene.files import save_scenes
 from floortrack.common.timestamps import parse_time
@@ -67,6 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--json", type=Path, help="keep the tables in this file")
     arguments = parser.parse_args()
     rng, done, heard = np.random.default_rng(arguments.seed), Event(), []
     recording = simulate(
@@ -88,10 +91,15 @@ def main() -> None:
 
         save_scenes([scene], scene_file := Path(folder) / "scene.json")
         player = Thread(target=play, daemon=True)
+        starts = []  # CPU seconds until the first tracks
         for life in range(arguments.kills + 1):
             with running_service(scene_file, server.broker, {"http": http, "data": folder}) as it:
                 if not life:
                     player.start()
+                since = len(heard)
+                while not any("/data/scene/" in topic for topic, _ in heard[since:]):
+                    time.sleep(0.01)
+                starts.append(sum(psutil.Process(it.pid).cpu_times()[:2]))
                 time.sleep(rng.uniform(*UP_S))
                 if life == arguments.kills:
                     done.set()
@@ -110,14 +118,24 @@ def main() -> None:
     missed = Counter(
         key for at, key in whole if any(steps[k].time < at <= steps[k + 1].time + 0.5 for k in gaps)
     )
-    print(f"{'':<20}{'total':>10}{'published':>10}{'in one go':>10}{'while down':>11}")
-    for key in found:
-        print(f"{' '.join(key):<20}", *(f"{it[key]:9}" for it in (found, published, true, missed)))
+    results = Results(arguments.json)
+    results.table(
+        "restarts-totals",
+        ["Count", "Total", "Published", "In one go", "Of those, while down"],
+        ([" ".join(key), *(it[key] for it in (found, published, true, missed))] for key in found),
+    )
     truth = list(takewhile(lambda snapshot: snapshot.time <= end, recording.truth()))
     kept = [one for k in gaps for one in kept_ids(truth, steps[k], steps[k + 10])]
     down = np.median([steps[k + 1].time - steps[k].time for k in gaps])
-    print(f"Down {len(gaps)} times, for a median of {down:.1f} s, in {end - steps[0].time:.0f} s.")
-    print(f"Of {len(kept)} who stood still through a restart, {sum(kept)} kept their IDs.")
+    summary: dict[str, Cell] = {
+        "Outages": len(gaps),
+        "Their median length (s)": down,
+        "CPU from a restart to the first tracks, median (s)": np.median(starts[1:]),
+        "The same, at most (s)": max(starts[1:]),
+        "People who stood still through a restart": len(kept),
+        "Of those, who kept their IDs": sum(kept),
+    }
+    results.table("restarts", ["Measure", "Result"], summary.items())
 
 
 if __name__ == "__main__":

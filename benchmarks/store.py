@@ -1,17 +1,19 @@
-"""What the store costs: python -m benchmarks.store cpu|live|year [--postgres]
+"""What the store costs: python -m benchmarks.store cpu|live|history [--postgres]
 
 `cpu` tracks 1,000 people in 20 zones, and parts the CPU time of storing from that of the rest.
 `live` serves them in real time, by turns without a store and with one. It needs an idle machine.
-`year` stores a year of 20 zones that are busy day and night, and asks for its charts.
+`history` stores a month and a year of 20 zones that are busy day and night, and asks for charts.
 """
 
 import argparse
 import gc
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,7 +24,8 @@ from sqlalchemy import Connection, Table, func, select
 
 from benchmarks.mosquitto import Mosquitto
 from benchmarks.postgres import Postgres
-from benchmarks.serve import Row, make_load, scrape
+from benchmarks.results import Cell, Results
+from benchmarks.serve import Row, await_ready, make_load, scrape
 from floortrack import Pipeline, ZoneMonitor
 from floortrack.calibration.scene.files import save_scenes
 from floortrack.calibration.scene.model import Region, Scene, Tripwire
@@ -40,17 +43,18 @@ from floortrack.tracker.service.web.history import history_routes
 from floortrack.tracker.store import schema
 from floortrack.tracker.store.database import FILE_NAME, open_store
 from floortrack.tracker.store.keeper import Keeper
-from floortrack.tracker.store.seat import Role
 from floortrack.tracker.store.ledger import Ledger
 from floortrack.tracker.store.periods import DAY, MINUTE_MS
+from floortrack.tracker.store.seat import Role
 
 NEW_YEAR = 20_454 * DAY  # the minute at which 2026 begins
+DAYS = 36, 365
 YEAR = "from=2026-01-01&to=2027-01-01"
 CHARTS = {
     "every zone, by day": f"?{YEAR}&by=day",
     "every zone, in total": f"?{YEAR}&by=total",
     "one zone, by hour": f"?{YEAR}&by=hour&zone=r5",
-    "every zone, a day by minute": "?from=2026-07-01&to=2026-07-02&by=minute",
+    "every zone, a day by minute": "?from=2026-01-20&to=2026-01-21&by=minute",
     "heat map": f"/heat?{YEAR}",
     "outages": f"/outages?{YEAR}",
 }
@@ -82,7 +86,7 @@ def serve_once(scene: Scene, messages: list[Message], folder: Path, data: str) -
         mqtt.Connection(server.broker) as cameras,
         mqtt.Connection(server.broker, [e.topic for e in exchanges.values()], receive),
     ):
-        time.sleep(2)  # for the store's first migration
+        await_ready(http)
         gc.freeze()
         before = scrape(http, [scene.uid])
         for message in paced(messages, 1):
@@ -137,8 +141,7 @@ def cpu(data: str, seconds: float) -> None:
         before = time.thread_time()
         steps = pipeline.push(decoder.frames(message.payload, message.camera)[0])
         for step in steps:
-            encoder.encode(step.tracks)
-            zones.update(step.tracks)
+            zones.update(step.tracks, told=encoder.encode(step.tracks))
             zones.streams({})
         rest += time.thread_time() - before
         for step in steps:
@@ -169,7 +172,7 @@ def repeat_day(connection: Connection, table: Table, days: int) -> None:
     connection.execute(table.insert().from_select(table.c.keys(), query))
 
 
-def year(data: str) -> None:
+def charts(data: str) -> Iterator[list[Cell]]:
     recording = load_recording(people=1000, seconds=2)
     recording = replace(recording, scene=with_zones(recording.scene))
     with closing(open_store(data)) as store:
@@ -179,32 +182,36 @@ def year(data: str) -> None:
             ledger.add(
                 connection, list(made_up(recording, range(NEW_YEAR, NEW_YEAR + DAY), (0.2,) * 24))
             )
-        for day in range(1, 365):
-            with store.writing() as connection:
-                for table in (schema.minutes, schema.hours, schema.heat, schema.spans):
-                    repeat_day(connection, table, day)
-        store.scrub()
-        with store.reading() as connection:
-            visits = connection.scalar(select(func.sum(schema.hours.c.entries)))
-            if "://" in data:
-                size = connection.scalar(select(func.pg_database_size(func.current_database())))
-            else:
-                size = (Path(data) / FILE_NAME).stat().st_size
-        print(f"{(size or 0) / 1e6:.0f} MB for {visits:,} entries and forward crossings")
         (app := FastAPI()).include_router(history_routes(store))
-        gc.freeze()  # as the service does
-        for name, query in CHARTS.items():
-            busy, wall = time.process_time(), time.monotonic()
-            answer = TestClient(app).get(f"/scenes/load/history{query}").raise_for_status()
-            busy, wall = time.process_time() - busy, time.monotonic() - wall
-            print(
-                f"{name:<28} {wall:5.2f} s, {busy:.2f} s of CPU, {len(answer.json()['rows'])} rows"
-            )
+        for before, days in pairwise((1, *DAYS)):
+            for day in range(before, days):
+                with store.writing() as connection:
+                    for table in (schema.minutes, schema.hours, schema.heat, schema.spans):
+                        repeat_day(connection, table, day)
+            store.scrub()
+            with store.reading() as connection:
+                if "://" in data:
+                    size = connection.scalar(select(func.pg_database_size(func.current_database())))
+                else:
+                    size = (Path(data) / FILE_NAME).stat().st_size
+            gc.freeze()  # as the service does
+            for name, query in CHARTS.items():
+                busy, wall = time.process_time(), time.monotonic()
+                answer = TestClient(app).get(f"/scenes/load/history{query}").raise_for_status()
+                busy, wall = time.process_time() - busy, time.monotonic() - wall
+                yield [name, days, (size or 0) / 1e6, len(answer.json()["rows"]), wall, busy]
+
+
+def run(results: Results, data: str | None = None) -> None:
+    with TemporaryDirectory() as folder:
+        columns = ["Chart", "Days stored", "MB stored", "Rows", "Seconds", "Of CPU"]
+        results.table("store-history", columns, charts(data or folder))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("cpu", "live", "year"))
+    parser.add_argument("what", choices=("cpu", "live", "history"))
+    parser.add_argument("--json", type=Path, help="keep the table of `history` in this file")
     parser.add_argument("--postgres", action="store_true")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=20)
@@ -220,7 +227,7 @@ def main() -> None:
         elif arguments.what == "live":
             live(places, folder, arguments.seconds)
         else:
-            year(places[0])
+            run(Results(arguments.json), places[0])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 Records are read by field name, so a later release may add fields with defaults, and drop others.
 """
 
+from functools import lru_cache
 from io import BytesIO
 from typing import Any, TypeVar
 
@@ -47,10 +48,17 @@ def _plain(value: Any) -> Any:
     """An array becomes the bytes of a .npy file, which names its fields."""
     if isinstance(value, np.generic):
         return value.item()
-    file = BytesIO()
-    np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(value))
-    file.write(value.ravel("A").view(np.uint8).data)
-    return file.getbuffer()
+    by_columns = value.flags.f_contiguous and not value.flags.c_contiguous
+    return _header(value.dtype, value.shape, by_columns) + value.ravel("A").view(np.uint8).data
+
+
+@lru_cache(maxsize=1024)
+def _header(dtype: np.dtype, shape: tuple[int, ...], by_columns: bool) -> bytes:
+    """Describing a record takes longer than compressing a small scene's."""
+    file, fields = BytesIO(), np.lib.format.dtype_to_descr(dtype)
+    header = {"descr": fields, "fortran_order": by_columns, "shape": shape}
+    np.lib.format.write_array_header_1_0(file, header)
+    return file.getvalue()
 
 
 def _from_npy(_: type, content: bytes) -> np.ndarray:

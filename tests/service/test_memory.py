@@ -15,6 +15,8 @@ import pytest
 from benchmarks.postgres import Postgres
 from benchmarks.restarts import counted, totals
 from floortrack.calibration.scene.model import Region, Tripwire
+from floortrack.tracker.packing import unpack
+from floortrack.tracker.store.slices import Slice
 from tests.service.rig import PEOPLE, Serve, Site, floortrack, ids, until
 
 # People sway round (±1, ±1), and so across the edge of `east` and the wire.
@@ -89,6 +91,33 @@ def test_kills_and_a_stop_lose_nothing_and_count_nothing_twice(start, client, si
     assert zones["regions"][0]["since"] == site.rounds[0][0]["timestamp"]
     outages = floortrack("history", "--show", "outages", "--format", "json", FLOORTRACK_DATA=data)
     assert [row["end"][17:19] for row in json.loads(outages.stdout)["rows"][:2]] == ["11", "15"]
+
+
+def test_with_many_scenes_a_kill_loses_no_history(mosquitto, client, site, tmp_path):
+    """Each one's history is then added to less often, and waits in its saved state."""
+    sites = [site, *(Site(f"idle{k}", seconds=0.1) for k in range(20))]
+
+    def watched(service):
+        rows = service.http.get(HISTORY, params={"by": "minute", "zone": "all"}).json()["rows"]
+        return 60 * sum(row["coverage"] for row in rows[:1])
+
+    def parked():
+        with closing(sqlite3.connect(tmp_path / "floortrack.sqlite")) as database:
+            query = "SELECT content FROM states WHERE part = 'waiting' AND scene = 'hall'"
+            content = (database.execute(query).fetchone() or [b""])[0]
+        return unpack(content, list[Slice]) if content else []
+
+    arguments = "--broker", mosquitto.broker, "--data", tmp_path
+    with Serve(tmp_path, *arguments, sites=sites) as service:
+        service.ready()
+        for played in range(10, 300, 10):  # on a slow machine, the history may keep up for a while
+            client.play(site, played - 10, played)
+            if waiting := parked():
+                break
+    assert waiting and waiting[-1].heat and waiting[-1].presence
+    with Serve(tmp_path, *arguments, sites=sites) as service:
+        assert watched(service.ready()) > waiting[-1].end % 60_000 / 1000 - 0.1
+        agree(service, client)
 
 
 def test_a_replay_goes_on_in_the_totals_and_not_in_the_history(start, client, site, state_folder):
@@ -215,6 +244,28 @@ def test_a_state_that_cannot_be_read_is_set_aside(start, client, site, tmp_path)
         agree(service, client)
         assert "set aside" in store(service)["problem"] and service.metric("store_up") == 1
     assert [name[:13] for name, it in parts().items() if it == b"\x0b\xad"] == ["tracker until"]
+
+
+def test_without_their_database_instances_agree_on_one_writer(start, client, site, postgres):
+    def writers(*services):
+        return [service for service in services if not service.metric("standby")]
+
+    with Postgres() as server:
+        data = server.new_database()
+        with start("--data", data) as first:
+            first.ready()
+            client.play(site, 0, 30)
+            server.stop()
+            with start("--data", data) as second, start("--data", data) as third:
+                assert writers(first, second.ready(), third.ready()) == [first]
+                client.play(site, 30, 60)
+                stamps = [message["timestamp"] for message in client.outputs("hall")]
+                assert len(stamps) == len(set(stamps))
+                first.process.kill()
+                until(lambda: writers(second, third))
+                assert len(client.play(site, 70, 100)) == PEOPLE
+                until(lambda: len(writers(second, third)) == 1)
+        server.start()
 
 
 def test_a_database_that_goes_down(start, client, site, postgres):

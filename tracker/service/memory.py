@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from math import nan
 from time import monotonic
 
 from floortrack.calibration.scene.model import Scene
@@ -18,7 +19,8 @@ from floortrack.tracker.zones.saving import Count
 
 log = logging.getLogger(__name__)
 
-SAVE_S = 1.0  # by the wall clock; `Recorder.due` goes by capture time
+SAVE_S = 1.0  # of capture time, or a little more by the wall clock
+GOLDEN = 0.618034  # whose multiples spread evenly, however many they are
 LONGEST_LULL_S = 10.0  # a live lull has steps, once it is known to be one
 
 
@@ -63,6 +65,7 @@ class StoredMemory(Memory):
 
     def __init__(self, keeper: Keeper, scene: Scene) -> None:
         self.seat, self._paths = keeper.seat(scene), keeper.keep_paths > 0
+        self._phase = (len(keeper.seats) - 1) * GOLDEN % 1  # or all scenes would save at once
         self._alone = not keeper.store.claims_lapse  # otherwise the roll call decides
 
     @property
@@ -79,6 +82,7 @@ class StoredMemory(Memory):
         self._pipeline, self._zones = pipeline, zones
         self._recorder = Recorder(pipeline.scene, self._paths, LONGEST_LULL_S)
         self._saved_at, self._noted = monotonic(), True
+        self._period, self._due = nan, False  # of saving, as counted on the capture clock
 
     def restore(self) -> list[Message] | None:
         """If the store was away at the start, the tracks made since stay, and totals add up."""
@@ -101,6 +105,8 @@ class StoredMemory(Memory):
     def step(self, step: Step) -> None:
         self._recorder.hear(self._pipeline, step)
         self._recorder.step(step.tracks, self._zones.occupancy())
+        if (period := (step.tracks.time / SAVE_S - self._phase) // 1) != self._period:
+            self._period, self._due = period, True
         if step.tracks.clock_step:  # the saved visits are on the old clock
             self._save()
 
@@ -116,8 +122,8 @@ class StoredMemory(Memory):
 
     def save_if_due(self) -> None:
         self.seat.release()
-        waited = monotonic() > self._saved_at + SAVE_S
-        if self._recorder.due or (waited and not self._recorder.empty):
+        waited = monotonic() > self._saved_at + 1.2 * SAVE_S
+        if self._due or (waited and not self._recorder.empty):
             self._save()
 
     def save_now(self, timeout: float) -> bool:
@@ -135,4 +141,4 @@ class StoredMemory(Memory):
             JOURNAL: self._recorder.journal(),
         }
         self.seat.save(self._pipeline.scene, parts, slices, inherits)
-        self._saved_at, self._noted = monotonic(), True
+        self._saved_at, self._noted, self._due = monotonic(), True, False

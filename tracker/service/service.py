@@ -8,10 +8,12 @@ from math import inf
 from threading import Event, Thread
 from time import monotonic, sleep
 
+from numba.core.event import install_listener
 from prometheus_client import Histogram
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.scene_entry import scene_document
+from floortrack.common.compile_progress import CompileProgress
 from floortrack.common.errors import InputError
 from floortrack.tracker.engine.tracker import warm_up
 from floortrack.tracker.faults import Fault
@@ -49,7 +51,7 @@ class Service:
         self.tally = Tally()  # of messages that belong to no scene
         self.reloads = {"applied": 0, "refused": 0}
         self.refusal = ""  # why the latest change to the scenes was not taken up
-        self.waiting_for = "the engine is being loaded, which takes a minute the first time"
+        self.waiting_for = "the engine is being loaded"
         self.failure: Exception | None = None  # why it could not start
         self.latency = Histogram(
             "floortrack_latency_seconds",
@@ -155,7 +157,9 @@ class Service:
         """Start up, then follow changes. Both can be slow, and must hold up nothing else."""
         try:
             scenes = self._first_scenes()
-            warm_up()
+            progress = CompileProgress("floortrack.tracker.engine", self._tell_progress)
+            with install_listener("numba:compile", progress):
+                warm_up()
             self._apply(scenes)
         except Exception as error:
             self.failure = error
@@ -178,6 +182,10 @@ class Service:
             if self.connection.ready and monotonic() > expected_by:
                 expected_by = inf
                 self._log_unheard()
+
+    def _tell_progress(self, percent: int) -> None:
+        self.waiting_for = f"the engine is being compiled, once after installing: {percent} % done"
+        log.info("%s", self.waiting_for)
 
     def _log_unheard(self) -> None:
         """A broker may grant a subscription and deliver nothing, which only the silence shows."""

@@ -90,7 +90,7 @@ class SceneWorker:
 
     @property
     def healthy(self) -> bool:
-        return not self._ending and monotonic() - self._last_chores < STUCK_S
+        return not self._ended.is_set() and monotonic() - self._last_chores < STUCK_S
 
     def submit(self, camera: str, payload: bytes) -> None:
         self.received += 1

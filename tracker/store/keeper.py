@@ -9,12 +9,13 @@ from time import monotonic, time
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
+from floortrack.tracker.packing import unpack
 from floortrack.tracker.store.database import Store
 from floortrack.tracker.store.ledger import Ledger
 from floortrack.tracker.store.retention import expire
 from floortrack.tracker.store.seat import Role, Seat
-from floortrack.tracker.store.slices import read_journal
-from floortrack.tracker.store.states import JOURNAL, read_state, set_aside, write_state
+from floortrack.tracker.store.slices import Slice, read_journal
+from floortrack.tracker.store.states import JOURNAL, WAITING, read_state, set_aside, write_state
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ RETRY_S = 1.0
 STUCK_S = 10.0
 GRACE_S = 8.0  # in which a database that is back lets the writers have their claims again
 EXPIRE_S = 600.0
+HISTORIES_A_SECOND, LONGEST_LAG_S = 4, 5.0  # with many scenes, each one's is added to less often
 
 
 class Keeper:
@@ -30,6 +32,7 @@ class Keeper:
         self.store, self.keep_paths, self.failures = store, keep_paths, 0
         self._seats: list[Seat] = []  # replaced whole
         self._ledgers: dict[Seat, Ledger] = {}  # of those that have their claim
+        self._history_at: dict[Seat, float] = {}  # until when its slices may wait
         self._set_aside: set[Seat] = set()
         self._problem = ""
         self._busy_since = math.inf
@@ -125,11 +128,8 @@ class Keeper:
             with self.store.writing() as connection:
                 ledger = Ledger(connection, seat.uid, self.keep_paths)
                 found = read_state(connection, seat.uid) if seat.needs_state else None
-                if found and JOURNAL in found:  # while the zones are still as they then were
-                    noted = []
-                    with suppress(InputError):  # the scene's thread reports that
-                        noted = read_journal(found[JOURNAL])
-                    ledger.add(connection, noted)
+                if found:  # while the zones are still as they then were
+                    ledger.add(connection, _unwritten(found))
         except Exception:
             if not self.store.claims_lapse:  # nobody else can be the writer
                 seat.fail()
@@ -140,7 +140,7 @@ class Keeper:
         self._write(seat)
 
     def _write(self, seat: Seat) -> None:
-        if not (work := seat.work()):
+        if not (work := seat.work(park=monotonic() < self._history_at.get(seat, 0))):
             return
         ledger = self._ledgers[seat]
         with self.store.writing() as connection:
@@ -152,6 +152,9 @@ class Keeper:
                 set_aside(connection, seat.uid)
             write_state(connection, seat.uid, work.parts)
         seat.done(work)
+        if work.slices and len(self._seats) > HISTORIES_A_SECOND:
+            lag_s = min(len(self._seats) / HISTORIES_A_SECOND, LONGEST_LAG_S)
+            self._history_at[seat] = monotonic() + lag_s
         if seat.unreadable:
             self._set_aside.add(seat)
 
@@ -159,6 +162,7 @@ class Keeper:
         with self._seating:
             self._seats = [other for other in self._seats if other is not seat]
         self._set_aside.discard(seat)
+        self._history_at.pop(seat, None)
         claimed = self._ledgers.pop(seat, None) or not self.store.claims_lapse
         if claimed and all(other.uid != seat.uid for other in self._ledgers):
             self.store.release(seat.uid)
@@ -173,3 +177,13 @@ class Keeper:
         for seat in self._seats:
             seat.fail()
         self.store.recover(error)
+
+
+def _unwritten(state: dict[str, bytes]) -> list[Slice]:
+    """What the writer before had saved, and may not have added to the history."""
+    slices = []
+    with suppress(InputError):  # it is empty when none were waiting
+        slices += unpack(state.get(WAITING, b""), list[Slice])
+    with suppress(InputError):  # the scene's thread reports that
+        slices += read_journal(state.get(JOURNAL, b""))
+    return slices

@@ -10,10 +10,13 @@ from threading import Condition
 from time import monotonic, time
 
 from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.packing import pack
 from floortrack.tracker.store.slices import Slice
+from floortrack.tracker.store.states import TRACKER, WAITING
 
 BACKLOG_BYTES = 128 << 20  # of slices that wait for the store; past that the oldest go
 BATCH = 2000  # slices in one transaction
+MOST_PARKED = 12  # slices that are kept with the state, until their history is written
 OPEN_S = 8.0  # the longest that a scene waits for the store at its start
 HOLD_S = 0.5  # the longest that a message waits for the store
 
@@ -55,7 +58,7 @@ class Seat:
         self._slices: deque[tuple[int, Scene, Slice]] = deque()
         self._numbered = self._bytes = 0
         self._held: deque[tuple[int, float, Callable[[], object]]] = deque()
-        self._failing = False
+        self._failing = self._settling = False
         self._opened, self._active_since = monotonic(), 0.0
         self._ruled = False  # the role is what the store has decided
 
@@ -126,7 +129,10 @@ class Seat:
     def settle(self, timeout: float) -> bool:
         """Whether the store has everything, within this time. If not, nothing waits for it."""
         with self._changed:
-            self._changed.wait_for(lambda: self._failing or self._stored == self._version, timeout)
+            self._settling = True
+            self._wake()
+            self._changed.wait_for(lambda: self._failing or self._settled, timeout)
+            self._settling = False
             stored = self._inherited and self._stored == self._version
             self._failing = not stored
             self.release()
@@ -159,15 +165,24 @@ class Seat:
             self.release()
             self._changed.notify_all()
 
-    def work(self) -> Work | None:
+    def work(self, park: bool = False) -> Work | None:
+        """With `park`, a few slices go into the state, which is cheaper than adding to history."""
         with self._changed:
-            if not self._inherited or (self._stored == self._version and not self._slices):
+            if not self._inherited or self._settled:
                 return None
             slices = list(islice(self._slices, BATCH))
             if len(slices) < len(self._slices):
                 self._wake()
                 return Work(slices, slices[-1][1], {}, self._stored)
             parts = {name: it for name, (made, it) in self._parts.items() if made > self._stored}
+            if park and self._may_park():
+                if self._stored == self._version:
+                    return None
+                if TRACKER in parts:  # slices come with whole saves only
+                    parts[WAITING] = pack([piece for *_, piece in slices])
+                return Work([], self._scene, parts, self._version)
+            if slices:
+                parts[WAITING] = b""
             return Work(slices, self._scene, parts, self._version)
 
     def done(self, work: Work) -> None:
@@ -177,6 +192,15 @@ class Seat:
             while self._slices and work.slices and self._slices[0][0] <= work.slices[-1][0]:
                 self._pop()
             self._changed.notify_all()
+
+    @property
+    def _settled(self) -> bool:
+        return self._stored == self._version and not self._slices
+
+    def _may_park(self) -> bool:
+        """Not those of an earlier form of the scene, or with paths, which must be erasable."""
+        plain = all(scene is self._scene and not it.snapshot for _, scene, it in self._slices)
+        return plain and len(self._slices) <= MOST_PARKED and not self._settling
 
     def _activate(self) -> None:
         if self.role is not Role.ACTIVE:
