@@ -130,7 +130,7 @@ class Bench:
         self._keeper.close(60)
 
     def totals(self) -> Counter[tuple[str, str]]:
-        zones: list[Any] = [*chain(*self.worker.zones.counts().values())]  # type: ignore[arg-type]
+        zones: list[Any] = [*chain(*self.worker.zones.counts().values())]
         return Counter({(z["id"], key): z[key] for z in zones for key in KEYS if key in z})
 
     def _start(self) -> None:
