@@ -33,20 +33,21 @@ class CameraWatch:
 
     def __init__(self, scene: Scene) -> None:
         self._health: dict[str, Verdict] = {}
-        self._geometry: dict[str, object] = {}
+        self._geometry: object = None
         self.surveys = 0  # that have ended
         self.set_scene(scene)
 
     def set_scene(self, scene: Scene) -> None:
-        """Start afresh if any camera was recalibrated, since the others were judged against it."""
+        """Start afresh if a camera or a surface has changed, since all were judged against it."""
         geometry: dict[str, object] = {
             c.uid: (c.lens.tobytes(), c.rotation.tolist(), c.position.tolist(), c.clock_offset)
             for c in scene.cameras
         }
-        if list(geometry.items()) != list(self._geometry.items()):
+        if self._geometry != (list(geometry.items()), scene.surfaces):
             waiting = "no verdict yet: it needs people that another camera sees too"
             self._health = {uid: Verdict(uid, "unknown", waiting) for uid in geometry}
-        self._scene, self._geometry, self._calm = scene, geometry, True
+        self._scene, self._calm = scene, True
+        self._geometry = list(geometry.items()), scene.surfaces
         self._restart(-math.inf)
 
     @property
@@ -97,7 +98,7 @@ class CameraWatch:
         sightings = Sightings.join([instant for _, instant in self._window])
         if len(set(sightings.camera.tolist())) < 2:
             return []
-        views = Views(self._scene.cameras, sightings)
+        views = Views(self._scene.cameras, sightings, self._scene.ground)
         moved = np.array([health.status == "moved" for health in self._health.values()])
         fit = yield from survey(views, np.where(moved, EVIDENCE_TO_STAY, EVIDENCE), hurry=True)
         self._calm = bool(fit.evidence.max() < CALM * EVIDENCE)

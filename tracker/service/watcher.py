@@ -11,7 +11,7 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.verdict import Verdict
 from floortrack.tracker.health.review import Finding, Review, offer_text
 from floortrack.tracker.health.still_objects import Offer
-from floortrack.tracker.health.watch import CameraWatch
+from floortrack.tracker.health.watch import WINDOW_S, CameraWatch
 from floortrack.tracker.pipeline import Step
 from floortrack.tracker.service.backlog import Backlog
 from floortrack.tracker.service.courtesy import giving_way
@@ -49,8 +49,7 @@ class _Rota:
 
     def _run(self) -> None:
         while True:
-            with giving_way(SHARE):
-                behind = [watcher.catch_up() for watcher in self.watchers]
+            behind = [watcher.catch_up() for watcher in self.watchers]
             if not any(behind):
                 sleep(ROUND_S)
 
@@ -62,23 +61,23 @@ class _Allowance:
     """A scene's part of the routine share. It runs on capture time, so a replay gets as much."""
 
     def __init__(self) -> None:
-        self._owed_s = len(_rota.watchers) * USUAL_S / ROUTINE_SHARE  # so scenes start in turn
+        self.owed_s = len(_rota.watchers) * USUAL_S / ROUTINE_SHARE  # so scenes start in turn
 
     @property
     def spent(self) -> bool:
-        return self._owed_s > 0
+        return self.owed_s > 0
 
     def earn(self, seconds: float) -> None:
-        self._owed_s = max(self._owed_s - seconds, 0.0)
+        self.owed_s = max(self.owed_s - seconds, 0.0)
 
     def forgive(self) -> None:
-        self._owed_s = 0.0
+        self.owed_s = 0.0
 
     @contextmanager
     def paying(self) -> Iterator[None]:
         started = thread_time()
         yield
-        self._owed_s += (thread_time() - started) * len(_rota.watchers) / ROUTINE_SHARE
+        self.owed_s += (thread_time() - started) * len(_rota.watchers) / ROUTINE_SHARE
 
 
 class Watcher:
@@ -98,8 +97,8 @@ class Watcher:
         self.proposing = Proposing(scene)
         self.offsets: dict[str, float] = {}  # as the pipeline has learned them; assign to it
         self.noise: dict[str, float] = {}  # likewise
-        self._surveyed_noise = self._compared = self.noise
-        self._noisier = False
+        self._surveyed_noise = self.noise
+        self._set_aside: tuple[str, ...] = ()
         self._surveys, self._examinations = _Allowance(), _Allowance()
         self._time = math.inf
         self._steps: Backlog[tuple[Scene, Step]] = Backlog(BACKLOG_STEPS, BACKLOG_BYTES)
@@ -124,51 +123,57 @@ class Watcher:
                 self._review, self.proposing = Review(self._watched), Proposing(self._watched)
                 self.health = self._watch.health()
             self.proposing.collect()
-            until = thread_time() + TURN_S
-            while thread_time() < until and (queued := self._steps.get()):
-                if queued[0] is self._watched:
-                    self._update(queued[1])
+            self._take_steps()
+            if self._unexamined_s >= EXAMINE_S:
+                self._unexamined_s = 0.0
+                self._report()
+                self._examine(self._set_aside)
         except Exception:
             log.exception("scene %s: the camera watch starts again", self._watched.uid)
             self._watch.set_scene(self._watched)
         return bool(self._steps)
 
-    def _update(self, step: Step) -> None:
+    def _take_steps(self) -> None:
+        """While the next survey is far off, the watch need not see them."""
+        if not self._watch.surveying and self._in_doubt():
+            self._surveys.forgive()
+        dozing = self._surveys.owed_s > WINDOW_S and not self._watch.surveying
+        until = thread_time() + TURN_S
+        with nullcontext() if dozing or not self._steps else giving_way(SHARE):
+            while self._unexamined_s < EXAMINE_S and (queued := self._steps.get()):
+                if queued[0] is self._watched:
+                    self._take(queued[1], dozing)
+                if not dozing and thread_time() > until:
+                    break
+
+    def _take(self, step: Step, dozing: bool) -> None:
         elapsed, self._time = max(step.tracks.time - self._time, 0.0), step.tracks.time
+        self._unexamined_s, self._set_aside = self._unexamined_s + elapsed, step.tracks.set_aside
         self._surveys.earn(elapsed)
         self._examinations.earn(elapsed)
-        self._survey(step)
         for offer in self._review.add(step):
             log.warning("scene %s: %s", self._watched.uid, offer_text(offer))
-        self._unexamined_s += elapsed
-        if self._unexamined_s >= EXAMINE_S:
-            self._unexamined_s = 0.0
-            self._report()
-            self._examine(step.tracks.set_aside)
-        self.proposing.add(step, self._knocked(step.tracks.set_aside))
+        if not dozing:
+            self._survey(step)
+            self.proposing.add(step, self._knocked(self._set_aside))
 
-    def _in_doubt(self, set_aside: tuple[str, ...]) -> bool:
-        """A knock shows at once in the noise that the engine learns."""
-        if set_aside or not self._watch.calm:
-            return True
-        if (noise := self.noise) is not self._compared:
-            before = self._surveyed_noise = self._surveyed_noise or noise
-            self._noisier = any(now > NOISIER * before.get(uid, now) for uid, now in noise.items())
-            self._compared = noise
-        return self._noisier
+    def _in_doubt(self) -> bool:
+        """A knock soon shows in the noise that the engine learns."""
+        noise = self.noise
+        before = self._surveyed_noise = self._surveyed_noise or noise
+        noisier = any(now > NOISIER * before.get(uid, now) for uid, now in noise.items())
+        proposer = self.proposing.proposer
+        suspects = self._set_aside or proposer.proposals or proposer.waiting
+        return noisier or bool(suspects) or not self._watch.calm
 
     def _survey(self, step: Step) -> None:
         watch, surveys = self._watch, self._watch.surveys
-        if not watch.surveying and self._in_doubt(step.tracks.set_aside):
-            self._surveys.forgive()
-        if self._surveys.spent and not watch.surveying:
-            watch.update(step.frames, step.tracks, idle=True)
-            return
-        with self._surveys.paying():
-            changes = watch.update(step.frames, step.tracks)
+        idle = self._surveys.spent and not watch.surveying
+        with self._surveys.paying() if watch.surveying else nullcontext():
+            changes = watch.update(step.frames, step.tracks, idle)
         if watch.surveys > surveys:
             self._log(changes)
-            self.health, self._surveyed_noise, self._compared = watch.health(), self.noise, {}
+            self.health, self._surveyed_noise = watch.health(), self.noise
 
     def _log(self, changes: list[Verdict]) -> None:
         for health in changes:
@@ -201,7 +206,7 @@ class Watcher:
         findings = {}
         for uid in suspects & {camera.uid for camera in cameras}:
             routine = uid not in set_aside and uid not in self.findings
-            with self._examinations.paying() if routine else nullcontext():
+            with giving_way(SHARE), self._examinations.paying() if routine else nullcontext():
                 finding = self._review.finding(uid, uid in set_aside, self.offsets.get(uid, 0.0))
             before, fields = self.findings.get(uid), {"scene": self._watched.uid, "camera": uid}
             if finding:

@@ -2,7 +2,6 @@
 
 import socket
 from contextlib import suppress
-from io import BytesIO
 from select import select
 from ssl import SSLWantReadError, SSLWantWriteError
 from typing import Any
@@ -13,15 +12,15 @@ _WOULD_BLOCK = BlockingIOError, SSLWantReadError, SSLWantWriteError
 
 
 class Wire:
-    """Stands in for paho's socket, since paho makes five system calls for each message.
+    """Stands in for paho's socket, so that one system call serves many messages.
 
-    It reads what `fill` has fetched, and what it writes waits for `flush`.
+    paho reads what is put in `unread`, and what it writes waits in `unsent` for `flush`.
     """
 
     def __init__(self, connection: socket.socket) -> None:
-        self.unread, self.unsent = 0, bytearray()
+        self.received, self.unread, self.unsent = bytearray(), bytearray(), bytearray()
         self.broken = False
-        self._connection, self._fetched = connection, BytesIO()
+        self._connection = connection
         self.fileno = connection.fileno
         with suppress(OSError):  # Nagle's algorithm would hold back small packets for some 40 ms
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -32,8 +31,8 @@ class Wire:
     def recv(self, size: int) -> bytes:
         if not self.unread:
             raise BlockingIOError
-        data = self._fetched.read(size)
-        self.unread -= len(data)
+        data = bytes(self.unread[:size])
+        del self.unread[:size]
         return data
 
     def send(self, data: bytes) -> int:
@@ -45,14 +44,14 @@ class Wire:
         self._connection.close()
 
     def fill(self) -> None:
-        chunks = [self._fetched.read()]
+        """Add what has come to `received`."""
         try:
-            while len(chunks) <= CHUNKS and not self.broken:
-                chunks.append(self._connection.recv(CHUNK_BYTES))
-                self.broken = not chunks[-1]
+            for _ in range(CHUNKS):
+                if not (chunk := self._connection.recv(CHUNK_BYTES)):
+                    raise ConnectionResetError
+                self.received += chunk
         except OSError as error:
-            self.broken = not isinstance(error, _WOULD_BLOCK)
-        self._fetched, self.unread = BytesIO(b"".join(chunks)), sum(map(len, chunks))
+            self.broken |= not isinstance(error, _WOULD_BLOCK)
 
     def flush(self) -> None:
         try:
