@@ -23,22 +23,16 @@ KeepPaths = Annotated[
 
 
 def announce_compiling(say: Callable[[str], None] | None = None) -> None:
-    """Say so, once, if a kernel of the engine turns out not to be in the cache."""
+    """Say so, and how far it has come, if the engine turns out not to be in the cache."""
     from numba.core import event
 
-    class Announcer(event.Listener):
-        said = False
+    from floortrack.common.compile_progress import CompileProgress
 
-        def on_start(self, compiling: event.Event) -> None:
-            module = compiling.data["dispatcher"].py_func.__module__ or ""
-            if not self.said and module.startswith("floortrack.tracker.engine."):
-                self.said = True
-                say(COMPILING) if say else print(COMPILING, file=sys.stderr)
+    def tell(percent: int) -> None:
+        line = f"Compiled {percent} %" if percent else COMPILING
+        say(line) if say else print(line, file=sys.stderr)
 
-        def on_end(self, compiling: event.Event) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
+    event.register("numba:compile", CompileProgress("floortrack.tracker.engine", tell))
 
 
 def start_time(text: str) -> float:

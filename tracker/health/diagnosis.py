@@ -48,7 +48,7 @@ class _Shot(NamedTuple):
     def shared(self) -> int:
         """How many of its boxes are in tracks that another camera sees too."""
         own = self.matches[self.first : self.first + len(self.frame.boxes)]
-        return np.count_nonzero(np.bincount(self.matches + 1)[own[own >= 0] + 1] > 1)
+        return int(np.count_nonzero(np.bincount(self.matches + 1)[own[own >= 0] + 1] > 1))
 
 
 class Diagnosis:

@@ -66,7 +66,8 @@ def witness(camera: Camera, samples: Sequence[Sample], sees: Bools, level: float
 
 
 def in_view(camera: Camera, places: np.ndarray, level: float) -> Bools:
-    return _in_view(*_optics(camera, level), *map(float, camera.resolution), places)
+    width, height = map(float, camera.resolution)
+    return _in_view(*_optics(camera, level), width, height, places)
 
 
 def _boxes(samples: Sequence[Sample]) -> Floats:

@@ -33,7 +33,7 @@ def _fill(text: np.ndarray, units: Floats, decimals: Ints) -> np.ndarray:
             out[end] = byte
             end += np.uint64(1)
         else:
-            end = np.uint64(_write(out, np.int64(end), units[row, column], decimals[column]))
+            end = np.uint64(_write(out, int(np.int64(end)), units[row, column], decimals[column]))
             row, column = (row, column + 1) if column + 1 < len(decimals) else (row + 1, 0)
     return out[:end]
 
