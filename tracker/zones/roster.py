@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from msgspec import Raw
-from msgspec.json import encode
+from msgspec import Raw, Struct
+from msgspec.json import Decoder, encode
 
 from floortrack.common.timestamps import format_time
 from floortrack.tracker.io.wire.scene_messages import TrackObject, track_objects
@@ -16,16 +16,29 @@ from floortrack.tracker.tracks import Tracks
 from floortrack.tracker.zones.rules import Key, Visit
 
 
+class _Objects(Struct):
+    objects: list[Raw]
+
+
+_split, _parse = Decoder(_Objects).decode, Decoder(TrackObject).decode
+
+
 class Roster:
-    """Each track is encoded when first needed, and once for all messages."""
+    """Each track is encoded when first needed, and once for all messages.
+
+    Args:
+        told: The tracks' scene messages by category, whose text is then used again.
+    """
 
     def __init__(
         self,
         tracks: Tracks,
         visits: Mapping[Key, Visit],
         objects: Sequence[TrackObject] | None = None,
+        told: Sequence[tuple[str, bytes]] = (),
     ) -> None:
         self.tracks, self._visits, self._given = tracks, visits, objects
+        self._told = told
         self._encoded: dict[str, Raw] = {}
 
     @cached_property
@@ -45,6 +58,11 @@ class Roster:
         return track_objects(self.tracks) if self._given is None else self._given
 
     @cached_property
+    def _texts(self) -> list[Raw]:
+        groups = {category: iter(_split(payload).objects) for category, payload in self._told}
+        return [next(groups[category]) for category in self.tracks.categories]
+
+    @cached_property
     def _regions(self) -> dict[str, dict[str, Any]]:
         regions: dict[str, dict[str, Any]] = defaultdict(dict)
         for (region, track), (entered, _, _) in self._visits.items():
@@ -56,20 +74,25 @@ class Roster:
         return self.tracks.categories[self.rows[track]]
 
     def object(self, track: str) -> TrackObject:
-        return self._objects[self.rows[track]]
+        row = self.rows[track]
+        return _parse(self._texts[row]) if self._told else self._objects[row]
 
     def plain(self, track: str, **fields: Any) -> Raw:
         """The track's object in a scene message, with more fields spliced in."""
-        whole = encode(self.object(track))
+        whole = self._text(self.rows[track])
         return Raw(b"%b,%b" % (whole[:-1], encode(fields)[1:]) if fields else whole)
 
     def objects(self, tracks: Iterable[str]) -> list[Raw]:
         """These tracks' objects, each with the regions that it is in."""
-        encoded, regions = self._encoded, self._regions
-        return [
-            encoded.get(t) or encoded.setdefault(t, self.plain(t, regions=regions.get(t, {})))
-            for t in tracks
-        ]
+        encoded, regions, rows = self._encoded, self._regions, self.rows
+        for track in (tracks := list(tracks)):
+            if track not in encoded:
+                inside = encode(regions[track]) if track in regions else b"{}"
+                encoded[track] = Raw(b'%b,"regions":%b}' % (self._text(rows[track])[:-1], inside))
+        return [encoded[track] for track in tracks]
+
+    def _text(self, row: int) -> bytes:
+        return bytes(self._texts[row]) if self._told else encode(self._objects[row])
 
 
 def nobody_at(time: float) -> Roster:
