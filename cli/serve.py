@@ -67,6 +67,10 @@ def serve(
     shard: Annotated[
         str | None, Option(metavar="I/N", help="Serve share I (from 0) of N of the scenes.")
     ] = None,
+    share_embeddings: Annotated[
+        bool | None,
+        Option("--share-embeddings", help="Hand IDs over between scenes by appearance too."),
+    ] = None,
     deepstream_topic: Annotated[
         str | None, Option(help="A topic on which DeepStream publishes all its cameras.")
     ] = None,

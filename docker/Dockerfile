@@ -17,8 +17,9 @@ ENV NUMBA_CACHE_DIR=/var/cache/floortrack NUMBA_CPU_NAME=generic
 USER 10001
 WORKDIR /data
 
-# One pass of the demo compiles every kernel that the service uses, and tries the whole chain.
+# One pass of the demo tries the whole chain, and compiles all its kernels but those of sites.
 RUN ["floortrack", "demo", "--once", "--speed", "0"]
+RUN python -c "from floortrack.tracker.site.site import warm_up; warm_up()"
 
 ENV FLOORTRACK_DATA=/var/lib/floortrack
 VOLUME /var/lib/floortrack

@@ -1,4 +1,5 @@
-# Scenes split over replicas on a shared broker. Needs Kubernetes 1.28 or later, and:
+# Scenes split over replicas on a shared broker, through which those of one site hand IDs over.
+# Needs Kubernetes 1.28 or later, and:
 #   kubectl create configmap floortrack-scenes --from-file=scenes.json
 #   kubectl create secret generic floortrack --from-literal=FLOORTRACK_HTTP_TOKEN=...
 apiVersion: v1

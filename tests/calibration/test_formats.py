@@ -243,12 +243,13 @@ def test_nvidias_zones(run):
     assert "rois.restrictedObjectTypes" in run.said
 
 
-def test_child_scenes_join_their_parent_or_stay_apart(tmp_path, caplog):
+def test_child_scenes_join_their_parent_or_its_site(tmp_path, caplog):
     (path := tmp_path / "site.json").write_text(json.dumps(family()["site.json"]))
     hall, upstairs = load_scenes(path)
     assert hall.cameras[0].project([6, 5, 0]) == same(RIG[0].project([5, 4, 0]))
     assert hall.tripwires[0].points == ((10, 0), (10, 1))
-    assert upstairs.cameras[0].position == same(RIG[1].position)
+    assert upstairs.cameras[0].project([-4, 5, 4]) == same(RIG[1].project([5, 4, 0]))
+    assert hall.site == upstairs.site == "s"
     assert "'far' has no cameras" in caplog.text
     save_cameras([replace(hall.cameras[0], position=np.array([9.0, 1, 3]))], "s", path, path)
     assert load_scenes(path)[0].cameras[0].position == same([9, 1, 3])

@@ -79,7 +79,7 @@ def test_the_scene_that_sees_better_decides_after_the_other_has_swapped_two():
 
 
 def test_a_track_that_strays_from_its_leader_gives_the_id_up():
-    astray = Engine(0.2, x=lambda t: (t, max(t - 5, 0)) if t > 2 else None)
+    astray = Engine(0.12, x=lambda t: (t, max(t - 5, 0)) if t > 2 else None)
     steps = run(9, a=Engine(0.05, ann=walk()), b=astray)
     assert ids(steps["a"]) == ["ann"]
     assert ids(steps["b"][:50]) == ["ann"] and "ann" not in ids(steps["b"][70:])

@@ -8,11 +8,12 @@ from time import monotonic
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
 from floortrack.tracker.pipeline import Pipeline, Step
+from floortrack.tracker.service.sites import Member
 from floortrack.tracker.store.keeper import Keeper
 from floortrack.tracker.store.recorder import Recorder
 from floortrack.tracker.store.seat import Role
 from floortrack.tracker.store.slices import read_journal
-from floortrack.tracker.store.states import JOURNAL, TRACKER, ZONES
+from floortrack.tracker.store.states import IDS, JOURNAL, TRACKER, ZONES
 from floortrack.tracker.zones.monitor import ZoneMonitor
 from floortrack.tracker.zones.payloads import Message
 from floortrack.tracker.zones.saving import Count
@@ -34,8 +35,8 @@ class Memory:
     def count(self, count: Count) -> None:
         """The zone monitor's listener."""
 
-    def watch(self, pipeline: Pipeline, zones: ZoneMonitor) -> None:
-        """Remember these from now on. Neither has had a step."""
+    def watch(self, pipeline: Pipeline, zones: ZoneMonitor, member: Member | None = None) -> None:
+        """Remember these from now on. None has had a step."""
 
     def restore(self) -> list[Message] | None:
         """If the store has a state for us, take it up. Returns the events that this causes."""
@@ -78,8 +79,8 @@ class StoredMemory(Memory):
         self._recorder.count(count)
         self._noted = False
 
-    def watch(self, pipeline: Pipeline, zones: ZoneMonitor) -> None:
-        self._pipeline, self._zones = pipeline, zones
+    def watch(self, pipeline: Pipeline, zones: ZoneMonitor, member: Member | None = None) -> None:
+        self._pipeline, self._zones, self._member = pipeline, zones, member
         self._recorder = Recorder(pipeline.scene, self._paths, LONGEST_LULL_S)
         self._saved_at, self._noted = monotonic(), True
         self._period, self._due = nan, False  # of saving, as counted on the capture clock
@@ -95,6 +96,8 @@ class StoredMemory(Memory):
                 self._recorder.follow(noted[-1])
                 later = [count for piece in noted for count in piece.counts]
                 events = self._zones.restore(found.get(ZONES, b""), later)
+                if self._member and IDS in found:  # first, or the tracks might go by their keys
+                    self._member.restore(found[IDS])
                 self._pipeline.restore(found.get(TRACKER, b""), self._zones.time)
         except InputError as error:
             self.seat.unreadable = f"a saved state of scene {self.seat.uid} is set aside: {error}"
@@ -140,5 +143,7 @@ class StoredMemory(Memory):
             ZONES: self._zones.save(),
             JOURNAL: self._recorder.journal(),
         }
+        if self._member and (ids := self._member.save()):
+            parts[IDS] = ids
         self.seat.save(self._pipeline.scene, parts, slices, inherits)
         self._saved_at, self._noted, self._due = monotonic(), True, False

@@ -27,6 +27,7 @@ from floortrack.tracker.service.roll_call import RollCall
 from floortrack.tracker.service.scenescape.manager import Manager, Unavailable
 from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.setup.workbench import Workbench
+from floortrack.tracker.service.sites import Sites
 from floortrack.tracker.service.sources import SceneFile
 from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.service.worker import SceneWorker
@@ -64,6 +65,7 @@ class Service:
             broker, (), self._receive, settings.qos, settings.status_topic, driven=True
         )
         self._crew = Crew(self.connection.exchange, self.connection.rouse)
+        self.sites = Sites(settings, self.connection, self._crew, self.tally, self._is_tracking)
         self.keeper = self._roll_call = None
         if not is_nowhere(settings.store):
             self.keeper = Keeper(open_store(settings.store), settings.keep_paths)
@@ -122,6 +124,7 @@ class Service:
             worker.stop(DRAIN_S)
         for worker in self.workers.values():
             worker.join(deadline - monotonic())
+        self.sites.close()
         self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.connected else 0)
         self._crew.stop()
         if self.keeper:
@@ -136,6 +139,8 @@ class Service:
             self._notice.set()
         elif retained:  # an old frame, which would be taken for the present
             log.info("ignored a retained message on %.100r", topic)
+        elif topic.startswith(self.sites.topic):
+            self.sites.hear(topic, payload)
         elif len(payload) > MAX_PAYLOAD_BYTES:
             self.tally(Fault.TOO_LARGE, "", f"{len(payload)} bytes on {topic!r:.100}")
         elif (camera := self._cameras.camera(topic, payload)) is None:
@@ -143,6 +148,9 @@ class Service:
             self.tally(Fault.MISSING_FIELD, "", detail)
         elif camera in self._routes or self.settings.share[1] == 1:
             self._route(camera, payload)
+
+    def _is_tracking(self, uid: str) -> bool:
+        return uid in self.workers and self.workers[uid].role is not Role.STANDBY
 
     def _route(self, camera: str, payload: bytes) -> None:
         if self._workbench:
@@ -221,6 +229,7 @@ class Service:
                 self._stopping.wait(RETRY_S)
 
     def _apply(self, scenes: list[Scene]) -> None:
+        self.sites.set_scenes(scenes, self._source.every)
         workers = {scene.uid: self._worker_for(scene) for scene in scenes}
         routes = defaultdict(list)
         for scene in scenes:
@@ -252,7 +261,9 @@ class Service:
             log.info("serving scene %s with %d cameras", scene.uid, len(scene.cameras))
             observe = self.latency.labels(scene.uid).observe
             memory = StoredMemory(self.keeper, scene) if self.keeper else Memory()
-            return SceneWorker(scene, self.settings, self.connection, self._crew, observe, memory)
+            return SceneWorker(
+                scene, self.settings, self.connection, self._crew, observe, memory, self.sites
+            )
         if scene_document(scene) != scene_document(worker.next_scene):
             log.info("scene %s has changed", scene.uid)
             worker.next_scene = scene
@@ -262,5 +273,5 @@ class Service:
         """A shard names its cameras, so that the broker sends it nothing else."""
         prefix = self.settings.prefix
         cameras = self._cameras.filters(["+"] if self.settings.share[1] == 1 else self._routes)
-        peers = [self._roll_call.topic] if self._roll_call else []
+        peers = self.sites.topics() + ([self._roll_call.topic] if self._roll_call else [])
         return [f"{prefix}/cmd/database", f"{prefix}/cmd/scene/update/+", *cameras, *peers]

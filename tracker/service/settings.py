@@ -48,6 +48,7 @@ class ServiceSettings(Settings, BaseSettings):
     manager_auth: Path | None = None
     manager_ca_cert: Path | None = None
     shard: str = "0/1"
+    share_embeddings: bool = False
     edit: bool = False
 
     broker: SecretStr | None = None

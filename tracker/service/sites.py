@@ -62,16 +62,19 @@ class Sites:
 class Member:
     """A scene that has no site passes its steps through. One that leaves its site keeps its IDs."""
 
-    def __init__(self, sites: Sites, scene: Scene) -> None:
-        self._sites, self._settings = sites, sites.settings
+    def __init__(self, sites: Sites | None, scene: Scene) -> None:
+        self._sites = sites
         self._handover: Handover | None = None
         self._desk: SiteDesk | None = None
         self.set_scene(scene, None)
 
     def set_scene(self, scene: Scene, last: Tracks | None) -> None:
         """`last` is what the scene is showing."""
-        self._desk = self._sites.desks.get(scene.site or "")
-        board = self._desk.board if self._desk else Board(self._settings.memory_s)
+        if not self._sites:
+            return
+        settings, self._desk = self._sites.settings, self._sites.desks.get(scene.site or "")
+        self._shares_embeddings = settings.share_embeddings
+        board = self._desk.board if self._desk else Board(settings.memory_s)
         if self._handover:
             self._handover.set_scene(scene, board)
         elif self._desk:
@@ -85,7 +88,7 @@ class Member:
         if not self._desk:
             return replace(step, tracks=self._handover.name(step.tracks)[0])
         with self._desk.lock:
-            observer = tracker if self._settings.share_embeddings else None
+            observer = tracker if self._shares_embeddings else None
             tracks, digest = self._handover.name(step.tracks, observer)
         self._desk.tell(digest)
         return replace(step, tracks=tracks)
@@ -95,6 +98,6 @@ class Member:
         with self._desk.lock if self._desk else nullcontext():
             return self._handover.save() if self._handover else None
 
-    def restore(self, saved: bytes | None) -> None:
-        if self._handover and saved:
+    def restore(self, saved: bytes) -> None:
+        if self._handover:
             self._handover.restore(saved)

@@ -24,6 +24,7 @@ class SceneFile:
     def __init__(self, path: Path, share: tuple[int, int], awaited: bool = False) -> None:
         self._path, self._share, self._awaited = path, share, awaited
         self.unseen_maps: dict[str, str] = {}  # by scene: why its map cannot be drawn
+        self.every: list[Scene] = []  # as last loaded, with those of other shards
         self._loaded: object = None
 
     def changed(self) -> bool:
@@ -34,7 +35,8 @@ class SceneFile:
         if self._awaited and not (self._path.exists() and self._path.stat().st_size):
             return []
         data, (index, count) = read_document(self._path), self._share
-        scenes = parse_site(data, str(self._path), self._path.parent)[index::count]
+        self.every = parse_site(data, str(self._path), self._path.parent)
+        scenes = self.every[index::count]
         self._awaited = False
         self.unseen_maps = {s.uid: why for s in scenes if (why := unseen_map(data, s))}
         return scenes

@@ -21,6 +21,7 @@ from floortrack.tracker.service.crew import ROUND_S, Crew, Task
 from floortrack.tracker.service.memory import Memory
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.settings import ServiceSettings
+from floortrack.tracker.service.sites import Member, Sites
 from floortrack.tracker.service.states import ZoneStates
 from floortrack.tracker.service.tally import Tally
 from floortrack.tracker.store.seat import Role
@@ -63,6 +64,7 @@ class SceneWorker:
         crew: Crew,
         observe: Callable[[float], object],
         memory: Memory,
+        sites: Sites | None = None,
     ) -> None:
         self.scene = self.next_scene = scene  # any thread may assign `next_scene`
         self.tracks: Tracks | None = None  # None while all cameras are silent
@@ -71,7 +73,7 @@ class SceneWorker:
         self.inbox: Backlog[Arrival] = Backlog(INBOX_MESSAGES, INBOX_BYTES)
         self.monitor, self.memory = CameraMonitor(scene), memory
         self.role = Role.OPENING
-        self._settings = settings
+        self._settings, self._sites = settings, sites
         self._begin()
         self._connection, self._prefix, self._observe = connection, settings.prefix, observe
         self._publishes_zones = not settings.manager if settings.zones is None else settings.zones
@@ -118,7 +120,8 @@ class SceneWorker:
         self._decoder = Decoder(scene, faults)
         self._pipeline = Pipeline(scene, tracking, faults)
         self._encoder = SceneEncoder(scene)
-        self.memory.watch(self._pipeline, self.zones)
+        self._member = Member(self._sites, scene)
+        self.memory.watch(self._pipeline, self.zones, self._member)
         self._announced = 0  # connections
         self._deadline = self._lost_by = inf
 
@@ -253,7 +256,8 @@ class SceneWorker:
         elif steps or self._deadline == inf:
             self._deadline = monotonic() + max(self._pipeline.patience, self._least_patience)
 
-    def _publish_step(self, step: Step) -> None:
+    def _publish_step(self, own: Step) -> None:
+        step = self._member.name(own, self._pipeline.tracker)
         told = self._encoder.encode(step.tracks)
         self._send_tracks(told)
         now = monotonic()
@@ -264,7 +268,7 @@ class SceneWorker:
         events = self.zones.update(step.tracks, told=told)
         self.memory.step(step)
         self._send_zones(events)
-        self.monitor.update(step)
+        self.monitor.update(own)
         self.tracks, self._lost_by = step.tracks, now + self.zones.hold_s
         self.steps += 1
         self._failures = 0
@@ -317,6 +321,7 @@ class SceneWorker:
         self.scene = self._encoder.scene = scene
         self._decoder.set_scene(scene)
         self._pipeline.set_scene(scene)
+        self._member.set_scene(scene, self.tracks)
         self.monitor.set_scene(scene)
         events = self.zones.set_scene(scene)
         self.memory.set_scene()

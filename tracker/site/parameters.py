@@ -48,8 +48,8 @@ class Parameters:
     cell_height: float = 2.0
     cell_prior_s: float = 0.5  # for which a scene is taken to have missed someone in a new place
     cell_memory_s: float = 10.0
-    cell_k: float = 1.0
-    denial: float = 0.25  # the power of a track's odds by which another scene must be more precise
+    denial: float = 1.4  # a track's sharpness must be this many times another scene's there
+    vouching: float = 0.25  # the power of its odds, by which its sharpness counts for more
 
 
 PARAMETERS = Parameters()

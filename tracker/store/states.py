@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from floortrack.tracker.store.schema import states
 
-TRACKER, ZONES, JOURNAL, WAITING = PARTS = "tracker", "zones", "journal", "waiting"
+TRACKER, ZONES, JOURNAL, WAITING, IDS = PARTS = "tracker", "zones", "journal", "waiting", "ids"
 
 _REPLACE = states.update().where(
     states.c.scene == bindparam("of_scene"), states.c.part == bindparam("of_part")

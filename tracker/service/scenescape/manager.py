@@ -37,6 +37,11 @@ class Manager:
         self._scenes: dict[str, Scene] = {}
         self._classes: dict[str, ObjectClass] = {}
 
+    @property
+    def every(self) -> list[Scene]:
+        """The scenes of other shards are not read."""
+        return list(self._scenes.values())
+
     def changed(self) -> bool:
         return False  # it says so over MQTT
 

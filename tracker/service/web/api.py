@@ -13,9 +13,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from floortrack.calibration.scene.scene_entry import scene_document
 from floortrack.common.errors import InputError
-from floortrack.common.timestamps import format_time
 from floortrack.tracker.io.geojson import present_features
-from floortrack.tracker.io.wire.scene_messages import track_objects
 from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.web.access import Access, Guard
 from floortrack.tracker.service.web.calibrating import add_camera_routes, add_walk_routes
@@ -40,6 +38,8 @@ from floortrack.tracker.service.web.schemas import (
     Trouble,
     ZoneReport,
 )
+from floortrack.tracker.service.web.sites import ON_PAGE, site_routes, site_scenes, site_state
+from floortrack.tracker.service.web.snapshots import scene_state, tracks_response
 from floortrack.tracker.service.web.state import SceneState, ServiceState
 from floortrack.tracker.service.web.writing import writing_router
 from floortrack.tracker.service.worker import SceneWorker
@@ -58,8 +58,8 @@ def make_app(service: Service) -> FastAPI:
     app.include_router(_data_routes(service, access), prefix="/api", tags=["data"])
     app.include_router(
         view_router(
-            lambda: [worker.scene for worker in service.workers.values()],
-            lambda uid: _state(_find(service, uid)),
+            lambda: [*(worker.scene for worker in service.workers.values()), *site_scenes(service)],
+            lambda uid: _page_state(service, uid),
             lambda: ServiceState(problems(service), service.stopping, settings.edit, bool(token)),
         )
     )
@@ -149,14 +149,7 @@ def _data_routes(service: Service, access: Access) -> APIRouter:
     @routes.get("/scenes/{uid}/tracks", response_model=SceneTracks)
     async def tracks(worker: Worker) -> Response:
         """Where everything is now."""
-        latest = worker.tracks
-        message = {
-            "id": worker.scene.uid,
-            "name": worker.scene.name,
-            "timestamp": None if latest is None else format_time(latest.time),
-            "objects": [] if latest is None else track_objects(latest, worker.scene),
-        }
-        return Response(msgspec.json.encode(message), media_type="application/json")
+        return tracks_response(worker.scene, worker.tracks)
 
     @routes.get("/scenes/{uid}/geojson", response_class=Response, responses={200: GEOJSON})
     async def geojson(worker: Worker) -> Response:
@@ -188,6 +181,7 @@ def _data_routes(service: Service, access: Access) -> APIRouter:
         """How every camera is doing."""
         return [camera for worker in service.workers.values() for camera in worker.cameras]
 
+    routes.include_router(site_routes(service))
     routes.include_router(proposal_routes(service, writing_router(service.settings, access)))
     routes.include_router(history_routes(service.keeper.store if service.keeper else None))
     return routes
@@ -211,8 +205,5 @@ def _find(service: Service, uid: str) -> SceneWorker:
     return worker
 
 
-def _state(worker: SceneWorker) -> SceneState:
-    cameras = {camera.uid: vars(camera) for camera in worker.cameras}
-    frames = worker.monitor.frames
-    counts, standby = worker.zones.counts(), worker.role is Role.STANDBY
-    return SceneState(worker.scene, worker.tracks, frames, counts, cameras, standby)
+def _page_state(service: Service, uid: str) -> SceneState:
+    return site_state(service, uid) if uid.startswith(ON_PAGE) else scene_state(_find(service, uid))

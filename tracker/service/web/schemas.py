@@ -100,6 +100,19 @@ class SceneSummary(Schema):
     """Empty, unless the calibration makes giants or dwarfs."""
 
 
+class SiteSummary(Schema):
+    uid: str = example("depot")
+    """As in its topics."""
+    scenes: list[str] = example(["dock", "hall"])
+    """Those that the scene file has of it, whichever replicas serve them."""
+    heard: list[str] = example(["dock", "hall"])
+    """The scenes whose tracks are coming in now."""
+    publishes: bool = example(True)
+    """Whether it is this replica that publishes the site's topic."""
+    tracks: int = example(31)
+    """How many objects are tracked now."""
+
+
 class TrackEntry(Schema):
     """As in the scene messages, further fields included. It is in the world frame."""
 

@@ -55,10 +55,12 @@ export async function startHeader() {
   $("header").append(button);
 }
 
-export function linkViews(scene) {
+// A site, whose id has a slash, has no history or set-up of its own.
+export function linkViews(id) {
+  const scene = !id?.includes("/") && id;
   for (const link of document.querySelectorAll("#views [data-view]")) {
     const { view } = link.dataset;
-    link.href = `?${new URLSearchParams({ ...(view && { view }), scene })}`;
+    link.href = `?${new URLSearchParams({ ...(view && { view }), ...(scene && { scene }) })}`;
   }
 }
 

@@ -137,7 +137,8 @@ export function move(motion, pins = null) {
 // Adds cameras, or gives them a new calibration, and saves. `motion` leads to the draft's frame.
 export async function acceptCameras(found, motion = STILL) {
   await change(async (scene) => {
-    const { cameras } = await moved({ uid: scene.uid, units: "m", cameras: found }, motion);
+    const { uid, surfaces } = scene;
+    const { cameras } = await moved({ uid, units: "m", cameras: found, surfaces }, motion);
     for (const camera of cameras) {
       const known = scene.cameras.find(({ uid }) => uid === camera.uid);
       if (!known) scene.cameras.push(camera);

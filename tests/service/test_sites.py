@@ -1,0 +1,120 @@
+"""Sites in the service: one process, and two shards on Mosquitto."""
+
+import json
+import signal
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+from floortrack.calibration.scene.files import save_scenes
+from floortrack.calibration.scene.model import Region
+from floortrack.common.timestamps import format_time, parse_time
+from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.pipeline import Pipeline
+from floortrack.tracker.service.mqtt.connection import Connection
+from tests.service.rig import Serve, ids, until
+from tests.site.corridor import EAST, WEST, film
+from tests.stream.hall import START
+
+
+class Listener:
+    """Plays frames in step with the scenes that answer, so that a busy machine changes nothing."""
+
+    def __init__(self, broker):
+        self.heard = []
+        topics = [f"scenescape/{kind}/#" for kind in ("data/scene", "data/site", "handover")]
+        self.connection = Connection(broker, topics, lambda t, p, _: self.heard.append((t, p)))
+
+    def on(self, start):
+        return [json.loads(p) for t, p in self.heard[:] if t.startswith(f"scenescape/{start}/")]
+
+    def play(self, frames, scenes):
+        for time, batch in groupby(frames, lambda frame: frame.time):
+            for frame in batch:
+                self.connection.publish(
+                    f"scenescape/data/camera/{frame.camera}", encode_frame(frame)
+                )
+            if time >= frames[0].time + 1 and round(10 * time) % 3 == 0:
+                until(lambda time=time: all(self.reached(f"data/scene/{s}", time) for s in scenes))
+
+    def reached(self, topic, time):
+        start = f"scenescape/{topic}/"
+        last = next((p for t, p in reversed(self.heard[:]) if t.startswith(start)), None)
+        return last and parse_time(json.loads(last)["timestamp"]) > time - 0.15
+
+
+@pytest.fixture
+def broker(mosquitto):
+    return mosquitto.broker
+
+
+def split(frames, seconds):
+    return ([f for f in frames if (f.time < START + seconds) == early] for early in (True, False))
+
+
+def everyone(messages):
+    return ids(track for message in messages for track in message["objects"])
+
+
+def test_two_shards_hand_over_and_one_outlives_the_other(broker, tmp_path):
+    save_scenes([EAST, WEST], scenes := tmp_path / "site.json")
+    frames, client = film(16), Listener(broker)
+    before, after = split(frames, 10)
+    with (
+        Serve(tmp_path, scenes, "--broker", broker, "--shard", "0/2") as east,
+        Serve(tmp_path, scenes, "--broker", broker, "--shard", "1/2") as west,
+        client.connection,
+    ):
+        east.ready(), west.ready()
+        client.play(before, ["east", "west"])
+        until(lambda: client.reached("data/site/depot", START + 9))
+        (site,) = west.http.get("/api/sites").json()
+        assert (site["uid"], site["scenes"]) == ("depot", ["east", "west"])
+        east.process.kill()
+        client.play(after, ["west"])
+        until(lambda: west.http.get("/api/sites").json()[0]["heard"] in ([], ["west"]))
+        later = [f for f in film(19) if f.time > after[-1].time]
+        client.play(later, ["west"])
+        until(lambda: client.reached("data/site/depot", later[-1].time))
+        assert west.metric("dropped_total") == 0
+
+    told = client.on("data/scene/west")
+    assert len(people := everyone(client.on("data/scene/east"))) == 2
+    assert everyone(told) == people
+    assert ids(client.on("data/site/depot")[-1]["objects"]) <= people
+    assert max(len(message["objects"]) for message in client.on("data/site/depot")) == 2
+    assert not any(digest["looks"] for digest in client.on("handover/depot"))
+    own = [f for f in frames + later if f.camera.startswith("west")]
+    published = {message["timestamp"]: message["objects"] for message in told}
+    for step in list(Pipeline(WEST).run(own))[:-1]:
+        places = [track["translation"] for track in published[format_time(step.tracks.time)]]
+        assert np.reshape(places, (-1, 3)) == pytest.approx(step.tracks.positions, abs=1e-5)
+
+
+def test_one_service_keeps_handed_over_ids_through_a_restart_and_bad_digests(broker, tmp_path):
+    room = Region("room", "Room", ((1, -4), (14, -4), (14, 4), (1, 4)))
+    save_scenes([replace(EAST, regions=(room,)), WEST], scenes := tmp_path / "site.json")
+    frames, client = film(12), Listener(broker)
+    before, after = split(frames, 9)
+    arguments = scenes, "--broker", broker, "--data", tmp_path / "data"
+    with client.connection:
+        with Serve(tmp_path, *arguments) as first:
+            first.ready()
+            client.connection.publish("scenescape/handover/depot/stranger", b'{"version": 1}')
+            until(lambda: first.metric("dropped_total", reason="bad_digest") == 1)
+            client.play(before, ["east", "west"])
+            until(lambda: client.reached("data/site/depot", START + 8.5))
+            assert first.http.get("/api/sites/depot/tracks").json()["id"] == "depot"
+            assert first.http.get("/api/sites/other/tracks").status_code == 404
+            first.process.send_signal(signal.SIGTERM)
+            first.process.wait()
+            until(lambda: client.on("data/site/depot")[-1]["objects"] == [])
+        people = everyone(client.on("data/scene/west"))
+        with Serve(tmp_path, *arguments) as second:
+            second.ready()
+            client.play(after, ["east", "west"])
+            (region,) = second.http.get("/api/scenes/east/zones").json()["regions"]
+    assert len(people) == 2 and everyone(client.on("data/scene/east")) == people
+    assert region["entries"] == 2
