@@ -139,7 +139,7 @@ def quarters(recording: Recording, results: Results, speed: float) -> None:
 
 
 def killing(scenes: Sequence[Scene], frames: Sequence[Frame], folder: Path, speed: float) -> Rows:
-    """Shard 0 is killed half-way. The steps of the other's scenes are compared with theirs alone."""
+    """Shard 0 is killed half-way. The other's scenes are compared with each tracked alone."""
     live = on_two_shards(scenes, frames, folder, speed, frames[len(frames) // 2].time)
     for scene in scenes[1::2]:
         alone, steps = from_files([scene], frames, False)[scene.uid], live[scene.uid]

@@ -1,4 +1,4 @@
-"""Two scenes along a corridor, whose areas overlap by two metres, and people who pass each other."""
+"""Two scenes whose areas overlap by two metres, and people who pass each other there."""
 
 from dataclasses import replace
 

@@ -62,6 +62,13 @@ def test_two_who_could_be_either_get_new_ids_and_heights_settle_it():
     assert crossing({"ann": 1.55, "bob": 1.9, "x": 1.55, "y": 1.9}) == ["ann", "bob"]
 
 
+def test_an_id_that_was_given_up_goes_to_nobody():
+    unsure = Engine(x=lambda t: (t, max(6 - t, 0)))
+    late = Engine(new=lambda t: (t, 6 - t) if t > 7.5 else None)
+    steps = run(9, a=Engine(0.05, ann=walk()), b=unsure, c=late)
+    assert (ids(steps["b"]), ids(steps["c"])) == (["x", "ann"], ["new"])
+
+
 def test_those_who_left_two_scenes_compete_for_a_newcomer():
     a, b = Engine(ann=walk(0.2, until=4)), Engine(bob=walk(-0.2, until=4, z=1.0))
     assert ids(run(10, a=a, b=b, c=Engine(new=walk(since=6, z=0.5)))["c"]) == ["new"]

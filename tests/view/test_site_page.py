@@ -46,9 +46,8 @@ def test_the_site_shows_each_person_once_with_all_cameras_zones_and_levels(page,
         page.select_option("#scenes", label="depot (whole site)")
         until(lambda: shows("3"))
         expect(page.locator("#cameras .row")).to_have_count(4)
-        expect(page.locator("#regions .name")).to_have_text(["Room", "Room"])
+        expect(page.locator("#regions .name")).to_have_text(["East: Room", "West: Room"])
         expect(page.locator("#levels button")).to_have_count(2)
         page.click("#cameras .row >> nth=2")
         until(lambda: shows("3") and page.locator("#detected").text_content() == "Detections: 3")
         assert page.locator('[data-view="history"]').get_attribute("href") == "?view=history"
-        page.screenshot(path="/tmp/site-lab/page.png")

@@ -21,7 +21,7 @@ LONGEST_PERIOD_S = 1.0
 
 
 def next_period(period: float, elapsed: float) -> float:
-    """A running mean of the time between a scene's steps, which a pause barely moves. 0 is unknown."""
+    """The usual time between a scene's steps, which a pause barely moves; 0 if unknown."""
     elapsed = min(elapsed, LONGEST_PERIOD_S)
     return period + 0.2 * (min(elapsed, 2 * period) - period) if period else elapsed
 
@@ -82,9 +82,11 @@ class Lane:
             kept = self.looks.keys() & (digest.rows.keys() | self._left.keys())
             self.looks = {uid: self.looks[uid] for uid in kept} | digest.looks
 
-    def lose(self, uid: str, last: Digest) -> None:
-        self._gone[uid], self._left[uid] = last.time, last.table[last.rows[uid]].copy()
-        vars(self).pop("leavers", None)
+    def lose(self, uid: str, last: Digest, walking_on: bool) -> None:
+        self._gone[uid] = last.time
+        if walking_on:
+            self._left[uid] = last.table[last.rows[uid]].copy()
+            vars(self).pop("leavers", None)
 
     def drop(self, uid: str) -> None:
         self._gone.pop(uid, None)
@@ -120,7 +122,7 @@ class Board:
         if not (last and digest.ids == last.ids and ranks == last.ranks):
             leads = {uid: rank for uid, rank in zip(digest.ids, ranks, strict=True) if rank}
             if last:
-                self._release(lane, last, [uid for uid in lane.leads if uid not in leads])
+                self._release(last, digest, [uid for uid in lane.leads if uid not in leads])
             for uid in [uid for uid, rank in leads.items() if lane.leads.get(uid) != rank]:
                 self._claim(uid, Claim(leads[uid], digest.scene))
             lane.leads = leads
@@ -152,8 +154,10 @@ class Board:
             self.lanes[old.scene].drop(uid)
         self.claims[uid] = new
 
-    def _release(self, lane: Lane, last: Digest, uids: list[str]) -> None:
+    def _release(self, last: Digest, digest: Digest, uids: list[str]) -> None:
+        """An ID that was given up for another has gone nowhere."""
+        staying = {*digest.ids, *digest.given_up} if uids else ()
         for uid in uids:
             if (claim := self.claims.get(uid)) and claim.scene == last.scene:
                 claim.until = last.time
-                lane.lose(uid, last)
+                self.lanes[last.scene].lose(uid, last, uid not in staying)

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -31,7 +31,8 @@ class Digest:
     categories: list[str]
     cameras: list[tuple[str, ...]]
     metadata: list[dict[str, Any] | None]
-    looks: Looks = field(default_factory=dict)  # now and then, if they may be shared
+    given_up: list[str]  # the IDs that tracks have had until this step, in place of their new ones
+    looks: Looks  # now and then, if they may be shared
 
     @cached_property
     def tags(self) -> Ints:

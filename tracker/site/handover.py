@@ -43,7 +43,8 @@ class Handover:
 
     def name(self, tracks: Tracks, observer: Observer | None = None) -> tuple[Tracks, Digest]:
         """The same tracks under the site's IDs, and their digest, which this has posted."""
-        badges, now, looks, renamed = self._badges, tracks.time, {}, ()
+        badges, now, looks = self._badges, tracks.time, {}
+        renamed: tuple[tuple[str, str], ...] = ()
         if self._weighed == -math.inf:
             self._board.remove(self._uid)  # what another instance has said of this scene
         if tracks.clock_step:
@@ -64,9 +65,12 @@ class Handover:
                 np.array([(b.first_seen, b.rank, b.standing) for b in worn]).reshape(-1, 3).T
             )
         table[:, c.FIRST_SEEN], table[:, c.RANK], table[:, c.STANDING] = self._worn
-        looks = {badges.id_of(key): look for key, look in looks.items()}
         described = tracks.categories, tracks.cameras, tracks.metadata
-        self._board.post(digest := Digest(self._uid, now, self._ids, table, *described, looks))
+        shared = {badges.id_of(key): look for key, look in looks.items()}
+        digest = Digest(
+            self._uid, now, self._ids, table, *described, [old for old, _ in renamed], shared
+        )
+        self._board.post(digest)
         ids, first_seen = self._ids.copy(), self._worn[0].copy()
         return replace(tracks, ids=ids, first_seen=first_seen, swaps=swaps, renamed=renamed), digest
 

@@ -37,6 +37,7 @@ class _Message(msgspec.Struct):
     categories: list[_Category]
     cameras: list[tuple[_Camera, ...]]
     metadata: list[dict[str, Any] | None]
+    given_up: list[_Id]
     looks: dict[_Id, bytes]  # little-endian float16
 
 
@@ -45,10 +46,9 @@ _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(_Message)
 
 def encode_digest(digest: Digest) -> bytes:
     looks = {uid: look.astype("<f2").tobytes() for uid, look in digest.looks.items()}
-    table, described = digest.table.astype("<f8").tobytes(), (digest.categories, digest.cameras)
-    return _encode(
-        _Message(1, float(digest.time), digest.ids, table, *described, digest.metadata, looks)
-    )
+    time, table = float(digest.time), digest.table.astype("<f8").tobytes()
+    described = digest.categories, digest.cameras, digest.metadata
+    return _encode(_Message(1, time, digest.ids, table, *described, digest.given_up, looks))
 
 
 def decode_digest(scene: str, payload: bytes) -> Digest:
@@ -66,9 +66,8 @@ def decode_digest(scene: str, payload: bytes) -> Digest:
         table = _table(message)
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(f"the digest cannot be used: {error!s:.200}") from None
-    return Digest(
-        scene, message.time, ids, table, message.categories, message.cameras, metadata, looks
-    )
+    described = message.categories, message.cameras, metadata
+    return Digest(scene, message.time, ids, table, *described, message.given_up, looks)
 
 
 def _table(message: _Message) -> Floats:

@@ -9,12 +9,14 @@ from fastapi import APIRouter, HTTPException, Response
 
 from floortrack.calibration.ground import Surface
 from floortrack.calibration.scene.model import Scene
+from floortrack.tracker.frame import Frame
 from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.site_desk import SiteDesk
 from floortrack.tracker.service.web.schemas import SceneTracks, SiteSummary
 from floortrack.tracker.service.web.snapshots import scene_state, tracks_response
 from floortrack.tracker.service.web.state import SceneState
 from floortrack.tracker.site.site import as_one
+from floortrack.tracker.zones.counts import ZoneCounts
 
 ON_PAGE = "site/"  # before its uid, as no scene's has a slash
 
@@ -55,12 +57,15 @@ def site_state(service: Service, uid: str) -> SceneState:
     floor, workers = _floor(service, desk), service.workers
     states = [scene_state(workers[scene.uid]) for scene in desk.scenes if scene.uid in workers]
     cameras: dict[str, Any] = {camera.uid: {"status": "unknown"} for camera in floor.cameras}
-    frames, zones = {}, {"regions": [], "tripwires": []}  # type: ignore[var-annotated]
+    frames: dict[str, Frame] = {}
+    zones: ZoneCounts = {"regions": [], "tripwires": []}
     for state in states:
         cameras |= state.cameras
         frames |= state.frames
         for kind, counted in zones.items():
-            counted += (z | {"id": f"{state.scene.uid}/{z['id']}"} for z in state.zones[kind])
+            for zone in state.zones[kind]:
+                uid, name = _within(state.scene, zone["id"], zone["name"])
+                counted.append(zone | {"id": uid, "name": name})
     return SceneState(floor, desk.tracks, frames, zones, cameras)
 
 
@@ -68,6 +73,11 @@ def _find(service: Service, uid: str) -> SiteDesk:
     if not (desk := service.sites.desks.get(uid)):
         raise HTTPException(404, "no such site; /api/sites lists them")
     return desk
+
+
+def _within(scene: Scene, uid: str, name: str) -> tuple[str, str]:
+    """A zone's uid and name among those of all the scenes."""
+    return f"{scene.uid}/{uid}", f"{scene.name}: {name}"
 
 
 def _floor(service: Service, desk: SiteDesk) -> Scene:
@@ -84,10 +94,9 @@ def _joined(scenes: Sequence[Scene], served: frozenset[str]) -> Scene:
             own = replace(surface, uid=f"{scene.uid}/{surface.uid}")
             levels[surface.uid] = surfaces.setdefault(surface.points, own).uid
         for kind in zones if scene.uid in served else ():
-            zones[kind] += tuple(
-                replace(zone, uid=f"{scene.uid}/{zone.uid}", level=levels.get(zone.level))
-                for zone in getattr(scene, kind)
-            )
+            for zone in getattr(scene, kind):
+                uid, name = _within(scene, zone.uid, zone.name)
+                zones[kind] += (replace(zone, uid=uid, name=name, level=levels.get(zone.level)),)
     # A plan clips what is drawn, so it must be the whole site's: one that all the scenes have.
     plans = {(scene.map_image, scene.map_scale) for scene in scenes}
     image, scale = plans.pop() if len(plans) == 1 else (None, None)
