@@ -179,7 +179,7 @@ def mishap(rng):
     return arrival, lambda t: sum(size for since, size in steps if t > since)
 
 
-SET_IN_A_BACKLOG = [217, 1000, 1019, 1055, 1147]  # seeds where that once doubled the people
+SET_IN_A_BACKLOG = [217, 1000, 1019, 1055, 1147, 5364]  # seeds with such a clock
 
 
 @pytest.mark.parametrize("seed", [*range(30), *SET_IN_A_BACKLOG])

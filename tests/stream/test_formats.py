@@ -68,7 +68,7 @@ def test_a_frame_comes_through_each_format(name):
     np.testing.assert_allclose(frame.boxes, SEEN.boxes, atol=0.01)
     assert frame.scores.tolist() == [0.9] * 3
     assert len({*frame.track_ids.tolist(), -1}) == 4
-    assert (frame.moving_only, frame.skips_empty) == (name == "Axis", True)
+    assert (frame.moving_only, frame.skips_empty) == (name == "Axis", "minimal" not in name)
     assert read_stamp(payloads[0]) == Stamp("a" if "DeepStream" in name else "", SEEN.time)
 
 

@@ -84,6 +84,12 @@ def ends_a_lull(clock: Clock, pace: Pace) -> bool:
     return leap <= MAX_WAIT_S or len(clock.held) > 1
 
 
+def may_end_in_a_gap(clock: Clock, now: float) -> bool:
+    """At the end of the input. Not if other cameras carried on for long after its stamps leapt."""
+    first, last = clock.held[0], clock.held[-1]
+    return first.time > last.now == now and now - first.now <= clock.max_delay
+
+
 def were_set(jumped: Sequence[Clock], forwards: bool, pace: Pace) -> bool:
     """Whether only their clocks have jumped. Otherwise it is a gap, or a new timeline."""
     run_on = pictures_run_on((clock, clock.held[0].frame) for clock in jumped)

@@ -36,6 +36,7 @@ from floortrack.tracker.sync.held import (
     can_begin,
     ends_a_lull,
     is_straggler,
+    may_end_in_a_gap,
     nobody_carries_on,
     take,
     was_set_while_late,
@@ -97,7 +98,7 @@ class Screen:
     def finish(self) -> Iterator[Frame]:
         """No confirmation will come: follow a gap that several frames show, and drop the rest."""
         yield from self.start()
-        while ahead := [c for c in self._holding() if c.held[0].time > c.held[-1].now == self._now]:
+        while ahead := [clock for clock in self._holding() if may_end_in_a_gap(clock, self._now)]:
             lone = sum(len(clock.held) for clock in ahead) == 1
             if lone and ahead[0].held[0].time > self._now + MAX_DELAY_S:
                 break
