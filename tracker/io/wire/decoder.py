@@ -122,7 +122,7 @@ class Decoder:
         )
 
 
-@lru_cache(maxsize=64)  # cameras that are in step repeat it, as do the parts of an image
+@lru_cache(maxsize=4)  # cameras that are in step repeat it, as do the parts of an image
 def _time(text: str) -> float:
     try:
         return parse_time(text)
