@@ -142,15 +142,17 @@ class _Envelope(msgspec.Struct, gc=False):
     sensor_id: str = field(default="", name="sensorId")
     sensor: _Inner | str | int | None = None
     frame: _Inner | str | float | None = None
-    onvif: list[_Inner] = field(default_factory=list, name="Frame")
+    onvif: tuple[_Inner, ...] = field(default=(), name="Frame")
 
     def read(self) -> tuple[str, str]:
-        if self.deepstream_time and not self.timestamp:
+        if self.timestamp:
+            return str(self.id), self.timestamp
+        if self.deepstream_time:
             sensor = self.sensor.id if isinstance(self.sensor, _Inner) else ""
             return self.sensor_id or sensor, self.deepstream_time
         inner = self.onvif[0] if self.onvif else self.frame
         nested = inner.utc_time or inner.timestamp if isinstance(inner, _Inner) else ""
-        return str(self.id), self.timestamp or nested
+        return str(self.id), nested
 
 
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
