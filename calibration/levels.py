@@ -113,6 +113,16 @@ class Levels:
 FLAT = Levels(Ground())
 
 
+def warm_up() -> None:
+    """Load the kernels that only scenes with surfaces use."""
+    levels, at = (
+        Levels(Ground([Surface("a", "a", ((0, 0, 3), (1, 0, 3), (0, 1, 3)))])),
+        np.ones((1, 3)),
+    )
+    levels.hold(np.zeros(1, np.int64), levels.draped(at))
+    levels.hide(np.zeros(3), at)
+
+
 def _area(surface: Surface) -> float:
     x, y, _ = np.subtract(surface.points, surface.points[0]).T
     return round(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2, 2)

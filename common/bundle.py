@@ -6,6 +6,7 @@ that it uses. Numba's own StructRef would do that, but only with reference count
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,8 @@ class Bundle:
         self._places = {name: 2 * k for k, name in enumerate(arrays)}
         table = np.zeros(2 * len(arrays), np.intp)  # an address and a length for each
         self._table, self._address = table.data, table.ctypes.data
-        fields = tuple((name, typeof(array), array.shape[1:]) for name, array in arrays.items())
-        self._numba_type_ = _BundleType(type(self).__name__, fields)
+        layouts = tuple((name, array.dtype, array.shape[1:]) for name, array in arrays.items())
+        self._numba_type_ = _type_of(type(self).__name__, layouts)
         for name, array in arrays.items():
             self._take(name, array)
 
@@ -81,6 +82,12 @@ class _BundleType(types.Type):
     @property
     def key(self) -> Any:
         return self.name, self.fields
+
+
+@cache
+def _type_of(name: str, layouts: tuple[tuple[str, np.dtype, tuple[int, ...]], ...]) -> _BundleType:
+    fields = ((field, typeof(np.zeros((0, *row), dtype)), row) for field, dtype, row in layouts)
+    return _BundleType(name, tuple(fields))
 
 
 register_model(_BundleType)(models.OpaqueModel)

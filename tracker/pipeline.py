@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
+from floortrack.calibration import levels
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.engine import tracker as engine
 from floortrack.tracker.engine.settings import Settings
@@ -247,6 +248,7 @@ def warm_up() -> None:
     engine.warm_up()
     alignment.warm_up()
     SceneEncoder(Scene("", "", ()))
+    levels.warm_up()
 
 
 def _later(frames: list[Frame], seconds: float) -> list[Frame]:
