@@ -47,7 +47,8 @@ def on_two_shards(
     """
     warm_up()
     save_scenes(scenes, scene_file := folder / "site.json")
-    messages, heard = list(from_frames(frames)), []
+    messages = list(from_frames(frames))
+    heard: list[tuple[str, bytes]] = []
 
     def online() -> set[str]:
         return {topic for topic, payload in heard[:] if payload == b"online"}

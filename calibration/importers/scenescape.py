@@ -54,7 +54,8 @@ def _nested(entries: list[Any]) -> list[Any]:
     """The Manager lists each child by itself too. It belongs under its parent, which places it."""
     loose = {str(entry.get("uid")): entry for entry in entries if isinstance(entry, dict)}
     stated = {str(c.get("uid")) for entry in loose.values() for c in _listed(entry, "children")}
-    adopted, parents = set(), [entry for uid, entry in loose.items() if uid not in stated]
+    adopted: set[str] = set()
+    parents = [entry for uid, entry in loose.items() if uid not in stated]
     for parent in parents:
         for child in _listed(parent, "children"):
             uid = str(child.get("uid"))

@@ -58,27 +58,27 @@ def everyone(messages):
     return ids(track for message in messages for track in message["objects"])
 
 
-def test_two_shards_hand_over_and_one_outlives_the_other(broker, tmp_path):
-    save_scenes([EAST, WEST], scenes := tmp_path / "site.json")
+@pytest.mark.parametrize("shards", [True, False], ids=["shards", "a file each"])
+def test_two_processes_hand_over_and_one_outlives_the_other(broker, tmp_path, shards):
+    def serve(k):
+        save_scenes([EAST, WEST] if shards else [(EAST, WEST)[k]], path := tmp_path / f"{k}.json")
+        return Serve(tmp_path, path, "--broker", broker, "--shard", f"{k}/2" if shards else "0/1")
+
     frames, client = film(16), Listener(broker)
     before, after = split(frames, 10)
-    with (
-        Serve(tmp_path, scenes, "--broker", broker, "--shard", "0/2") as east,
-        Serve(tmp_path, scenes, "--broker", broker, "--shard", "1/2") as west,
-        client.connection,
-    ):
+    with serve(0) as east, serve(1) as west, client.connection:
         east.ready(), west.ready()
         client.play(before, ["east", "west"])
         until(lambda: client.reached("data/site/depot", START + 9))
         (site,) = west.http.get("/api/sites").json()
-        assert (site["uid"], site["scenes"]) == ("depot", ["east", "west"])
+        assert (site["uid"], site["scenes"]) == ("depot", ["east", "west"][not shards :])
         east.process.kill()
         client.play(after, ["west"])
         until(lambda: west.http.get("/api/sites").json()[0]["heard"] in ([], ["west"]))
         later = [f for f in film(19) if f.time > after[-1].time]
         client.play(later, ["west"])
         until(lambda: client.reached("data/site/depot", later[-1].time))
-        assert west.metric("dropped_total") == 0
+        assert west.metric("dropped_total", reason="bad_digest") == 0
 
     told = client.on("data/scene/west")
     assert len(people := everyone(client.on("data/scene/east"))) == 2
@@ -118,3 +118,22 @@ def test_one_service_keeps_handed_over_ids_through_a_restart_and_bad_digests(bro
             (region,) = second.http.get("/api/scenes/east/zones").json()["regions"]
     assert len(people) == 2 and everyone(client.on("data/scene/east")) == people
     assert region["entries"] == 2
+
+
+def test_scenes_join_a_site_and_leave_it_while_they_run(broker, tmp_path):
+    room = Region("room", "Room", ((-1, -4), (1, -4), (1, 4), (-1, 4)))
+    joined = [replace(scene, regions=(room,)) for scene in (EAST, WEST)]
+    apart = [replace(scene, site=None) for scene in joined]
+    frames, client = film(9, lambda t: np.array([[0, t / 10]])), Listener(broker)
+    save_scenes(apart, path := tmp_path / "site.json")
+    with Serve(tmp_path, path, "--broker", broker) as service, client.connection:
+        service.ready()
+        for k, (scenes, count) in enumerate([(apart, 2), (joined, 1), (apart, 1)]):
+            if k:
+                save_scenes(scenes, path)
+                until(lambda k=k: service.metric("reloads_total", result="applied") >= k)
+            client.play(frames[120 * k : 120 * (k + 1)], ["east", "west"])
+            shown = [[m for m in client.on(f"data/scene/{s.uid}") if m["objects"]] for s in scenes]
+            assert len(everyone(messages[-1] for messages in shown)) == count
+        assert service.metric("region_entries_total") == 2
+        assert service.http.get("/api/sites").json() == []

@@ -37,11 +37,11 @@ class Parameters:
     sure: float = 2.0  # by which a match must lead all others, for an ID to be taken
 
     # An ID's standing is the recent seconds for which it has been seen.
-    sharp: float = 0.25  # metres of uncertainty at which they count half
+    sharp: float = 0.2  # metres of uncertainty at which they count half
     standing_s: float = 8.0  # their memory
     absence_s: float = 2.0  # and while its track is hidden
     tie_s: float = 0.7  # within which the older ID prevails
-    better: float = 1.5  # the ratio of variances at which the lead passes to another scene
+    better: float = 2.0  # the ratio of variances at which the lead passes to another scene
 
     # Ghosts.
     cell: float = 4.0  # metres

@@ -86,7 +86,8 @@ class View:
 
     def _steps(self, overdue: float) -> list[Tracks]:
         """Those that wait for nobody, or are no later than `overdue`."""
-        queues, steps = self._queues.values(), []
+        queues = self._queues.values()
+        steps: list[Tracks] = []
         period = min([queue.period for queue in queues if queue.period], default=0.0)
         while True:
             for queue in queues:
