@@ -1,5 +1,6 @@
-"""Prints what each of the engine's mechanisms is worth: the change in HOTA with it switched off."""
+"""What each of the engine's mechanisms is worth: the change in HOTA with it switched off."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +8,9 @@ from typing import Annotated, Any
 import typer
 from scipy.spatial.transform import Rotation
 
-from benchmarks.sites import print_heading, print_row, real_sites, score_all
+from benchmarks.results import JsonOption, Results
+from benchmarks.sites import real_sites, score_all
+from floortrack.common.arrays import Floats
 from floortrack.evaluation.recording import Recording
 from floortrack.evaluation.simulator.simulation import simulate
 from floortrack.tracker.engine.parameters import Parameters
@@ -47,8 +50,18 @@ def _knocked(recording: Recording, number: int, degrees: float) -> Recording:
     return replace(recording, scene=replace(recording.scene, cameras=tuple(cameras)))
 
 
+def _rows(trials: Iterator[Floats]) -> Iterator[list[str]]:
+    base = next(trials)
+    yield ["Nothing (HOTA)", *(f"{value:.1f}" for value in (*base, base.mean()))]
+    for name, scores in zip(SWITCHED_OFF, trials, strict=True):
+        changes = scores - base
+        yield [name, *(f"{change:+z.1f}" for change in (*changes, changes.mean()))]
+
+
 def main(
-    data: Annotated[Path, typer.Argument(help="The real recordings' folder.")], shake: int = 3
+    data: Annotated[Path, typer.Argument(help="The real recordings' folder.")],
+    shake: int = 3,
+    json: JsonOption = None,
 ) -> None:
     columns = real_sites(data)
     columns["Knocked"] = [_knocked(columns["Wildtrack"][1], 5, 5)]
@@ -56,13 +69,8 @@ def main(
         simulate(name, 101, seconds=s).recording for name, s in SCENARIOS.items()
     ]
     trials = [Parameters(), *(Parameters(**changes) for changes in SWITCHED_OFF.values())]
-    rows = score_all(columns, trials, shake)
-    base = next(rows)
-    print_heading("Switched off", *columns, "Mean")
-    print_row("Nothing (HOTA)", *(f"{value:.1f}" for value in (*base, base.mean())))
-    for name, scores in zip(SWITCHED_OFF, rows, strict=True):
-        changes = scores - base
-        print_row(name, *(f"{change:+z.1f}" for change in (*changes, changes.mean())))
+    rows = _rows(score_all(columns, trials, shake))
+    Results(json).table("ablation", ["Switched off", *columns, "Mean"], rows)
 
 
 if __name__ == "__main__":

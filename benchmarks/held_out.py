@@ -1,4 +1,4 @@
-"""Prints what choosing the engine's constants without a site costs on that site.
+"""What choosing the engine's constants without a site costs on that site.
 
 Each trial scales every constant at random. For each site the best trial is chosen three ways: on
 the other sites, on all sites, and on that site alone.
@@ -11,9 +11,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from benchmarks.sites import print_heading, print_row, real_sites, score_all
+from benchmarks.results import JsonOption, Results
+from benchmarks.sites import real_sites, score_all
 from floortrack.tracker.engine.parameters import Parameters
 
+TRIALS = 16
 SPREAD = 0.2  # of the logarithm
 
 
@@ -28,11 +30,7 @@ def _perturbed(rng: np.random.Generator) -> Parameters:
     return Parameters(**changed)
 
 
-def main(
-    data: Annotated[Path, typer.Argument(help="The real recordings' folder.")],
-    trials: int = 16,
-    shake: int = 1,
-) -> None:
+def run(results: Results, data: Path, trials: int = TRIALS, shake: int = 1) -> None:
     sites, rng = real_sites(data), np.random.default_rng(0)
     candidates = [Parameters(), *(_perturbed(rng) for _ in range(trials))]
     shipped, *others = score_all(sites, candidates, shake)
@@ -44,9 +42,17 @@ def main(
         "That site alone": scores.max(axis=0),
         "As shipped": shipped,
     }
-    print_heading("Constants chosen on", *sites, "Mean")
-    for name, row in rows.items():
-        print_row(name, *(f"{value:.1f}" for value in (*row, np.mean(row))))
+    cells = ([name, *(f"{v:.1f}" for v in (*row, np.mean(row)))] for name, row in rows.items())
+    results.table("held-out", ["Constants chosen on", *sites, "Mean"], cells)
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="The real recordings' folder.")],
+    trials: int = TRIALS,
+    shake: int = 1,
+    json: JsonOption = None,
+) -> None:
+    run(Results(json), data, trials, shake)
 
 
 if __name__ == "__main__":

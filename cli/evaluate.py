@@ -1,5 +1,6 @@
 """`floortrack evaluate`, `convert`, `export` and `compare`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-DATASET = "A dataset's or recording's folder, or a scenario's name or file."
+DATASET = "A dataset's or recording's folder, a scenario's name or file, or a scene with --truth."
 Seed = Annotated[int | None, Option(help="Of a scenario.")]
 Cameras = Annotated[str | None, Option(metavar="A,B", help="Only these; * is a wildcard.")]
 Frames = Annotated[
@@ -33,6 +34,16 @@ Boxes = Annotated[
 Detector = Annotated[
     str | None, Option(metavar="MODEL", help="Detect in the dataset's videos; boxes are cached.")
 ]
+Area = Annotated[
+    str | None, Option(metavar="X0,X1,Y0,Y1", help="Score only the truth inside, in metres.")
+]
+Truth = Annotated[
+    Path | None, Option(help="MOTChallenge gt.txt, to go with a scene file and --boxes.")
+]
+TruthCamera = Annotated[
+    str | None, Option(help="With --truth: take the feet of its boxes, which are this camera's.")
+]
+SourceFps = Annotated[float | None, Option(help="With --truth: the rate of its frame numbers.")]
 
 
 @app.command()
@@ -42,7 +53,8 @@ def evaluate(
     report: Annotated[Path | None, Option(help="Write a self-contained HTML page here.")] = None,
     tracks: Annotated[Path | None, Option(help="Score this output instead of tracking.")] = None,
     tracker: Annotated[
-        Literal["floortrack", "baseline"], Option(help="The baseline is the textbook pipeline.")
+        Literal["floortrack", "baseline", "bytetrack"],
+        Option(help="baseline: the textbook pipeline. bytetrack: per camera, then merged."),
     ] = "floortrack",
     smooth: Annotated[bool, Option("--smooth", help="Score the offline smoother.")] = False,
     shake: Annotated[
@@ -64,6 +76,10 @@ def evaluate(
     embeddings: Embeddings = "keep",
     boxes: Boxes = None,
     detector: Detector = None,
+    area: Area = None,
+    truth: Truth = None,
+    truth_camera: TruthCamera = None,
+    source_fps: SourceFps = None,
     data: Annotated[Path | None, Option(help="Of an external suite: its datasets' folder.")] = None,
     junit: Annotated[
         Path | None, Option(help="Of a suite: the XML file.  [default: SUITE.junit.xml]")
@@ -79,25 +95,23 @@ def evaluate(
     case = _validated(run.Case, options)
     announce_compiling()
     if gates.is_suite(Path(dataset)):
-        if report or case != run.Case(dataset=dataset):
+        if case != run.Case(dataset=dataset):
             raise InputError(
-                "a suite takes only --data, --junit, --jobs and --json: edit its gates"
+                "a suite takes only --data, --junit, --jobs, --json and --report: edit its gates"
             )
-        _run_suite(Path(dataset), data, jobs, junit, json, overwrite)
+        _run_suite(Path(dataset), data, jobs, junit, json, report, overwrite)
         return
-    if shake and report:
-        raise InputError("a report shows one run, so it cannot be combined with --shake")
     if data or junit or jobs:
         raise InputError(f"--data, --junit and --jobs are for suites, and {dataset} has no gates")
     _check_outputs(
-        [(json, kinds.SCORES), (report, kinds.REPORT)], overwrite, dataset, tracks, boxes
+        [(json, kinds.SCORES), (report, kinds.REPORT)], overwrite, dataset, tracks, boxes, truth
     )
     evaluation = run.evaluate(case)
     _write_scores(evaluation.scores, json)
     if report:
-        from floortrack.evaluation.report.page import render
+        from floortrack.evaluation.report.page import run_page
 
-        write_whole(render(evaluation).encode(), report)
+        write_whole(run_page(evaluation).encode(), report)
     terminal.print_scores(evaluation.scores)
 
 
@@ -113,6 +127,10 @@ def convert(
     embeddings: Embeddings = "keep",
     boxes: Boxes = None,
     detector: Detector = None,
+    area: Area = None,
+    truth: Truth = None,
+    truth_camera: TruthCamera = None,
+    source_fps: SourceFps = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a dataset, or a part of it, as a recording folder in the wire format."""
@@ -122,7 +140,8 @@ def convert(
 
     _, part = _validated(Part, options).open()
     again = holds_recording_of(part.scene, output)
-    _check_outputs([(output / name, None) for name in FILES], overwrite or again, dataset, boxes)
+    outputs = [(output / name, None) for name in FILES]
+    _check_outputs(outputs, overwrite or again, dataset, boxes, truth)
     write_recording(part, output)
     print(f"Wrote {output}. Track and score it with: floortrack evaluate {output}")
 
@@ -176,7 +195,7 @@ def compare(
     """Show which metrics moved between two evaluations."""
     from floortrack.evaluation import comparison, terminal
 
-    terminal.print_changes(*comparison.compare(before, after))
+    terminal.print_comparison(comparison.compare(before, after))
 
 
 def _run_suite(
@@ -185,16 +204,22 @@ def _run_suite(
     jobs: int | None,
     junit: Path | None,
     json: Path | None,
+    report: Path | None,
     overwrite: bool,
 ) -> None:
     from floortrack.cli import kinds
     from floortrack.evaluation import gates, terminal
 
     junit = junit or Path(f"{suite.stem}.junit.xml")
-    _check_outputs([(junit, kinds.JUNIT), (json, kinds.SCORES)], overwrite, suite)
-    outcomes = gates.run_suite(suite, data, jobs)
+    outputs = [(junit, kinds.JUNIT), (json, kinds.SCORES), (report, kinds.REPORT)]
+    _check_outputs(outputs, overwrite, suite)
+    outcomes = gates.run_suite(suite, data, jobs, reports=bool(report))
     write_whole(gates.junit_xml(suite.stem, outcomes), junit)
-    _write_scores({"gates": {o.name: o.scores for o in outcomes if o.scores}}, json)
+    _write_scores(gates.suite_scores(outcomes), json)
+    if report:
+        from floortrack.evaluation.report.page import suite_page
+
+        write_whole(suite_page(suite.stem, outcomes).encode(), report)
     terminal.print_outcomes(outcomes)
     if any(outcome.failed for outcome in outcomes):
         raise typer.Exit(1)
@@ -208,7 +233,9 @@ def _validated(model: Any, options: dict[str, Any]) -> Any:
 
 
 def _check_outputs(
-    outputs: "list[tuple[Path | None, Kind | None]]", overwrite: bool, *inputs: Path | str | None
+    outputs: "Sequence[tuple[Path | None, Kind | None]]",
+    overwrite: bool,
+    *inputs: Path | str | None,
 ) -> None:
     """Before the work, so that none is lost."""
     from floortrack.common.documents import refuse_repeats

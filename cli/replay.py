@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+TRIED_MESSAGES = 10_000  # of a file, for one that a camera could have sent
+
 BrokerUrl = Annotated[
     str | None,
     Option(metavar="URL", help="mqtt://HOST:PORT. Credentials and TLS as for serve, by variable."),
@@ -74,6 +76,7 @@ def _read(source: str) -> "Iterator[Message]":
     path = Path(name).expanduser() if named else Path(source)
     for file in (path / "detections.jsonl", path):
         if file.is_file() and file.suffix.lower() not in (".yaml", ".yml"):
+            _require_detections(file)
             return from_file(
                 file,
                 lambda problem: typer.echo(f"skipped {problem}", err=True),
@@ -82,6 +85,28 @@ def _read(source: str) -> "Iterator[Message]":
     from floortrack.evaluation.readers import open_dataset
 
     return from_frames(open_dataset(source).frames())
+
+
+def _require_detections(file: Path) -> None:
+    """A few bad messages are replayed as they are. A file of something else is refused."""
+    from itertools import islice
+
+    from floortrack.tracker.faults import Refused
+    from floortrack.tracker.io.files.messages import ordered_lines
+    from floortrack.tracker.io.wire.payloads import parse
+
+    cause = ""
+    for number, payload in islice(ordered_lines(file, lambda _: None), TRIED_MESSAGES):
+        try:
+            parse(payload, lambda fault, detail: None)
+            return
+        except Refused as refused:
+            cause = cause or f" (line {number}: {refused.detail})"
+    if cause:
+        raise InputError(
+            f"there is no camera message in {file}{cause}. replay publishes cameras' detections, "
+            "not tracks, truth, events or tables"
+        )
 
 
 @app.command()

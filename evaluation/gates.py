@@ -1,13 +1,17 @@
 """Suites of evaluations with thresholds, for continuous integration."""
 
+import logging
 import os
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
 from typing import Self
 from xml.etree import ElementTree
+from zlib import crc32
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -74,10 +78,15 @@ class Outcome:
     seconds: float = 0
     error: str = ""
     skipped: str = ""  # the reason
+    report: str = ""  # HTML, if it failed and one was asked for
+
+    @property
+    def misses(self) -> str:
+        return "; ".join(str(check) for check in self.checks if not check.passed)
 
     @property
     def failed(self) -> bool:
-        return bool(self.error) or not all(check.passed for check in self.checks)
+        return bool(self.error or self.misses)
 
 
 def is_suite(path: Path) -> bool:
@@ -88,25 +97,32 @@ def is_suite(path: Path) -> bool:
     return isinstance(document, dict) and "gates" in document
 
 
-def run_suite(path: Path, data: Path | None = None, jobs: int | None = None) -> list[Outcome]:
+def run_suite(
+    path: Path, data: Path | None = None, jobs: int | None = None, reports: bool = False
+) -> list[Outcome]:
     """Each gate in a process of its own, `jobs` at a time. `data` is an external suite's folder."""
     document = read_document(path)
     with about(str(path)):
         suite = Suite.model_validate(document)
         refuse_repeats("gate", [gate.title for gate in suite.gates])
+    if data and not data.is_dir():
+        raise InputError(f"--data {data} is not a folder")
+    if data and not suite.external:
+        logging.getLogger(__name__).warning("--data is not used: %s has no external: true", path)
     folder = data if suite.external else path.parent
-    if folder is None or not folder.is_dir():
-        reason = f"{data} is not a folder" if data else "give the datasets' folder with --data"
+    if folder is None:
+        reason = "give the datasets' folder with --data"
         return [Outcome(gate.title, skipped=reason) for gate in suite.gates]
     gates = [_located(gate, folder, suite.external) for gate in suite.gates]
     workers = min(len(gates), jobs or os.cpu_count() or 1)
+    run = partial(_run_gate, report=reports)
     if workers == 1:
-        return list(map(_run_gate, gates))
+        return list(map(run, gates))
     from floortrack.tracker.engine.tracker import warm_up
 
     warm_up()  # or each worker would compile the engine for itself
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        return list(pool.map(_run_gate, gates))
+        return list(pool.map(run, gates))
 
 
 def _located(gate: Gate, folder: Path, external: bool) -> Gate:
@@ -114,22 +130,30 @@ def _located(gate: Gate, folder: Path, external: bool) -> Gate:
     dataset = folder / gate.dataset
     if not external and not dataset.exists():
         dataset = shipped().get(gate.dataset, dataset)
-    paths = {key: folder / path for key in ("tracks", "boxes") if (path := getattr(gate, key))}
+    files = ("tracks", "boxes", "truth")
+    paths = {key: folder / path for key in files if (path := getattr(gate, key))}
     return gate.model_copy(update={"name": gate.title, "dataset": str(dataset), **paths})
 
 
-def _run_gate(gate: Gate) -> Outcome:
+def _run_gate(gate: Gate, report: bool) -> Outcome:
     start = perf_counter()
     try:
-        scores = evaluate(gate).scores
+        evaluation = evaluate(gate)
     except (InputError, OSError) as error:
         return Outcome(gate.name, error=str(error))
     checks = [
-        Check(key, _value(scores, key), relation, limit)
+        Check(key, _value(evaluation.scores, key), relation, limit)
         for relation, limits in ((">=", gate.at_least), ("<=", gate.at_most))
         for key, limit in limits.items()
     ]
-    return Outcome(gate.name, checks, scores, perf_counter() - start)
+    outcome = Outcome(gate.name, checks, evaluation.scores, perf_counter() - start)
+    if report and outcome.failed:
+        from floortrack.evaluation.report.run import run_html
+
+        return replace(
+            outcome, report=run_html(evaluation, f"{crc32(ascii(gate.name).encode()):x}-")
+        )
+    return outcome
 
 
 def _value(scores: Scores, key: str) -> float | None:
@@ -139,14 +163,26 @@ def _value(scores: Scores, key: str) -> float | None:
     )
 
 
+def suite_scores(outcomes: list[Outcome]) -> Scores:
+    """As written by --json."""
+    return {
+        "gates": {one.name: one.scores for one in outcomes if one.scores},
+        "failed": {one.name: one.error or one.misses for one in outcomes if one.failed},
+    }
+
+
+def tally(outcomes: Sequence[Outcome]) -> str:
+    failed, skipped = sum(o.failed for o in outcomes), sum(bool(o.skipped) for o in outcomes)
+    return f"{len(outcomes) - failed - skipped} passed, {failed} failed, {skipped} skipped"
+
+
 def junit_xml(name: str, outcomes: list[Outcome]) -> bytes:
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=printable(name))
     for outcome in outcomes:
         attributes = {"classname": printable(name), "name": printable(outcome.name)}
         case = ElementTree.SubElement(suite, "testcase", attributes, time=f"{outcome.seconds:.3f}")
-        misses = "; ".join(str(check) for check in outcome.checks if not check.passed)
-        remarks = {"failure": misses, "error": outcome.error, "skipped": outcome.skipped}
+        remarks = {"failure": outcome.misses, "error": outcome.error, "skipped": outcome.skipped}
         for tag, message in remarks.items():
             if message:
                 ElementTree.SubElement(case, tag, message=printable(message))

@@ -13,12 +13,16 @@ from floortrack.common.errors import InputError
 from floortrack.common.tables import read_table
 
 
-def read_numbers(path: Path, columns: Sequence[str], whole: int) -> Floats:
-    """(rows, columns), of which the first `whole` hold integers. The header is optional."""
+def read_numbers(path: Path, columns: Sequence[str], whole: int, more: bool = False) -> Floats:
+    """(rows, columns), of which the first `whole` hold integers. The header is optional.
+
+    `more` columns may follow, and are dropped.
+    """
     for delimiter in (None, ","):
         # A file as a program wrote it is read ten times faster by NumPy.
         with suppress(ValueError), warnings.catch_warnings(action="ignore"):
             rows = np.loadtxt(path, delimiter=delimiter, ndmin=2, comments=None, encoding="ascii")
+            rows = rows[:, : len(columns)] if more else rows
             fits = rows.shape[1] == len(columns) and np.isfinite(rows).all()
             if fits and not any((column % 1).any() for column in rows.T[:whole]):
                 return rows

@@ -38,7 +38,7 @@ class Recording:
 
     name: str
     scene: Scene
-    fps: float  # of the truth
+    fps: float  # nominal: the truth, or the cameras, may leave frames out
     frames: Callable[[], Iterator[Frame]]
     truth: Callable[[], Iterator[Snapshot]]
     boxes: Boxes = "unknown"

@@ -5,22 +5,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from floortrack.evaluation import selection
 from floortrack.evaluation.losses import reported_losses
-from floortrack.evaluation.metrics import pair, score_pairing
+from floortrack.evaluation.metrics import score_pairing, scored_part
+from floortrack.evaluation.metrics.frame_hint import frame_hint
 from floortrack.evaluation.metrics.matching import Pairing
 from floortrack.evaluation.metrics.projection import BoxSample, projection_errors
-from floortrack.evaluation.metrics.table import Table, tabulate_truth
+from floortrack.evaluation.metrics.table import Table, align, tabulate_truth
 from floortrack.evaluation.readers import open_dataset
-from floortrack.evaluation.recording import Recording
+from floortrack.evaluation.readers.mot import read_mot
+from floortrack.evaluation.recording import Area, Recording
 from floortrack.evaluation.scores import Scores, mean_and_worst
-from floortrack.evaluation.snapshots import Snapshot, parse_snapshot, read_snapshots
+from floortrack.evaluation.snapshots import Snapshot, read_snapshots
 from floortrack.evaluation.stand_ins import with_box_files, with_detector
 from floortrack.evaluation.submissions import read_submission
 from floortrack.tracker.engine.settings import Settings
-from floortrack.tracker.io.wire.scene_messages import SceneEncoder
 
 DEFAULTS = Settings()
 
@@ -40,6 +42,19 @@ class Part(BaseModel):
     embeddings: Literal["keep", "drop", "random"] = "keep"
     boxes: Path | None = None
     detector: str | None = None
+    area: Area | None = None
+    # With these, the dataset is a scene file, and the rest of it is in MOTChallenge's format.
+    truth: Path | None = None
+    truth_camera: str | None = None
+    source_fps: Annotated[float, Field(ge=0.001, le=1000)] | None = None
+
+    @field_validator("area", mode="before")
+    @classmethod
+    def _corners(cls, value: Any) -> Any:
+        numbers = value.split(",") if isinstance(value, str) else value
+        if isinstance(numbers, list) and len(numbers) != 4:
+            raise ValueError("write x from, x to, y from, y to in metres, such as -1.5,8.5,0,22")
+        return numbers
 
     @field_validator("cameras", mode="before")
     @classmethod
@@ -59,17 +74,28 @@ class Part(BaseModel):
     def _one_kind_of_boxes(self) -> Self:
         if self.boxes and self.detector:
             raise ValueError("give either boxes or a detector, not both")
+        if self.truth and not (self.boxes and self.source_fps):
+            raise ValueError("a file of truth also needs --boxes and --source-fps")
+        if self.truth and (self.seed is not None or self.scenario):
+            raise ValueError("only a scenario takes a seed or changes, and it has its own truth")
+        if not self.truth and (self.source_fps or self.truth_camera):
+            raise ValueError("--source-fps and --truth-camera go with --truth")
         return self
 
     def open(self) -> tuple[Recording, Recording]:
         """The whole recording, and this part of it."""
-        part = whole = open_dataset(self.dataset, self.seed, self.scenario)
+        if self.truth and self.boxes and self.source_fps:
+            files = Path(self.dataset), self.boxes, self.truth
+            whole = read_mot(*files, self.source_fps, self.truth_camera)
+        else:
+            whole = open_dataset(self.dataset, self.seed, self.scenario)
+        part = replace(whole, scored_area=self.area or whole.scored_area)
         if self.cameras:
             part = selection.with_cameras(part, self.cameras)
         if self.frames or self.fps or self.stagger:
             start, stop = (int(e) if e.strip() else None for e in (self.frames or ":").split(":"))
             part = selection.with_frames(part, start or 0, stop, self.fps, self.stagger)
-        if self.boxes:
+        if self.boxes and not self.truth:
             part = with_box_files(whole, part, self.boxes)
         if self.detector:
             part = with_detector(whole, part, self.detector)
@@ -81,7 +107,7 @@ class Part(BaseModel):
 class Case(Part):
     """A part of a dataset, and whose tracks to score on it."""
 
-    tracker: Literal["floortrack", "baseline"] = "floortrack"
+    tracker: Literal["floortrack", "baseline", "bytetrack"] = "floortrack"
     settings: Settings = DEFAULTS
     smooth: bool = False
     shake: Annotated[int, Field(ge=1, le=1000)] | None = None
@@ -94,7 +120,7 @@ class Case(Part):
     def _one_source_of_tracks(self) -> Self:
         sources = {
             "tracks": self.tracks,
-            "the baseline": self.tracker == "baseline",
+            "a baseline": self.tracker != "floortrack",
             "smooth": self.smooth,
             "via mqtt": self.via == "mqtt" or self.broker,
         }
@@ -104,7 +130,9 @@ class Case(Part):
             raise ValueError("shaking tracks the boxes again, so it cannot score a file of tracks")
         if self.speed and not sources["via mqtt"]:
             raise ValueError("a speed applies only via mqtt")
-        if self.settings != DEFAULTS and (self.tracks or self.broker or self.tracker == "baseline"):
+        if self.settings != DEFAULTS and (
+            self.tracks or self.broker or self.tracker != "floortrack"
+        ):
             raise ValueError("settings apply only where floortrack itself is started")
         return self
 
@@ -126,29 +154,37 @@ class Case(Part):
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    recording: Recording
+    whole: Recording  # the dataset, whose frame numbers and times a report gives
+    recording: Recording  # the part of it that was tracked
     pairing: Pairing
     scores: Scores
 
 
 def evaluate(case: Case) -> Evaluation:
-    """With `shake`, the scores are the runs' means and the pairing is the first run's."""
+    """With `shake`, the scores are the runs' means and the rest is of the run of least HOTA."""
     whole, part = case.open()
     truth = tabulate_truth(part.truth())
     if not case.shake:
         return _evaluate(case, whole, part, truth)
-    runs = (_evaluate(case, whole, selection.shaken(part, n), truth) for n in range(case.shake))
-    first = next(runs)
-    return replace(first, scores=mean_and_worst([first.scores, *(run.scores for run in runs)]))
+    runs: list[Scores] = []
+    for seed in range(case.shake):
+        run = _evaluate(case, whole, selection.shaken(part, seed), truth)
+        if all(run.scores["HOTA"] < scores["HOTA"] for scores in runs):
+            worst = run
+        runs.append(run.scores)
+    return replace(worst, scores=mean_and_worst(runs))
 
 
 def _evaluate(case: Case, whole: Recording, part: Recording, truth: Table) -> Evaluation:
     sample = BoxSample()
     outputs, extras = _outputs(case, whole, replace(part, frames=lambda: sample.tap(part.frames())))
-    pairing = pair(part, truth, outputs)
-    if not sample.frames:  # nothing was tracked here, so the boxes are still unread
+    uncropped = Pairing(truth, align(outputs, truth.times, part.fps))
+    pairing = scored_part(uncropped, part)
+    if not sample.boxes:  # nothing was tracked here, so the boxes are still unread
         for _ in sample.tap(part.frames()):
             pass
+    if (case.tracks or case.broker) and (hint := frame_hint(uncropped)):
+        extras["hint"] = hint
     run = {
         "dataset": part.name,
         "tracker": case.label(),
@@ -159,8 +195,8 @@ def _evaluate(case: Case, whole: Recording, part: Recording, truth: Table) -> Ev
         "changes": case.changes(),
     }
     cameras = projection_errors(part.scene, sample, truth, part.fps)
-    scores = score_pairing(pairing, part.fps) | {"cameras": cameras, "run": run} | extras
-    return Evaluation(part, pairing, scores)
+    scores = score_pairing(pairing, part) | {"cameras": cameras, "run": run} | extras
+    return Evaluation(whole, part, pairing, scores)
 
 
 def track(
@@ -169,11 +205,14 @@ def track(
     """The tracker's output as it is published, so that it scores the same as a file of it."""
     from floortrack.tracker.offline.run import track_scenes  # scoring another tracker needs none
 
-    scene = recording.scene
-    encoder = SceneEncoder(scene)
+    shown: set[str] = set()
     with reported_losses(recording.name) as faults:
-        for _, tracks in track_scenes([scene], recording.frames(), settings, faults, smooth):
-            yield from (parse_snapshot(message) for _, message in encoder.encode(tracks))
+        for _, now in track_scenes([recording.scene], recording.frames(), settings, faults, smooth):
+            time, before, shown = round(now.time * 1000) / 1000, shown, set(now.categories)
+            rounded = now.positions.round(6), now.sizes.round(3)
+            yield Snapshot(time, now.ids, now.categories, *rounded, now.headings, now.covariances)
+            if before - shown:  # a category's last track is withdrawn by an empty message
+                yield Snapshot(time, [], [], np.empty((0, 3)))
 
 
 def read_tracks(path: Path, recording: Recording) -> Iterator[Snapshot]:
@@ -190,9 +229,13 @@ def _outputs(case: Case, whole: Recording, part: Recording) -> tuple[Iterable[Sn
     if case.tracks:
         return read_tracks(case.tracks, whole), {}
     if case.tracker == "baseline":
-        from floortrack.evaluation.baseline import track_baseline
+        from floortrack.evaluation.baselines.textbook import track_textbook
 
-        return track_baseline(part.scene, part.frames(), part.fps), {}
+        return track_textbook(part.scene, part.frames(), part.fps), {}
+    if case.tracker == "bytetrack":
+        from floortrack.evaluation.baselines.bytetrack import track_bytetrack
+
+        return track_bytetrack(part.scene, part.frames(), selection.frame_rate(part)), {}
     if case.via == "mqtt" or case.broker:
         from floortrack.evaluation.blackbox import track_via_mqtt
 

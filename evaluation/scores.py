@@ -81,6 +81,11 @@ GROUPS = {
         "first_report_p95_s": Metric("First report, 95th percentile", "s", 2, LOWER),
         "never_reported": _count("Never reported"),
     },
+    "Levels": {
+        "error_3d_m": _metres("Mean error in 3D"),
+        "wrong_level": _count("On the wrong level"),
+        "wrong_level_s": Metric("Longest on the wrong level", "s", 2, LOWER),
+    },
     "3D boxes": {
         **{f"{key}_3D": _percent(f"3D {key}") for key in ("HOTA", "DetA", "AssA", "LocA")},
         "length_error_m": _metres("Length error"),

@@ -1,10 +1,13 @@
 """Parts of a recording, and harder cases made from it."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import islice
 from math import floor, inf
+from statistics import median
 from typing import Any, Literal
 
 import msgspec
@@ -12,17 +15,26 @@ import numpy as np
 
 from floortrack.common.arrays import Ints
 from floortrack.common.errors import InputError
-from floortrack.evaluation.metrics.table import half_step
 from floortrack.evaluation.recording import Recording
 from floortrack.evaluation.snapshots import Snapshot
 from floortrack.tracker.frame import Frame
 
 SHAKEN_OFF = 0.02
+RATE_FRAMES = 100  # of each camera, that tell its rate
 
 
 def truth_times(recording: Recording) -> list[float]:
     """The times of frame 0, 1, 2 and so on."""
     return sorted({snapshot.time for snapshot in recording.truth()})
+
+
+def frame_rate(recording: Recording) -> float:
+    """The cameras': the recording's own, or a multiple where that is a sparser truth's."""
+    times = defaultdict(list)
+    for frame in islice(recording.frames(), RATE_FRAMES * len(recording.scene.cameras)):
+        times[frame.camera].append(frame.time)
+    rates = [(len(own) - 1) / (own[-1] - own[0]) for own in times.values() if own[-1] > own[0]]
+    return recording.fps * max(1, round(median(rates or [0]) / recording.fps))
 
 
 def with_cameras(recording: Recording, patterns: list[str]) -> Recording:
@@ -45,44 +57,48 @@ def with_cameras(recording: Recording, patterns: list[str]) -> Recording:
 def with_frames(
     recording: Recording, start: int, stop: int | None, fps: float | None, stagger: bool = False
 ) -> Recording:
-    """Frames from `start` up to but not including `stop`, thinned to `fps`.
+    """From truth frame `start` up to but not including `stop`, with the cameras thinned to `fps`.
 
-    With `stagger`, the cameras keep different ones of each n frames, as if their shutters were
-    not synchronised.
+    The truth stays wherever its frame does. With `stagger`, the cameras keep different ones of
+    each n frames, as if their shutters were not synchronised.
     """
-    times, stride = truth_times(recording), _stride(recording.fps, fps)
-    kept = set(times[start:stop:stride])
-    if not kept:
+    times, rate = truth_times(recording), frame_rate(recording) if fps else recording.fps
+    stride = _stride(rate, fps)
+    if not times[start:stop]:
         raise InputError(f"no frame is in that range: {recording.name} has 0:{len(times)}")
     if stagger and stride == 1:
-        raise InputError(f"staggering needs frames to spare: give an fps below {recording.fps:g}")
-    half = half_step(np.array(times), recording.fps) - 1e-3
-    first, last = start or -inf, inf if stop is None else stop - 1
+        raise InputError(f"staggering needs frames to spare: give an fps below {rate:g}")
+    # A tick is a frame of the cameras. Counting them between truth times keeps them from drifting.
+    ticks = np.cumsum([0, *np.maximum(1, np.rint(np.diff(times) * rate))]).astype(int)
+    ticks = (ticks - ticks[start]).tolist()
+    kept = {times[k] for k in range(len(times))[start:stop] if ticks[k] % stride == 0}
+    first = 0 if start else -inf
+    last = inf if stop is None or stop > len(times) else ticks[stop - 1]
+    middles = np.convolve(times, [0.5, 0.5])[1:-1].tolist()
     cameras = recording.scene.cameras
     offsets = {camera.uid: camera.clock_offset for camera in cameras}
     phases = {camera.uid: stagger * i * stride // len(cameras) for i, camera in enumerate(cameras)}
 
-    def frame_number(frame: Frame) -> int:
-        """That of the nearest truth; counted on at the nominal rate before and after it."""
-        time = frame.time - offsets[frame.camera] + half
-        number = max(0, bisect_right(times, time) - 1)
-        outside = time < times[0] or number == len(times) - 1
-        return number + outside * floor((time - times[number]) * recording.fps)
+    def tick_of(frame: Frame) -> int:
+        time = frame.time - offsets[frame.camera]
+        nearest = bisect_right(middles, time)
+        return ticks[nearest] + floor((time - times[nearest]) * rate + 0.5)
 
     def frames() -> Iterator[Frame]:
         slots: dict[str, int] = {}
         for frame in recording.frames():
-            number = frame_number(frame)
-            slot = (number - start - phases[frame.camera]) // stride
-            due = stride == 1 or (slots.get(frame.camera) != slot and (slot >= 0 or number < 0))
-            if first <= number <= last and due:
+            tick = tick_of(frame)
+            slot = (tick - phases[frame.camera]) // stride
+            due = stride == 1 or (slots.get(frame.camera) != slot and (slot >= 0 or tick < 0))
+            if first <= tick <= last and due:
                 slots[frame.camera] = slot
                 yield frame
 
     def truth() -> Iterator[Snapshot]:
         return (snapshot for snapshot in recording.truth() if snapshot.time in kept)
 
-    return replace(recording, fps=recording.fps / stride, frames=frames, truth=truth, videos={})
+    thinned = min(recording.fps, rate / stride)
+    return replace(recording, fps=thinned, frames=frames, truth=truth, videos={})
 
 
 def with_embeddings(recording: Recording, kind: Literal["drop", "random"]) -> Recording:

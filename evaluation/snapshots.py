@@ -4,6 +4,8 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from math import atan2, nan
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +20,7 @@ MAX_LINE_BYTES = 2**26
 MAX_METRES = 1e9
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Snapshot:
     """n objects as parallel columns, in the world frame, in metres, seconds and radians."""
 
@@ -74,15 +76,14 @@ def parse_snapshot(payload: bytes) -> Snapshot:
     ids = [item.id for item in objects]
     if len(set(ids)) < len(ids):
         raise InputError(f"the ID {Counter(ids).most_common(1)[0][0]!r} is given more than once")
-    rotations = _column([item.rotation for item in objects], 4)
     return Snapshot(
         parse_time(message.timestamp),
         ids,
         [item.category for item in objects],
-        np.array([item.translation for item in objects]).reshape(-1, 3),
-        _column([item.size for item in objects], 3),
-        None if rotations is None else _yaws(rotations),
-        _column([item.position_covariance for item in objects], (2, 2)),
+        np.fromiter(chain.from_iterable([o.translation for o in objects]), float).reshape(-1, 3),
+        _sizes([item.size for item in objects]),
+        _yaws([item.rotation for item in objects]),
+        _covariances([item.position_covariance for item in objects]),
     )
 
 
@@ -101,14 +102,27 @@ def encode_snapshot(snapshot: Snapshot) -> bytes:
     return msgspec.json.encode({"timestamp": format_time(snapshot.time), "objects": objects})
 
 
-def _column(values: list[Any], shape: int | tuple[int, int]) -> Floats | None:
-    """NaN for objects that lack the value; None if all do."""
-    if not any(values):
+# Each of these columns has NaN for objects that lack the value, and is None if all do.
+
+
+def _sizes(sizes: list[Any]) -> Floats | None:
+    if not any(sizes):
         return None
-    unknown = np.full(shape, np.nan)
-    return np.array([value or unknown for value in values])
+    values = chain.from_iterable([size or (nan, nan, nan) for size in sizes])
+    return np.fromiter(values, float).reshape(-1, 3)
 
 
-def _yaws(quaternions: Floats) -> Floats:
-    x, y, z, w = quaternions.T
-    return np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)
+def _yaws(quaternions: list[Any]) -> Floats | None:
+    if not any(quaternions):
+        return None
+    known = (quaternion or (nan, nan, nan, nan) for quaternion in quaternions)
+    return np.array(
+        [atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z) for x, y, z, w in known]
+    )
+
+
+def _covariances(matrices: list[Any]) -> Floats | None:
+    if not any(matrices):
+        return None
+    rows = chain.from_iterable([matrix or ((nan, nan), (nan, nan)) for matrix in matrices])
+    return np.fromiter(chain.from_iterable(rows), float).reshape(-1, 2, 2)

@@ -10,19 +10,19 @@ import numpy as np
 
 from floortrack.common.errors import InputError
 from floortrack.evaluation.losses import reported_losses
+from floortrack.evaluation.readers.mot import box_files
 from floortrack.evaluation.recording import Recording
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.boxes import read_boxes
 from floortrack.tracker.io.files.merge import merge_frames
 
-BOX_FILES = ("{}.txt", "{}/det.txt", "{}/det/det.txt")
 OVERHANG = 0.05  # a video may run on a little after its annotations end
 
 
 def with_box_files(whole: Recording, part: Recording, folder: Path) -> Recording:
     """Frame n of a camera's file, from 1, stands in for its n-th frame in the whole recording."""
     times, counts = _picture_times(whole, part)
-    paths = {uid: _box_file(folder, uid) for uid in times}
+    paths = box_files(folder, list(times))
 
     def camera_frames(uid: str) -> Iterator[Frame]:
         wanted, last = times[uid], -1.0
@@ -69,11 +69,3 @@ def _picture_times(
     for frame in part.frames():
         times[frame.camera][numbers[frame.camera][frame.time]] = frame.time
     return dict(times), {uid: len(pictures) for uid, pictures in numbers.items()}
-
-
-def _box_file(folder: Path, uid: str) -> Path:
-    names = [pattern.format(uid) for pattern in BOX_FILES]
-    for name in names:
-        if (folder / name).is_file():
-            return folder / name
-    raise InputError(f"{folder} has no boxes for camera {uid!r}: looked for {', '.join(names)}")

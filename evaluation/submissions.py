@@ -16,12 +16,12 @@ from floortrack.evaluation.metrics.table import Table, align
 from floortrack.evaluation.number_tables import read_numbers
 from floortrack.evaluation.readers import aicity
 from floortrack.evaluation.readers.annotations import MAX_FRAMES, by_frame
+from floortrack.evaluation.readers.mot import COLUMNS as MOT
 from floortrack.evaluation.readers.smartspaces import from_nvidia, to_nvidia
 from floortrack.evaluation.recording import Recording
 from floortrack.evaluation.selection import truth_times
 from floortrack.evaluation.snapshots import Snapshot, read_snapshots
 
-MOT = ("frame", "id", "bb_left", "bb_top", "bb_width", "bb_height", "conf", "x", "y", "z")
 AICITY_2025 = (
     *("scene_id", "class_id", "object_id", "frame_id"),
     *("x", "y", "z", "width", "length", "height", "yaw"),

@@ -1,7 +1,6 @@
 """Scores, gates and comparisons as tables in a terminal."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -9,11 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from floortrack.evaluation import scores as scoring
-from floortrack.evaluation.comparison import Change
+from floortrack.evaluation.comparison import Comparison
+from floortrack.evaluation.gates import Outcome, tally
 from floortrack.tracker.faults import printable
-
-if TYPE_CHECKING:
-    from floortrack.evaluation.gates import Outcome
 
 ALWAYS = (
     *("HOTA", "DetA", "AssA", "LocA", "MOTA", "IDF1", "switches", "fragmentations", "missed"),
@@ -22,6 +19,7 @@ ALWAYS = (
 WHERE_KNOWN = (
     *("rms_jerk_ratio", "acceleration_variance_ratio", "heading_jitter", "heading_jitter_ratio"),
     *("inside_95_ellipse", "HOTA_3D", "length_error_percent", "heading_error_deg"),
+    *("error_3d_m", "wrong_level", "wrong_level_s"),
 )
 MOST_CAMERAS = 8
 STYLES = {"pass": "green", "better": "green", "skipped": "yellow"}
@@ -49,14 +47,18 @@ def print_scores(scores: scoring.Scores) -> None:
         _print_cameras(cameras)
     if mqtt := scores.get("mqtt"):
         _print_table(["Over MQTT", ""], [[key, str(value)] for key, value in mqtt.items()])
+    if hint := scores.get("hint"):
+        _say(f"\n{hint}", "bold yellow")
 
 
-def print_outcomes(outcomes: Sequence["Outcome"]) -> None:
+def print_outcomes(outcomes: Sequence[Outcome]) -> None:
     rows, remarks = [], []
     for outcome in outcomes:
         if outcome.error or outcome.skipped:
             rows.append([outcome.name, "", "", "", "ERROR" if outcome.error else "skipped"])
             remarks.append(f"{outcome.name}: {outcome.error}" if outcome.error else outcome.skipped)
+        elif outcome.scores and (hint := outcome.scores.get("hint")):
+            remarks.append(f"{outcome.name}: {hint}")
         for index, check in enumerate(outcome.checks):
             value = "n/a" if check.value is None else str(check.value)
             cells = [check.metric, value, f"{check.relation} {check.limit:g}"]
@@ -64,23 +66,27 @@ def print_outcomes(outcomes: Sequence["Outcome"]) -> None:
     _print_table(["Gate", "Metric", "Value", "Wanted", "Result"], rows, words=2)
     for remark in dict.fromkeys(remarks):
         _say(remark)
-    failed, skipped = sum(o.failed for o in outcomes), sum(bool(o.skipped) for o in outcomes)
-    _say(f"{len(outcomes) - failed - skipped} passed, {failed} failed, {skipped} skipped", "bold")
+    _say(tally(outcomes), "bold")
 
 
-def print_changes(changes: Sequence[Change], remarks: Sequence[str]) -> None:
-    for remark in remarks:
+def print_comparison(comparison: Comparison) -> None:
+    """What could not be compared, or failed, comes last, where it is not scrolled away."""
+    for remark in comparison.remarks:
         _say(f"Note: {remark}", "yellow")
-    if not changes:
-        _say("No metric moved.")
-        return
     rows = []
-    for change in changes:
+    for change in comparison.changes:
         before, after, metric = change.before, change.after, change.metric
         moved = "" if before is None or after is None else f"{after - before:+.{metric.digits}f}"
         values = [metric.text(before), metric.text(after), moved]
         rows.append([change.scope or "all", change.key, *values, change.verdict])
-    _print_table(["Scope", "Metric", "Before", "After", "Change", ""], rows, words=2)
+    alarms = [f"NOT COMPARED: {what}" for what in comparison.unpaired]
+    alarms += [f"FAILED: {what}" for what in comparison.failed]
+    if rows:
+        _print_table(["Scope", "Metric", "Before", "After", "Change", ""], rows, words=2)
+    elif not alarms:
+        _say("No metric moved.")
+    for alarm in alarms:
+        _say(alarm, "bold red")
 
 
 def _print_cameras(cameras: scoring.Scores) -> None:

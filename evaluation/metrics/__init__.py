@@ -9,8 +9,9 @@ import numpy as np
 from floortrack.common.errors import InputError
 from floortrack.evaluation.metrics.accuracy import accuracy_scores
 from floortrack.evaluation.metrics.jitter import jitter_scores
+from floortrack.evaluation.metrics.levels import level_scores
 from floortrack.evaluation.metrics.matching import Pairing
-from floortrack.evaluation.metrics.overlap import cuboids, overlaps
+from floortrack.evaluation.metrics.overlap import cuboids, overlaps, radii
 from floortrack.evaluation.metrics.standard import hota_scores, standard_scores
 from floortrack.evaluation.metrics.table import Table, align, tabulate_truth
 from floortrack.evaluation.recording import Recording
@@ -25,11 +26,14 @@ MAX_CATEGORIES = 200
 
 def score(recording: Recording, outputs: Iterable[Snapshot]) -> Scores:
     """Every metric, pooled over the categories, and under "categories" for each alone."""
-    return score_pairing(pair(recording, tabulate_truth(recording.truth()), outputs), recording.fps)
+    return score_pairing(pair(recording, tabulate_truth(recording.truth()), outputs), recording)
 
 
 def pair(recording: Recording, truth: Table, outputs: Iterable[Snapshot]) -> Pairing:
-    pairing = Pairing(truth, align(outputs, truth.times, recording.fps))
+    return scored_part(Pairing(truth, align(outputs, truth.times, recording.fps)), recording)
+
+
+def scored_part(pairing: Pairing, recording: Recording) -> Pairing:
     if recording.scored_area is None:
         return pairing
     pairing = pairing.cropped(recording.scored_area)
@@ -41,18 +45,18 @@ def pair(recording: Recording, truth: Table, outputs: Iterable[Snapshot]) -> Pai
     return pairing
 
 
-def score_pairing(pairing: Pairing, fps: float) -> Scores:
+def score_pairing(pairing: Pairing, recording: Recording) -> Scores:
     names, reported = pairing.truth.category_names(), pairing.tracks.category_names()
     if len(names) > MAX_CATEGORIES:
         raise InputError(f"the truth has {len(names)} categories; the limit is {MAX_CATEGORIES}")
     if reported and not names & reported:
         log.warning("No scores by category: the truth has %s, the tracks none of these", [*names])
         names = set()
-    pooled = _floor_scores(pairing, fps)
+    pooled = _floor_scores(pairing, recording)
     categories = {}
     for name in sorted(names):
         part = pairing.of_category(name)
-        floor = pooled if len(names | reported) == 1 else _floor_scores(part, fps)
+        floor = pooled if len(names | reported) == 1 else _floor_scores(part, recording)
         categories[name] = floor | _box_scores(part, pairing.tracks)
     boxed = [scores for scores in categories.values() if scores["HOTA_3D"] is not None]
     for name in BOX_SCORES:
@@ -60,8 +64,13 @@ def score_pairing(pairing: Pairing, fps: float) -> Scores:
     return _rounded(pooled) | {"categories": {k: _rounded(v) for k, v in categories.items()}}
 
 
-def _floor_scores(pairing: Pairing, fps: float) -> Scores:
-    return {**standard_scores(pairing), **accuracy_scores(pairing), **jitter_scores(pairing, fps)}
+def _floor_scores(pairing: Pairing, recording: Recording) -> Scores:
+    return {
+        **standard_scores(pairing),
+        **accuracy_scores(pairing),
+        **jitter_scores(pairing, recording.fps),
+        **level_scores(pairing, recording.scene, recording.fps),
+    }
 
 
 def _box_scores(part: Pairing, all_tracks: Table) -> Scores:
@@ -69,11 +78,11 @@ def _box_scores(part: Pairing, all_tracks: Table) -> Scores:
     sizeless = len(all_tracks.rows) and np.isnan(all_tracks.rows["size"]).all()
     if sizeless or np.isnan(part.truth.rows["size"]).any():
         return dict.fromkeys(BOX_SCORES)
-    ours, theirs = cuboids(part.truth.rows), cuboids(part.tracks.rows)
-    scores = hota_scores(
-        part, lambda step: overlaps(ours[part.truth.spans[step]], theirs[part.tracks.spans[step]])
-    )
-    return {f"{name}_3D": value for name, value in scores.items()}
+    ours, theirs = part.truth.rows, part.tracks.rows
+    pairs = part.within(radii(ours), radii(theirs))
+    overlap = overlaps(cuboids(ours)[pairs.ours], cuboids(theirs)[pairs.theirs])
+    scores = hota_scores(part, pairs.where(overlap > 0), overlap[overlap > 0])
+    return {name: scores[name.removesuffix("_3D")] for name in BOX_SCORES}
 
 
 def _rounded(scores: dict[str, Any]) -> Scores:

@@ -1,10 +1,11 @@
-"""What TrackEval lacks: errors in metres and degrees, honesty of the covariance, delay, splits."""
+"""Errors in metres and degrees, honesty of the covariance, delay, and split objects."""
 
 import numpy as np
 
 from floortrack.common.arrays import Floats
 from floortrack.evaluation.metrics.jitter import turn_degrees
 from floortrack.evaluation.metrics.matching import Pairing
+from floortrack.evaluation.metrics.overlap import radii
 
 ELLIPSE_95 = -2 * np.log(0.05)  # squared Mahalanobis radius, in two dimensions
 
@@ -67,14 +68,15 @@ def _first_reports(pairing: Pairing) -> dict[str, float | None]:
 
 def _split_objects(pairing: Pairing) -> int:
     """True objects that had more than one track: matched, or false and inside their footprint."""
-    true, tracked = pairing.matches
     truth, spare = pairing.truth, pairing.tracks.where(pairing.false)
-    pairs = set(zip(true["id"].tolist(), tracked["id"].tolist(), strict=True))
-    for step in np.unique(spare.rows["step"]):
-        ours, theirs = truth.rows[truth.spans[step]], spare.rows[spare.spans[step]]
-        offsets = (theirs["position"] - ours["position"][:, None]) @ [1, 1j, 0]
-        local = offsets * np.exp(-1j * np.nan_to_num(ours["heading"]))[:, None]
-        half = ours["size"] / 2
-        i, j = np.nonzero((abs(local.real) < half[:, :1]) & (abs(local.imag) < half[:, 1:2]))
-        pairs.update(zip(ours["id"][i].tolist(), theirs["id"][j].tolist(), strict=True))
-    return int((np.bincount([true_id for true_id, _ in pairs]) > 1).sum())
+    near = Pairing(truth, spare).within(radii(truth.rows), 0)
+    ours, theirs = truth.rows[near.ours], spare.rows[near.theirs]
+    offsets = (theirs["position"] - ours["position"]) @ [1, 1j, 0]
+    local, half = offsets * np.exp(-1j * np.nan_to_num(ours["heading"])), ours["size"] / 2
+    inside = (abs(local.real) < half[:, 0]) & (abs(local.imag) < half[:, 1])
+    true, tracked = pairing.matches
+    owners = np.append(true["id"], ours["id"][inside])
+    owned = np.append(tracked["id"], theirs["id"][inside])
+    one_track = np.zeros(len(truth.ids), int)
+    one_track[owners] = owned
+    return len(np.unique(owners[owned != one_track[owners]]))

@@ -1,18 +1,21 @@
-"""Which track follows which true object. TrackEval counts this but does not tell."""
+"""Which track follows which true object."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
+from numpy.typing import ArrayLike
 
 from floortrack.common.arrays import Bools, Floats, Ints
+from floortrack.evaluation.metrics.pairs import Pairs, near_pairs
 from floortrack.evaluation.metrics.table import Table
 from floortrack.evaluation.recording import Area
 
 MATCH_M = 1.0  # CLEAR and Identity match within this
 UNLIKE_M = 2.0  # similarity falls from 1 to 0 over this
+ALIKE = 1 - MATCH_M / UNLIKE_M
+EPSILON = np.finfo(float).eps  # which TrackEval allows at its thresholds
+HOLDING = 1000  # CLEAR's reward for keeping a pair
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,25 +25,18 @@ class Pairing:
     truth: Table
     tracks: Table
 
-    def distances(self, step: int) -> Floats:
-        """(true objects, tracks) on the floor, in metres."""
+    def within(self, true_reach: ArrayLike, track_reach: ArrayLike) -> Pairs:
         truth, tracks = self.truth, self.tracks
-        return cdist(truth.xy[truth.spans[step]], tracks.xy[tracks.spans[step]])
-
-    def similarity(self, step: int) -> Floats:
-        shape, near, values = self._similarities[step]
-        similarity = np.zeros(shape)
-        similarity.put(near, values)
-        return similarity
+        return near_pairs(
+            (truth.edges, tracks.edges), (truth.xy, tracks.xy), (true_reach, track_reach)
+        )
 
     @cached_property
-    def _similarities(self) -> list[tuple[tuple[int, ...], Ints, Floats]]:
-        """Of each step, the matrix's shape and what is not 0: the metrics ask for it six times."""
-        sparse = []
-        for apart in map(self.distances, range(len(self.truth.times))):
-            near = np.flatnonzero(apart < UNLIKE_M)
-            sparse.append((apart.shape, near, 1 - apart.take(near) / UNLIKE_M))
-        return sparse
+    def similar(self) -> tuple[Pairs, Floats]:
+        """The pairs whose similarity on the floor is above 0, and that similarity."""
+        pairs = self.within(UNLIKE_M, 0)
+        similarity = 1 - pairs.distances(self.truth.xy, self.tracks.xy) / UNLIKE_M
+        return pairs.where(similarity > 0), similarity[similarity > 0]
 
     def of_category(self, name: str) -> "Pairing":
         return Pairing(self.truth.of_category(name), self.tracks.of_category(name))
@@ -52,12 +48,23 @@ class Pairing:
             np.asarray(((table.xy >= low) & (table.xy <= high)).all(axis=1))
             for table in (self.truth, self.tracks)
         )
-        for step, (ours, theirs) in enumerate(self._spans()):
-            apart = self.distances(step)
-            rows, columns = linear_sum_assignment(np.minimum(apart, MATCH_M))
-            near = apart[rows, columns] < MATCH_M
-            keep_tracks[theirs][columns[near]] = keep_truth[ours][rows[near]]
+        pairs, similarity = self.similar
+        near = pairs.where(similarity > ALIKE)
+        near = near.where(near.best(similarity[similarity > ALIKE] - ALIKE))
+        keep_tracks[near.theirs] = keep_truth[near.ours]
         return Pairing(self.truth.where(keep_truth), self.tracks.where(keep_tracks))
+
+    @cached_property
+    def earlier(self) -> Ints:
+        """For each truth row, that object's row in the last step with truth and tracks, or -1."""
+        truth = self.truth
+        compared = (np.diff(truth.edges) > 0) & (np.diff(self.tracks.edges) > 0)
+        order = truth.by_identity[compared[truth.rows["step"][truth.by_identity]]]
+        ids, turns = truth.rows["id"][order], np.cumsum(compared)[truth.rows["step"][order]]
+        follows = (np.diff(ids) == 0) & (np.diff(turns) == 1)
+        earlier = np.full(len(truth.rows), -1)
+        earlier[order[1:][follows]] = order[:-1][follows]
+        return earlier
 
     @cached_property
     def partners(self) -> Ints:
@@ -65,30 +72,31 @@ class Pairing:
 
         This is CLEAR's rule: pairs of the last step hold while they are near enough.
         """
-        partners = np.full(len(self.truth.rows), -1)
-        held = np.full(len(self.truth.ids), -1)
-        for step, (ours, theirs) in enumerate(self._spans()):
-            true_ids, track_ids = self.truth.rows["id"][ours], self.tracks.rows["id"][theirs]
-            if not len(true_ids) or not len(track_ids):
-                continue
-            similarity = self.similarity(step)
-            rows, columns = np.nonzero(similarity >= 1 - MATCH_M / UNLIKE_M - np.finfo(float).eps)
-            cost, holds = np.zeros(similarity.shape), held[true_ids[rows]] == track_ids[columns]
-            cost[rows, columns] = -similarity[rows, columns] - 1000 * holds
-            rows, columns = linear_sum_assignment(cost)
-            near = cost[rows, columns] < 0
-            rows, columns = rows[near], columns[near]
-            partners[ours][rows] = theirs.start + columns
-            held[:] = -1
-            held[true_ids[rows]] = track_ids[columns]
-        return partners
+        pairs, similarity = self.similar
+        near = similarity >= ALIKE - EPSILON
+        pairs, similarity = pairs.where(near), similarity[near]
+        partners = np.full(len(self.truth.rows) + 1, -1)  # the last answers for row -1
+        partners[pairs.ours] = pairs.theirs
+        ids = np.append(self.tracks.rows["id"], -1)
+        earlier, offered = self.earlier[pairs.ours], ids[pairs.theirs]
+        for span in pairs.contested():
+            holds = ids[partners[earlier[span]]] == offered[span]
+            chosen = pairs.best_of_step(span, similarity[span] + HOLDING * holds)
+            partners[pairs.ours[span]] = -1
+            partners[pairs.ours[span][chosen]] = pairs.theirs[span][chosen]
+        return partners[:-1]
+
+    @cached_property
+    def matched(self) -> Ints:
+        """The truth rows that have a track, one identity after another in order of time."""
+        order = self.truth.by_identity
+        return order[self.partners[order] >= 0]
 
     @cached_property
     def matches(self) -> tuple[np.ndarray, np.ndarray]:
-        """Matched truth rows, one identity after another in order of time, and their tracks."""
-        order = self.truth.by_identity
-        order = order[self.partners[order] >= 0]
-        return self.truth.rows[order], self.tracks.rows[self.partners[order]]
+        """The `matched` rows, and those of their tracks."""
+        tracked = self.partners[self.matched]
+        return self.truth.rows.take(self.matched), self.tracks.rows.take(tracked)
 
     @cached_property
     def errors(self) -> Floats:
@@ -108,6 +116,3 @@ class Pairing:
         false = np.ones(len(self.tracks.rows), bool)
         false[self.partners[self.partners >= 0]] = False
         return false
-
-    def _spans(self) -> list[tuple[slice, slice]]:
-        return list(zip(self.truth.spans, self.tracks.spans, strict=True))

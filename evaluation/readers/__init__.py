@@ -69,7 +69,10 @@ def _simulate(path: Path, changes: dict[str, Any]) -> Recording:
     if not path.exists():
         raise InputError(f"{path} does not exist, and is none of the scenarios {[*shipped()]}")
     if not path.is_dir():
-        raise InputError(f"{path} is a file: give a dataset's folder, or a scenario's YAML file")
+        raise InputError(
+            f"{path} is a file: give a dataset's folder, a scenario's YAML file, or a scene file "
+            "with --truth, --boxes and --source-fps"
+        )
     for depth in ("*", "*/*"):
         if inner := [str(folder) for folder in sorted(path.glob(depth)) if _recognise(folder)]:
             raise InputError(

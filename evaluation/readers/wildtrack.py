@@ -1,4 +1,4 @@
-"""Wildtrack: seven cameras over a square, annotations.annotated on a grid of 2.5 cm."""
+"""Wildtrack: seven cameras over a square, annotated on a grid of 2.5 cm."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +18,7 @@ from floortrack.tracker.frame import Frame
 
 CAMERAS = ("CVLab1", "CVLab2", "CVLab3", "CVLab4", "IDIAP1", "IDIAP2", "IDIAP3")  # by viewNum
 CALIBRATIONS = ("calibrations/extrinsic/extr_{}.xml", "calibrations/intrinsic_zero/intr_{}.xml")
-FILES_PER_SECOND = 10  # every fifth is annotations.annotated
+FILES_PER_SECOND = 10  # every fifth is annotated
 ORIGIN, CELL_M, COLUMNS = (-3.0, -9.0, 0.0), 0.025, 480
 
 
