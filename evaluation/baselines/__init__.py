@@ -1,1 +1,1 @@
-"""Simpler trackers to compare with. They take the floor to be flat, and boxes to be people."""
+"""Simpler trackers to compare with. They take the floor to be flat, and are tuned for people."""

@@ -28,12 +28,11 @@ except ImportError as error:
         f"this baseline needs roboflow's trackers: pip install '.[baselines]' ({error})"
     ) from None
 
-# The best of a search for the mean HOTA over the real recordings; see docs/evaluation.md.
+# Chosen by a search for the mean HOTA over the real recordings; see docs/evaluation.md.
 MIN_CONFIDENCE = 0.6  # a weaker box only continues a tracklet
 BUFFER = 0.3  # by which boxes are enlarged, so that they overlap at low frame rates
 MERGE_M = 1.0  # foot points from different cameras within this start one track
 MIN_VIEWS = 2  # to start a track
-KEEP_VIEWS = 1
 GATE_M = 1.0
 LOYALTY_M = 0.5  # a tracklet counts as this much nearer to its own track
 TWIN_M = 1.0  # of two tracks this near that no camera sees both of, the younger goes
@@ -97,13 +96,12 @@ def _merged(scene: Scene, steps: Iterable[tuple[float, Views]], fps: float) -> I
         floor.predict(tracks, time - (before or time))
         points, spare = _share_out(views, tracks)
         for track, own in points.items():
-            if floor.enough_views(len(own), KEEP_VIEWS, track.centre, scene):
-                track.filter.update(np.median(list(own.values()), axis=0))
-                track.seen = time
+            track.filter.update(np.median(list(own.values()), axis=0))
+            track.seen = time
         twins = _younger_twins(points)
         tracks = [track for track in tracks if track not in twins]
         for group in floor.join_views(spare, MERGE_M):
-            if floor.enough_views(len(group.points), MIN_VIEWS, group.centre, scene):
+            if floor.enough_views(group, MIN_VIEWS, scene):
                 tracks.append(Track(next(ids), group, time))
         yield floor.snapshot(time, [track for track in tracks if track.seen == time])
         before = time

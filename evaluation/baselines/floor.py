@@ -90,9 +90,10 @@ def assign(
     return {i: j for i, j in zip(*linear_sum_assignment(cost), strict=True) if cost[i, j] < gate}
 
 
-def enough_views(views: int, wanted: int, place: Floats, scene: Scene) -> bool:
+def enough_views(group: Group, wanted: int, scene: Scene) -> bool:
     """As many as are wanted, or else all the cameras that see the place."""
-    return views >= wanted or views >= sum(bool(c.sees([*place, 0])) for c in scene.cameras)
+    views, place = len(group.points), [*group.centre, 0]
+    return views >= wanted or views >= sum(bool(camera.sees(place)) for camera in scene.cameras)
 
 
 def predict(tracks: list[Track], dt: float) -> None:

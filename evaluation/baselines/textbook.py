@@ -37,7 +37,7 @@ def track_textbook(scene: Scene, frames: Iterable[Frame], fps: float) -> Iterato
                 track = tracks[followers[index]]
                 track.filter.update(group.centre)
                 track.seen = time
-            elif floor.enough_views(len(group.points), MIN_VIEWS, group.centre, scene):
+            elif floor.enough_views(group, MIN_VIEWS, scene):
                 tracks.append(Track(next(ids), group, time))
         yield floor.snapshot(time, [track for track in tracks if track.seen == time])
         before = time
