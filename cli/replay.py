@@ -45,12 +45,11 @@ def replay(
 
     start_logging("warning")
     settings = load_settings(broker=broker, prefix=prefix)
-    endpoint = settings.endpoint()
     sources = [source, *(more or ())]
     messages = _messages(sources)
     if not (first := next(messages, None)):
         raise InputError(f"there is no camera message in {', '.join(sources)}")
-    messages, count = chain([first], messages), 0
+    messages, count, endpoint = chain([first], messages), 0, settings.endpoint()
     with Connection(endpoint, qos=settings.qos) as connection:
         while True:
             for message in paced(messages, speed):

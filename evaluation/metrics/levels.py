@@ -5,7 +5,7 @@ import numpy as np
 from floortrack.calibration.ground import HEADROOM_M
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Bools, Ints
-from floortrack.evaluation.metrics.matching import MATCH_M, Pairing
+from floortrack.evaluation.metrics.matching import ALIKE, MATCH_M, Pairing
 
 OTHER_LEVEL_M = HEADROOM_M / 2
 FURTHEST_M = 30.0  # that a wrong level is taken to move a track over the floor plan
@@ -29,13 +29,14 @@ def level_scores(pairing: Pairing, scene: Scene, fps: float) -> dict[str, float 
 def on_wrong_level(pairing: Pairing, scene: Scene) -> Ints:
     """For each truth row, the row of a track that stands for it on another level, or -1.
 
-    Neither has anything near it on its own level. The track is straight above or below the
-    object, or where some camera's line of sight to the object's base meets the track's height.
+    Neither has a match on its own level. The track is straight above or below the object,
+    or where some camera's line of sight to the object's base meets the track's height.
     """
     true, tracked = pairing.truth.rows["position"], pairing.tracks.rows["position"]
-    pairs, _ = pairing.similar
+    pairs, similarity = pairing.similar
     level = abs(true[pairs.ours, 2] - tracked[pairs.theirs, 2]) <= OTHER_LEVEL_M
-    near = pairs.where(level & (pairs.distances(true[:, :2], tracked[:, :2]) <= MATCH_M))
+    near = pairs.where(close := level & (similarity >= ALIKE))
+    near = near.where(near.best(similarity[close]))
     reaches = np.full(len(true), FURTHEST_M), np.zeros(len(tracked))
     reaches[0][near.ours] = reaches[1][near.theirs] = -np.inf
     pairs = pairing.within(*reaches)

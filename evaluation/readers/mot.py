@@ -77,9 +77,13 @@ def _read_truth(path: Path, scene: Scene, uid: str | None) -> tuple[Floats, Floa
     """The rows, and their positions (n, 3)."""
     cameras = {camera.uid: camera for camera in scene.cameras}
     if uid is None:
-        rows = read_numbers(path, COLUMNS, whole=2)
+        remedy = "If it holds image boxes, name their camera with --truth-camera"
+        try:
+            rows = read_numbers(path, COLUMNS, whole=2)
+        except InputError as error:
+            raise InputError(f"{error}. {remedy}") from None
         if (rows[:, 7:] == -1).all():
-            raise InputError(f"{path} has image boxes only: name their camera with --truth-camera")
+            raise InputError(f"{path} has no positions: its x, y and z are all -1. {remedy}")
         return rows, rows[:, 7:]
     if uid not in cameras:
         raise InputError(f"{scene.name} has no camera {uid!r}; it has {[*cameras]}")

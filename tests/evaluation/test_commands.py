@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import yaml
 
@@ -28,6 +29,7 @@ def write_tracks(name, outputs):
     [
         ("", "floortrack online"),
         ("--tracker baseline", "baseline online"),
+        ("--tracker bytetrack", "bytetrack online"),
         ("--smooth", "floortrack smoothed offline"),
     ],
 )
@@ -135,6 +137,9 @@ def test_scores_beside_the_dataset_may_be_replaced(run):
     [
         ("--smooth --tracker baseline", "cannot be combined"),
         ("--frames 10-20", "START:STOP"),
+        ("--area 0,5,1", "x from, x to"),
+        ("--source-fps 5", "go with --truth"),
+        ("--truth gt.txt", "needs --boxes"),
         ("--seed 1", "only a scenario"),
         ("--detector yolo11n", "no video"),
         ("--tracks walk/detections.jsonl", "line 1"),
@@ -200,14 +205,17 @@ def test_a_suite_fails_on_a_miss_and_writes_junit(run):
     suite = ElementTree.parse("suite.junit.xml").find("testsuite")
     assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["4", "2", "1"]
     assert suite.find("testcase/failure").get("message") == "switches is 2, wanted <= 1"
-    assert "No metric moved" in run("compare s.json s.json")
+    alarms = run("compare s.json s.json").splitlines()
+    assert [line.split(":")[0] for line in alarms] == ["FAILED"] * 3
+    assert alarms[1] == "FAILED: shreds: rms_jerk is not measured, wanted <= 10"
 
 
-def test_an_external_suite_is_skipped_without_its_folder(run):
+def test_an_external_suite_is_skipped_without_a_folder_but_not_for_a_wrong_one(run):
     gate = {"dataset": "walk", "tracker": "baseline", "at_least": {"IDF1": 90}}
     made.write(Path("suites/real.yaml"), {"external": True, "gates": [gate]})
     assert "with --data\n0 passed, 0 failed, 1 skipped" in run("evaluate suites/real.yaml")
-    assert "absent is not a folder" in run("evaluate suites/real.yaml --data absent")
+    with pytest.raises(InputError, match="absent is not a folder"):
+        run("evaluate suites/real.yaml --data absent")
     assert ElementTree.parse("real.junit.xml").find(".//skipped") is not None
     assert "1 passed" in run("evaluate suites/real.yaml --data .")
 
@@ -238,3 +246,104 @@ def test_compare_says_what_moved_and_which_way(run):
     assert "fps was 10" in run("compare b.json c.json")
     with pytest.raises(InputError, match="holds no scores"):
         run("compare a.json walk/about.json")
+
+
+def compared(run, before, after):
+    for name, gates in (("a", before), ("b", after)):
+        usual = {"dataset": "walk", "tracks": "walk/truth.jsonl", "at_least": {"HOTA": 0}}
+        made.write(Path(f"{name}.yaml"), {"gates": [usual | gate for gate in gates]})
+        broken = any(gate.get("dataset") == "typo" for gate in gates)
+        run(f"evaluate {name}.yaml --jobs 1 --json {name}.json", status=int(broken))
+    return run("compare a.json b.json")
+
+
+def test_compare_pairs_unnamed_gates_whose_options_changed(run):
+    write_tracks("swap.jsonl", made.snapshots(ids=lambda k: "ab" if k < 50 else "ba"))
+    before = [{"name": "same"}, {"fps": 5}, {"fps": 2}]
+    after = [{"name": "same"}, {"fps": 2, "tracks": "swap.jsonl"}, {"fps": 5, "embeddings": "drop"}]
+    printed = compared(run, before, after)
+    (row,) = (line.split() for line in printed.splitlines() if " HOTA " in line)
+    assert row[-6:] == ["2.0", "HOTA", "100.0", "57.7", "-42.3", "worse"]
+    assert "tracker was 'tracks from truth.jsonl' and is 'tracks from swap.jsonl'" in printed
+    assert "NOT COMPARED" not in printed
+
+
+@pytest.mark.parametrize(
+    ("after", "alarms"),
+    [
+        ([], ["NOT COMPARED: other is only in a.json"]),
+        ([{"name": "other"}, {"name": "new"}], ["NOT COMPARED: new is only in b.json"]),
+        ([{"name": "other", "cameras": "cam1"}], ["other camera cam2 is only in a.json"]),
+        (
+            [{"name": "other", "dataset": "typo"}],
+            ["only in a.json", "FAILED: other: typo does not"],
+        ),
+    ],
+)
+def test_compare_never_passes_over_what_is_unpaired_or_failed(run, after, alarms):
+    printed = compared(run, [{"name": "same"}, {"name": "other"}], [{"name": "same"}, *after])
+    assert "No metric moved" not in printed
+    assert [alarm for alarm in alarms if alarm not in printed] == []
+
+
+def strollers(t):
+    return np.array([[0.5 * t, np.sin(t), 0], [4 - 0.1 * t, 4 + 0.3 * t, 0], [9, 0.2 * t, 0]])
+
+
+@pytest.mark.parametrize(
+    ("written", "hint"),
+    [
+        (lambda p: 100 * p, "Multiplied by 0.01 (as if in centimetres), they would be 0.00 m"),
+        (
+            lambda p: np.add(p, [3, 9, 0]) / 0.025,
+            "Multiplied by 0.025, then moved by (-3.0, -9.0) m",
+        ),
+        (lambda p: p * [1, -1, 1], "Read with y negated, they"),
+        (lambda p: p[:, [0, 2, 1]], "Read with z as y, they"),
+        (lambda p: p[:, [1, 0, 2]] * [1, -1, 1], "Turned by 90 degrees, they"),
+        (lambda p: np.add(p, [2.5, 0, 0]), "Moved by (-2.5, 0.0) m, they"),
+        (lambda p: p * [200, 90, 1], "Give them in metres, in the scene's world frame"),
+        (lambda p: p + np.random.default_rng(int(1000 * p[0, 0])).normal(0, 1, p.shape), None),
+        (lambda p: np.add(p, [0.2, 0, 0]), None),
+    ],
+)
+def test_tracks_in_other_units_or_another_frame_get_a_hint(run, written, hint):
+    write_tracks("walk/truth.jsonl", made.snapshots(strollers, lambda k: "abc"))
+    write_tracks("t.jsonl", made.snapshots(lambda t: written(strollers(t)), lambda k: "abc"))
+    printed = run("evaluate walk --tracks t.jsonl --json s.json")
+    assert (
+        hint in printed and hint in read("s.json")["hint"] if hint else "hint" not in read("s.json")
+    )
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.csv", "walk/truth.jsonl", "cam1=t.jsonl"])
+def test_replay_refuses_what_no_camera_sends(run, name):
+    for output in ("t.jsonl", "t.csv"):
+        run("track walk/scene.json walk/detections.jsonl -o", output)
+    with pytest.raises(InputError, match="not tracks, truth"):
+        run("replay", name)
+
+
+def test_tracking_within_evaluate_scores_as_the_file_that_track_writes(run):
+    run("simulate forklifts --seconds 6 -o yard")
+    run("track yard/scene.json yard/detections.jsonl -o t.jsonl")
+    run("evaluate yard --json a.json")
+    run("evaluate yard --json b.json --tracks t.jsonl")
+    direct, filed = read("a.json"), read("b.json")
+    assert len(direct["categories"]) > 1
+    for key in ("HOTA", "HOTA_3D", "matched", "false", "error_m", "rms_jerk", "inside_95_ellipse"):
+        assert direct[key] == pytest.approx(filed[key], abs=0.11)
+
+
+def test_bytetrack_says_how_to_install_it(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "trackers", None)
+    monkeypatch.delitem(sys.modules, "floortrack.evaluation.baselines.bytetrack", raising=False)
+    with pytest.raises(InputError, match=r"pip install '.\[baselines\]'"):
+        run("evaluate walk --tracker bytetrack")
+
+
+def test_bytetrack_is_the_stronger_baseline_under_ceiling_fisheyes(run, shared):
+    for tracker in ("baseline", "bytetrack"):
+        options = f"--frames 200:280 --tracker {tracker} --json {tracker}.json"
+        run(f"evaluate {options}", shared / "recordings/frida2-annotated")
+    assert read("bytetrack.json")["HOTA"] > 75 > 40 > read("baseline.json")["HOTA"]

@@ -3,12 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
+from scipy.spatial.distance import cdist
 from shapely import affinity
-from trackeval.metrics import Identity
+from trackeval.metrics import CLEAR, HOTA, Identity
 
+from floortrack.calibration.ground import Surface
 from floortrack.common.errors import InputError
 from floortrack.evaluation.metrics import pair, score
 from floortrack.evaluation.metrics.overlap import overlaps
+from floortrack.evaluation.metrics.standard import standard_scores
 from floortrack.evaluation.metrics.table import tabulate_truth
 from floortrack.evaluation.scores import trusted
 from floortrack.evaluation.snapshots import Snapshot
@@ -169,31 +172,123 @@ def test_overlap_agrees_with_shapely():
     boxes = np.random.default_rng(1).uniform(
         [-2, -2, 0, 0.2, 0.2, 0.2, -7], [2, 2, 2, 6, 3, 3, 7], (30, 7)
     )
-    for (i, j), overlap in np.ndenumerate(overlaps(boxes, boxes)):
+    every_pair = overlaps(boxes.repeat(30, axis=0), np.tile(boxes, (30, 1))).reshape(30, 30)
+    for (i, j), overlap in np.ndenumerate(every_pair):
         a, b = boxes[i], boxes[j]
         height = max(0, min(a[2] + a[5], b[2] + b[5]) - max(a[2], b[2]))
         shared = footprint(*a).intersection(footprint(*b)).area * height
         assert overlap == pytest.approx(shared / (a[3:6].prod() + b[3:6].prod() - shared), abs=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_matches_and_identities_agree_with_trackeval_in_a_mess(seed):
+def trackeval_scores(truth, outputs, similarity):
+    data = {"num_timesteps": len(truth), "similarity_scores": list(map(similarity, truth, outputs))}
+    for side, frames in (("gt", truth), ("tracker", outputs)):
+        ids = sorted({key for frame in frames for key in frame.ids})
+        data[f"{side}_ids"] = [np.searchsorted(ids, frame.ids) for frame in frames]
+        data[f"num_{side}_ids"] = len(ids)
+        data[f"num_{side}_dets"] = sum(len(frame.ids) for frame in frames)
+    result = HOTA().eval_sequence(data)
+    for metric in (CLEAR, Identity):
+        result |= metric({"PRINT_CONFIG": False}).eval_sequence(data)
+    counts = {"switches": "IDSW", "false": "CLR_FP", "missed": "CLR_FN", "matched": "CLR_TP"}
+    counts |= {"fragmentations": "Frag", "mostly_tracked": "MT", "partly_tracked": "PT"}
+    shares = "HOTA DetA AssA LocA DetRe DetPr AssRe AssPr MOTA MOTP IDF1 IDP IDR"
+    return {
+        **{name: 100 * np.mean(result[name]) for name in shares.split()},
+        **{name: result[field] for name, field in (counts | {"mostly_lost": "ML"}).items()},
+        "true_ids": data["num_gt_ids"],
+        "track_ids": data["num_tracker_ids"],
+    }
+
+
+def mess(rng, ids, place):
+    """Up to five of the IDs in each step, and in some steps none."""
+    for k in range(60):
+        chosen = rng.permutation(ids)[: rng.integers(6)].tolist()
+        sizes, headings = rng.uniform(0.5, 4, (len(chosen), 3)), rng.uniform(-3, 3, len(chosen))
+        labels = ["person"] * len(chosen)
+        yield Snapshot(START + k, chosen, labels, place((len(chosen), 3)), sizes, headings)
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    "spread", [1, 3, 8, "on a grid, with ties and distances at the thresholds"]
+)
+def test_every_standard_score_equals_trackevals_in_a_mess(seed, spread):
     rng = np.random.default_rng(seed)
 
-    def crowd(ids):
-        for k in range(60):
-            chosen = rng.permutation(ids)[: rng.integers(6)].tolist()
-            positions = rng.uniform(0, 3, (len(chosen), 3))
-            yield Snapshot(START + k, chosen, ["person"] * len(chosen), positions)
+    def place(shape):
+        if isinstance(spread, str):
+            return rng.integers(5, size=shape) * [0.5, 0, 0]
+        return rng.uniform(0, spread, shape)
 
-    truth, outputs = list(crowd(6)), list(crowd(20))
-    made = recording(truth, fps=1)
-    scores, pairing = score(made, outputs), pair(made, tabulate_truth(truth), outputs)
-    assert scores["switches"] == len(pairing.switches) > 0
-    assert scores["false"] == pairing.false.sum()
-    data = {"similarity_scores": [pairing.similarity(step) for step in range(60)]}
-    for side, frames, count in (("gt", truth, 6), ("tracker", outputs, 20)):
-        data[f"{side}_ids"] = [np.array(frame.ids, int) for frame in frames]
-        data |= {f"num_{side}_ids": count, f"num_{side}_dets": sum(len(f.ids) for f in frames)}
-    whole = Identity({"PRINT_CONFIG": False}).eval_sequence(data)
-    assert scores["IDF1"] == round(100 * whole["IDF1"], 1)
+    def on_floor(ours, theirs):
+        return np.maximum(0, 1 - cdist(ours.positions[:, :2], theirs.positions[:, :2]) / 2)
+
+    truth, outputs = list(mess(rng, 6, place)), list(mess(rng, 3 + 3 * seed, place))
+    pairing = pair(recording(truth, fps=1), tabulate_truth(truth), outputs)
+    assert standard_scores(pairing) == pytest.approx(trackeval_scores(truth, outputs, on_floor))
+
+
+def test_box_hota_equals_trackevals_on_the_overlap_of_every_pair():
+    def overlap(*sides):
+        a, b = (np.column_stack([s.positions, s.sizes, s.headings]) for s in sides)
+        return overlaps(a.repeat(len(b), axis=0), np.tile(b, (len(a), 1))).reshape(len(a), len(b))
+
+    rng = np.random.default_rng(0)
+    truth, outputs = (list(mess(rng, n, lambda s: rng.uniform(0, 2, s))) for n in (5, 7))
+    ours, theirs = (
+        score(recording(truth, fps=1), outputs),
+        trackeval_scores(truth, outputs, overlap),
+    )
+    for key in ("HOTA", "DetA", "AssA", "LocA"):
+        assert ours[f"{key}_3D"] == pytest.approx(theirs[key], abs=0.051)
+
+
+def test_very_many_identities_are_scored():
+    def fleeting(offset):
+        return snapshots(ids=lambda k: (k + offset, -1 - k), count=5000)
+
+    scores = score(recording(fleeting(0)), fleeting(7))
+    assert (scores["true_ids"], scores["HOTA"], scores["IDF1"]) == (10_000, 100, 100)
+
+
+def upstairs(t):
+    """One walks on a deck, 2.5 m up, and the other on the floor straight below."""
+    return [(0.2 * t, 0, 2.5), (0.2 * t, 0, 0)]
+
+
+def on_two_levels():
+    made = recording(snapshots(upstairs))
+    deck = Surface("deck", "Deck", ((-1, -1, 2.5), (5, -1, 2.5), (5, 1, 2.5), (-1, 1, 2.5)))
+    return replace(made, scene=replace(made.scene, surfaces=(deck,)))
+
+
+@pytest.mark.parametrize(
+    ("astray", "wrong", "seconds"),
+    [
+        (lambda x, y, z: (x, y, z), 0, 0),
+        (lambda x, y, z: (x, y, 0), 15, 1.5),
+        (
+            lambda x, y, z: (2 * x + 4, 4, 0),
+            15,
+            1.5,
+        ),  # where the first camera's ray meets the floor
+        (lambda x, y, z: (x, -9, 0), 0, 0),  # a miss and a ghost that have nothing in common
+    ],
+)
+def test_a_track_on_the_wrong_level_shows(astray, wrong, seconds):
+    def tracked(t):
+        above, below = upstairs(t)
+        return [astray(*above) if 1.95 < t < 3.45 else above, below]
+
+    scores = score(on_two_levels(), snapshots(tracked))
+    assert (scores["wrong_level"], scores["wrong_level_s"]) == (wrong, seconds)
+
+
+def test_errors_in_height_count_only_where_there_are_surfaces():
+    outputs = snapshots(lambda t: np.add(upstairs(t), (0.3, 0, 0.4)))
+    scores = score(on_two_levels(), outputs)
+    assert (scores["error_m"], scores["error_3d_m"], scores["MOTA"]) == (0.3, 0.5, 100)
+    flat = score(recording(snapshots(upstairs)), outputs)
+    assert flat["error_3d_m"] is flat["wrong_level_s"] is None

@@ -32,6 +32,26 @@ def test_boxes_from_before_the_truth_begins_are_kept_and_thinned():
     assert numbers(part, "cam1") == [0, 5, 10, 15]
 
 
+@pytest.mark.parametrize("stated_fps", [10, 1])
+def test_the_rate_is_the_cameras_where_the_truth_is_sparser(stated_fps):
+    whole = recording()
+    sparse = replace(whole, fps=stated_fps, truth=lambda: iter([*whole.truth()][3::10]))
+    part = with_frames(sparse, 1, 4, fps=5)
+    assert numbers(part, "cam1") == list(range(13, 34, 2))
+    assert np.subtract(truth_times(part), START) == pytest.approx([1.3, 2.3, 3.3])
+    part = with_frames(sparse, 0, 5, fps=2.5)
+    assert numbers(part, "cam1") == [0, *range(3, 44, 4)]
+    assert np.subtract(truth_times(part), START) == pytest.approx([0.3, 2.3, 4.3])
+
+
+def test_a_gap_in_the_truth_does_not_move_the_kept_frames():
+    whole = recording()
+    holed = replace(whole, truth=lambda: iter(np.delete([*whole.truth()], [3, 4, 5])))
+    part = with_frames(holed, 0, 18, fps=2)
+    assert numbers(part, "cam1") == [0, 5, 10, 15, 20]
+    assert np.subtract(truth_times(part), START) == pytest.approx([0, 1, 1.5, 2])
+
+
 def test_cameras_by_name_or_wildcard():
     part = with_cameras(recording(), ["*2"])
     assert {c.uid for c in part.scene.cameras} == {f.camera for f in part.frames()} == {"cam2"}
