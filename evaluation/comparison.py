@@ -77,7 +77,7 @@ def _partners(before: dict[str, Scores], after: dict[str, Scores]) -> dict[str, 
         for runs in (before, after)
     ]
 
-    def likeness(names: tuple[str, str]) -> int:
+    def likeness(names: tuple[str, ...]) -> int:
         old, new = left[0][names[0]], left[1][names[1]]
         same = sum(old[key] == new[key] for key in SETUP)
         return same + len({*old["changes"]} & {*new["changes"]})

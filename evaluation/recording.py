@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from floortrack.calibration.scene.files import load_scene, save_scenes
+from floortrack.calibration.scene.files import load_scenes, save_scenes
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.documents import explain, read_document, write_document
 from floortrack.common.drafts import drafted, line_writers
@@ -45,6 +45,7 @@ class Recording:
     scored_area: Area | None = None  # for the scorer alone: truth outside it does not count
     # By camera, a video or a folder of images. Picture k is that camera's k-th frame.
     videos: Mapping[str, Path] = field(default_factory=dict)
+    members: tuple[Scene, ...] = ()  # the scenes of a site, if `scene` is all of them as one
 
 
 class _About(BaseModel):
@@ -60,7 +61,8 @@ def read_recording(folder: Path) -> Recording:
         about = _About.model_validate(read_document(folder / ABOUT))
     except ValidationError as error:
         raise InputError(f"{folder / ABOUT}: {explain(error)}") from None
-    scene = load_scene(folder / SCENE)
+    scenes = load_scenes(folder / SCENE)
+    scene = scenes[0] if len(scenes) == 1 else _whole_site(scenes, folder / SCENE)
     return Recording(
         folder.resolve().name,
         scene,
@@ -70,7 +72,20 @@ def read_recording(folder: Path) -> Recording:
         about.boxes,
         about.scored_area,
         {uid: folder / path for uid, path in about.videos.items()},
+        tuple(scenes) if len(scenes) > 1 else (),
     )
+
+
+def _whole_site(scenes: list[Scene], path: Path) -> Scene:
+    site = scenes[0].site
+    if not site or any(scene.site != site for scene in scenes):
+        raise InputError(
+            f"{path} holds several scenes, and the truth has one world frame: keep one of "
+            f"{[scene.uid for scene in scenes]}, or give them all the same site"
+        )
+    cameras = {camera.uid: camera for scene in scenes for camera in scene.cameras}
+    surfaces = {surface.points: surface for scene in scenes for surface in scene.surfaces}
+    return Scene(site, site, tuple(cameras.values()), surfaces=tuple(surfaces.values()), site=site)
 
 
 def holds_recording_of(scene: Scene, folder: Path) -> bool:
@@ -96,7 +111,7 @@ def write_recording(
     if draw_map:
         with drafted(folder / MAP) as draft:
             scene = replace(scene, map_image=folder / MAP, map_scale=draw_map(draft))
-    save_scenes([scene], folder / SCENE)
+    save_scenes(recording.members or [scene], folder / SCENE)
     about = _About(fps=recording.fps, scored_area=recording.scored_area, boxes=recording.boxes)
     write_document(about.model_dump(mode="json", exclude_defaults=True), folder / ABOUT)
 

@@ -1,5 +1,6 @@
 """One evaluation: a dataset, a part of it, and where the tracks come from."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from floortrack.evaluation.readers import open_dataset
 from floortrack.evaluation.readers.mot import read_mot
 from floortrack.evaluation.recording import Area, Recording
 from floortrack.evaluation.scores import Scores, mean_and_worst
-from floortrack.evaluation.snapshots import Snapshot, read_snapshots
+from floortrack.evaluation.snapshots import Snapshot, read_snapshots, scenes_named
 from floortrack.evaluation.stand_ins import with_box_files, with_detector
 from floortrack.evaluation.submissions import read_submission
 from floortrack.tracker.engine.settings import Settings
@@ -219,9 +220,15 @@ def read_tracks(path: Path, recording: Recording) -> Iterator[Snapshot]:
     """Anyone's output: scene messages, or a text format that numbers the recording's frames."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         is_json = file.read(4096).lstrip().startswith(("{", "["))
-    if is_json:
-        return read_snapshots(path)
-    return read_submission(path, recording.scene, selection.truth_times(recording))
+    if not is_json:
+        return read_submission(path, recording.scene, selection.truth_times(recording))
+    if len(scenes := sorted(scenes_named(path))) > 1:
+        logging.getLogger(__name__).warning(
+            "%s has messages of the scenes %s, which are scored as if of one. For a site, score "
+            "the output of floortrack track --site",
+            *(path, scenes[:5]),
+        )
+    return read_snapshots(path)
 
 
 def _outputs(case: Case, whole: Recording, part: Recording) -> tuple[Iterable[Snapshot], Scores]:
@@ -236,6 +243,11 @@ def _outputs(case: Case, whole: Recording, part: Recording) -> tuple[Iterable[Sn
         from floortrack.evaluation.baselines.bytetrack import track_bytetrack
 
         return track_bytetrack(part.scene, part.frames(), selection.frame_rate(part)), {}
+    if part.members:
+        raise InputError(
+            f"{part.name} is a site of {len(part.members)} scenes: write its tracks with "
+            "floortrack track --site, and score them with --tracks"
+        )
     if case.via == "mqtt" or case.broker:
         from floortrack.evaluation.blackbox import track_via_mqtt
 

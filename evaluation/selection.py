@@ -13,6 +13,7 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
+from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Ints
 from floortrack.common.errors import InputError
 from floortrack.evaluation.recording import Recording
@@ -46,10 +47,14 @@ def with_cameras(recording: Recording, patterns: list[str]) -> Recording:
         if not found:
             raise InputError(f"{recording.name} has no camera {pattern!r}; it has {known}")
         chosen.update(found)
-    cameras = tuple(camera for camera in recording.scene.cameras if camera.uid in chosen)
+
+    def reduced(scene: Scene) -> Scene:
+        return replace(scene, cameras=tuple(one for one in scene.cameras if one.uid in chosen))
+
     return replace(
         recording,
-        scene=replace(recording.scene, cameras=cameras),
+        scene=reduced(recording.scene),
+        members=tuple(scene for scene in map(reduced, recording.members) if scene.cameras),
         frames=lambda: (frame for frame in recording.frames() if frame.camera in chosen),
     )
 

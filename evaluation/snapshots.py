@@ -3,8 +3,9 @@
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from math import atan2, nan
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,6 +52,10 @@ class _Message(msgspec.Struct):
     objects: list[_Object] | dict[str, list[_Object]]  # SceneScape's truth groups by category
 
 
+class _Sender(msgspec.Struct):
+    id: str
+
+
 _DECODER = msgspec.json.Decoder(_Message)
 
 
@@ -66,6 +71,14 @@ def read_snapshots(path: Path) -> Iterator[Snapshot]:
                     f"{path}, line {number}: {error}. Each line must be a JSON message with a "
                     "timestamp, and objects that have an id and a translation"
                 ) from None
+
+
+def scenes_named(path: Path) -> set[str]:
+    """The `id` of a file's first messages. `read_snapshots` tells of any that cannot be read."""
+    with path.open("rb") as file, suppress(ValueError, RecursionError, msgspec.DecodeError):
+        lines = islice(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 100)
+        return {msgspec.json.decode(line, type=_Sender).id for line in lines if line.strip()}
+    return set()
 
 
 def parse_snapshot(payload: bytes) -> Snapshot:

@@ -71,11 +71,12 @@ class _View:
         given = Detections(frame.boxes[rows], confidence=scores[rows], data={"row": rows})
         if not len(found := self._tracker.update(given)):
             return []
-        rows, labels = found.data["row"], np.broadcast_to(frame.categories, len(scores))
+        rows, tracklets = np.asarray(found.data["row"], int), np.asarray(found.tracker_id, int)
+        labels = np.broadcast_to(frame.categories, len(scores))
         points = self._camera.floor_points(_foot_pixels(self._camera, frame.boxes[rows]))
-        usable = (found.tracker_id != UNTRACKED) | (scores[rows] >= MIN_CONFIDENCE)
+        usable = (tracklets != UNTRACKED) | (scores[rows] >= MIN_CONFIDENCE)
         return [
-            Group(str(labels[rows[k]]), [points[k]], {frame.camera: int(found.tracker_id[k])})
+            Group(str(labels[rows[k]]), [points[k]], {frame.camera: int(tracklets[k])})
             for k in np.flatnonzero(usable & np.isfinite(points).all(axis=1))
         ]
 

@@ -59,10 +59,9 @@ def find_incidents(pairing: Pairing, scene: Scene) -> dict[Kind, Listing]:
         return Incident("ghost", *_when(tracks, rows), None, (key,), nearest)
 
     def switch(k: int) -> Incident:
-        steps, ids = true["step"][k - 1 : k + 1], tuple(tracked["id"][k - 1 : k + 1])
-        return Incident(
-            "switch", pairing.matched[k], *steps, true["position"][k], true["id"][k], ids
-        )
+        now, ids = true[k], tuple(tracked["id"][k - 1 : k + 1])
+        when = pairing.matched[k], true["step"][k - 1], now["step"], now["position"]
+        return Incident("switch", *when, now["id"], ids)
 
     def level(rows: Ints) -> Incident:
         ours, theirs = truth.rows[rows[0]], tracks.rows[wrong[rows[0]]]

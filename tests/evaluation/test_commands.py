@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 import yaml
 
+from floortrack.calibration.scene.files import save_scenes
 from floortrack.common.errors import InputError
 from floortrack.evaluation.gates import Suite
 from floortrack.evaluation.snapshots import encode_snapshot
@@ -347,3 +349,26 @@ def test_bytetrack_is_the_stronger_baseline_under_ceiling_fisheyes(run, shared):
         options = f"--frames 200:280 --tracker {tracker} --json {tracker}.json"
         run(f"evaluate {options}", shared / "recordings/frida2-annotated")
     assert read("bytetrack.json")["HOTA"] > 75 > 40 > read("baseline.json")["HOTA"]
+
+
+def test_site_wide_tracks_are_scored_against_a_recording_of_the_sites_scenes(run, caplog):
+    def write_as(senders):
+        messages = [json.loads(encode_snapshot(snapshot)) for snapshot in made.snapshots()]
+        lines = [json.dumps({"id": uid} | message) for message in messages for uid in senders]
+        Path("t.jsonl").write_text("\n".join(lines))
+
+    scene = made.recording().scene
+    halves = [replace(scene, uid=c.uid, name=c.uid, cameras=(c,)) for c in scene.cameras]
+    save_scenes(halves, "walk/scene.json")
+    write_as(["campus"])
+    with pytest.raises(InputError, match="the same site"):
+        run("evaluate walk --tracks t.jsonl")
+    save_scenes([replace(half, site="campus") for half in halves], "walk/scene.json")
+    run("convert walk -o copy")
+    assert [scene["uid"] for scene in read("copy/scene.json")] == ["cam1", "cam2"]
+    run("evaluate copy --tracks t.jsonl --json s.json")
+    assert (read("s.json")["HOTA"], [*read("s.json")["cameras"]]) == (100, ["cam1", "cam2"])
+    assert not caplog.text
+    write_as(["cam1", "cam2"])
+    run("evaluate walk --tracks t.jsonl")
+    assert "track --site" in caplog.text
