@@ -27,7 +27,9 @@ from floortrack.tracker.faults import printable
 
 AROUND_S, AROUND_STEPS = 2.0, 2  # shown before and after, whichever is more
 LONGEST_S = 4.0  # of the incident itself
-MOST_STEPS, MOST_CAMERAS, MOST_NEIGHBOURS = 30, 8, 20
+MOST_STEPS, MOST_CAMERAS = 30, 8
+MOST_ON_FLOOR, MOST_BOXES = 30, 10  # at a step
+MOST_BYTES = 2_000_000  # of all the clips together
 MARGIN_M = 2.5
 SIDE, PICTURE = 500, (240, 180)  # of the floor's view and of a camera's, in their own units
 STALE_S = 0.25  # a camera's frame is shown this long, if it has no nearer one
@@ -40,11 +42,19 @@ _Seen = dict[tuple[str, int], tuple[float, Floats, Floats | None]]  # by camera 
 def encode_clips(
     evaluation: Evaluation, clock: Clock, floor: Chart, incidents: Sequence[Incident]
 ) -> list[str]:
-    """Each is JSON, compressed and in base64. The page unpacks only the one that is opened."""
+    """Of as many of the incidents as there is room for.
+
+    Each is JSON, compressed and in base64. The page unpacks only the one that is opened.
+    """
     clips = [_Clip(evaluation, incident) for incident in incidents]
     seen = _boxes(evaluation, clips) if clips else {}
-    documents = (msgspec.json.encode(clip.document(clock, floor, seen)) for clip in clips)
-    return [b64encode(gzip.compress(text, 6, mtime=0)).decode() for text in documents]
+    encoded, room = [], MOST_BYTES
+    for clip in clips:
+        text = msgspec.json.encode(clip.document(clock, floor, seen))
+        encoded.append(b64encode(gzip.compress(text, 6, mtime=0)).decode())
+        if (room := room - len(encoded[-1])) < 0:
+            break
+    return encoded
 
 
 class _Clip:
@@ -105,7 +115,7 @@ class _Clip:
         roles = np.maximum(2 * self._concerned, np.isin(keys, involved))
         places = (rows["position"][:, :2] - corner) * [1, -1] * SIDE / metres
         off_centre = np.where(roles, 0, abs(places - SIDE / 2).max(axis=1))
-        shown = _nearest(rows["step"], off_centre, off_centre < 0.6 * SIDE, 2 * MOST_NEIGHBOURS)
+        shown = _nearest(rows["step"], off_centre, off_centre < 0.6 * SIDE, MOST_ON_FLOOR)
         listed, first, numbers = np.unique(keys[shown], return_index=True, return_inverse=True)
         others = np.where(np.isin(partners, listed), np.searchsorted(listed, partners), NOT_SHOWN)
         others[partners == UNPAIRED] = UNPAIRED
@@ -123,8 +133,8 @@ class _Clip:
         """A part of its picture. At each step, a box is its four edges and one more number: a
         detection's score in per cent or -1, or the object that is expected there.
         """
-        boxes = _outlines(camera, self._focus).clip(0, camera.resolution * 2)
-        boxes = boxes[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
+        followed = _outlines(camera, self._focus).clip(0, camera.resolution * 2)
+        boxes = followed[(followed[:, 2:] > followed[:, :2]).all(axis=1)]
         boxes = boxes if len(boxes) else np.array([[0, 0, *camera.resolution]], float)
         low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
         scale = max(min(PICTURE / (1.8 * (high - low))), min(PICTURE / np.array(camera.resolution)))
@@ -134,8 +144,8 @@ class _Clip:
         def placed(boxes: Floats, steps: Ints, notes: np.ndarray) -> list[list[list[int]]]:
             units = (boxes - np.tile(middle, 2)) * scale + np.tile(PICTURE, 2) / 2
             inside = (units[:, :2] < PICTURE).all(axis=1) & (units[:, 2:] > 0).all(axis=1)
-            off_centre = abs(units[:, 0] + units[:, 2] - PICTURE[0])
-            shown = _nearest(steps, off_centre, inside, MOST_NEIGHBOURS)
+            then = abs(steps[:, None] - self._focus["step"]).argmin(axis=1)
+            shown = _nearest(steps, abs(boxes - followed[then]).sum(axis=1), inside, MOST_BOXES)
             units = np.rint(units[shown].clip(-9, PICTURE[0] + 9))
             return self._by_step(steps[shown], np.column_stack([units, notes[shown]]))
 

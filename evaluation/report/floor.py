@@ -76,7 +76,8 @@ class Floor:
         return [Mark(style, _polygon(self.frame.units(points))) for style, points in outlines]
 
     def cameras(self) -> str:
-        scale = 1 if len(self._recording.scene.cameras) <= MOST_NAMED_CAMERAS else 0.5
+        few = len(self._recording.scene.cameras) <= MOST_NAMED_CAMERAS
+        scale = (0.6 + 0.2 * self.columns) if few else 0.5
 
         def wedge(camera: Camera) -> str:
             x, y, _ = camera.rotation[:, 2]

@@ -69,7 +69,7 @@ function cameraFigure({ name }) {
 function cameraNote() {
   if (!clip.cameras.length) return "No camera has this place in view.";
   const more = clip.camerasLeftOut ? ` ${clip.camerasLeftOut} further away are left out.` : "";
-  return `The cameras that have this place in view, each cut to it.${more}`;
+  return `The cameras that have this place in view, each cut to it and its nearest boxes.${more}`;
 }
 
 function play(on) {

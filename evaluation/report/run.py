@@ -25,6 +25,7 @@ def run_html(evaluation: Evaluation, prefix: str = "") -> str:
     listings = find_incidents(pairing, scene)
     by_turns = chain.from_iterable(zip_longest(*(one.incidents for one in listings.values())))
     replayed = list(islice(filter(None, by_turns), MOST_REPLAYS))
+    clips = encode_clips(evaluation, clock, floor.frame, replayed)
     return fill(
         "run.html",
         prefix=prefix,
@@ -44,6 +45,6 @@ def run_html(evaluation: Evaluation, prefix: str = "") -> str:
         lanes=worst_lanes(pairing),
         listings=listings,
         has_levels=bool(scene.surfaces),
-        replays={(one.kind, one.row): number for number, one in enumerate(replayed)},
-        clips=encode_clips(evaluation, clock, floor.frame, replayed),
+        replays={(one.kind, one.row): number for number, one in enumerate(replayed[: len(clips)])},
+        clips=clips,
     )

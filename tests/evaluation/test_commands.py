@@ -292,6 +292,10 @@ def strollers(t):
     return np.array([[0.5 * t, np.sin(t), 0], [4 - 0.1 * t, 4 + 0.3 * t, 0], [9, 0.2 * t, 0]])
 
 
+def scatter(places):
+    return np.random.default_rng(int(1000 * places[0, 0])).normal(0, 1, places.shape)
+
+
 @pytest.mark.parametrize(
     ("written", "hint"),
     [
@@ -304,8 +308,8 @@ def strollers(t):
         (lambda p: p[:, [0, 2, 1]], "Read with z as y, they"),
         (lambda p: p[:, [1, 0, 2]] * [1, -1, 1], "Turned by 90 degrees, they"),
         (lambda p: np.add(p, [2.5, 0, 0]), "Moved by (-2.5, 0.0) m, they"),
-        (lambda p: p * [200, 90, 1], "Give them in metres, in the scene's world frame"),
-        (lambda p: p + np.random.default_rng(int(1000 * p[0, 0])).normal(0, 1, p.shape), None),
+        (lambda p: 1000 + 300 * scatter(p), "Give them in metres, in the scene's world frame"),
+        (lambda p: p + scatter(p), None),
         (lambda p: np.add(p, [0.2, 0, 0]), None),
     ],
 )
@@ -313,9 +317,8 @@ def test_tracks_in_other_units_or_another_frame_get_a_hint(run, written, hint):
     write_tracks("walk/truth.jsonl", made.snapshots(strollers, lambda k: "abc"))
     write_tracks("t.jsonl", made.snapshots(lambda t: written(strollers(t)), lambda k: "abc"))
     printed = run("evaluate walk --tracks t.jsonl --json s.json")
-    assert (
-        hint in printed and hint in read("s.json")["hint"] if hint else "hint" not in read("s.json")
-    )
+    given = read("s.json").get("hint")
+    assert (given is None) if hint is None else (hint in given and given in printed)
 
 
 @pytest.mark.parametrize("name", ["t.jsonl", "t.csv", "walk/truth.jsonl", "cam1=t.jsonl"])

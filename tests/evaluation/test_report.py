@@ -249,6 +249,17 @@ def test_the_page_of_a_long_and_bad_run_stays_small(run):
     assert text.count("<button data-replay") == 240 and "Only the first have a replay" in text
 
 
+def test_replays_stop_at_their_budget_but_each_kind_has_its_first(report, show, monkeypatch):
+    report()
+    sizes = [len(clip) for clip in re.findall(r'"H4sI[^"]*"', Path("r.html").read_text("utf-8"))]
+    monkeypatch.setattr("floortrack.evaluation.report.clips.MOST_BYTES", sum(sizes[:3]) - 99)
+    report()
+    page = show()
+    assert [page.locator(f"#{kind} button").count() for kind in ("miss", "ghost", "switch")] == [
+        1
+    ] * 3
+
+
 def test_a_report_of_one_frame_and_no_track_warns_of_its_jitter(run):
     write("t.jsonl", made.snapshots(lambda t: np.empty((0, 3)), lambda k: ()))
     run("evaluate walk --tracks t.jsonl --report r.html --frames :1")
