@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from floortrack.cli.common import Overwrite, announce_compiling
+from floortrack.cli.detect import Size
 from floortrack.common.drafts import write_whole
 from floortrack.common.errors import InputError
 
@@ -76,6 +77,7 @@ def evaluate(
     embeddings: Embeddings = "keep",
     boxes: Boxes = None,
     detector: Detector = None,
+    size: Size = None,
     area: Area = None,
     truth: Truth = None,
     truth_camera: TruthCamera = None,
@@ -127,6 +129,7 @@ def convert(
     embeddings: Embeddings = "keep",
     boxes: Boxes = None,
     detector: Detector = None,
+    size: Size = None,
     area: Area = None,
     truth: Truth = None,
     truth_camera: TruthCamera = None,

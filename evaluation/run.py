@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from floortrack.common.errors import InputError
 from floortrack.evaluation import selection
 from floortrack.evaluation.losses import reported_losses
 from floortrack.evaluation.metrics import score_pairing, scored_part
@@ -43,6 +44,7 @@ class Part(BaseModel):
     embeddings: Literal["keep", "drop", "random"] = "keep"
     boxes: Path | None = None
     detector: str | None = None
+    size: Annotated[int, Field(ge=128, le=4096)] | None = None  # at which it sees the pictures
     area: Area | None = None
     # With these, the dataset is a scene file, and the rest of it is in MOTChallenge's format.
     truth: Path | None = None
@@ -75,6 +77,8 @@ class Part(BaseModel):
     def _one_kind_of_boxes(self) -> Self:
         if self.boxes and self.detector:
             raise ValueError("give either boxes or a detector, not both")
+        if self.size and not self.detector:
+            raise ValueError("a size applies only to a detector")
         if self.truth and not (self.boxes and self.source_fps):
             raise ValueError("a file of truth also needs --boxes and --source-fps")
         if self.truth and (self.seed is not None or self.scenario):
@@ -99,7 +103,7 @@ class Part(BaseModel):
         if self.boxes and not self.truth:
             part = with_box_files(whole, part, self.boxes)
         if self.detector:
-            part = with_detector(whole, part, self.detector)
+            part = with_detector(whole, part, self.detector, self.size)
         if self.embeddings != "keep":
             part = selection.with_embeddings(part, self.embeddings)
         return whole, part

@@ -45,7 +45,7 @@ def with_box_files(whole: Recording, part: Recording, folder: Path) -> Recording
     )
 
 
-def with_detector(whole: Recording, part: Recording, model: str) -> Recording:
+def with_detector(whole: Recording, part: Recording, model: str, size: int | None) -> Recording:
     """The model sees only the pictures of the part, and each only once: its boxes are cached."""
     from floortrack.tracker.video.cache import cached_detections
 
@@ -54,7 +54,9 @@ def with_detector(whole: Recording, part: Recording, model: str) -> Recording:
         raise InputError(f"{whole.name} has no video or images to detect in for {missing}")
     footage = {uid: whole.videos[uid] for uid in times}
     return replace(
-        part, frames=lambda: cached_detections(footage, times, part.scene, model), boxes="detector"
+        part,
+        frames=lambda: cached_detections(footage, times, part.scene, model, size),
+        boxes="detector",
     )
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.cuboids import bottom_centres
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
@@ -82,7 +83,9 @@ class _View:
 
 
 def _foot_pixels(camera: Camera, boxes: Floats) -> Floats:
-    """Where the vertical through each box's middle leaves it: under a fisheye, any of its sides."""
+    """Under a fisheye people lean every way: there, where the vertical leaves each box."""
+    if not camera.fisheye:
+        return bottom_centres(boxes)
     middles, halves = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
     down = camera.project(camera.position + camera.rays(middles) - [0, 0, 0.01]) - middles
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -93,9 +93,7 @@ class _Search:
         """Factors and shifts (2, n)."""
         truth, tracks = self._pairing.truth, self._pairing.tracks
         for first in self._steps[:WALKS]:
-            last = min(
-                np.searchsorted(truth.times, truth.times[first] + WALK_S), len(truth.times) - 1
-            )
+            last = int(np.searchsorted(truth.times[:-1], truth.times[first] + WALK_S))
             starts, moves = _moves(truth, first, last, "")
             if moves.any():
                 start, move = starts[abs(moves).argmax()], moves[abs(moves).argmax()]

@@ -372,6 +372,8 @@ def test_site_wide_tracks_are_scored_against_a_recording_of_the_sites_scenes(run
     run("evaluate copy --tracks t.jsonl --json s.json")
     assert (read("s.json")["HOTA"], [*read("s.json")["cameras"]]) == (100, ["cam1", "cam2"])
     assert not caplog.text
+    with pytest.raises(InputError, match="track --site"):
+        run("evaluate walk")
     write_as(["cam1", "cam2"])
     run("evaluate walk --tracks t.jsonl")
     assert "track --site" in caplog.text

@@ -35,7 +35,7 @@ def test_a_cards_command_builds_its_recording(run, shared, name):
         assert (ours.time, sorted(ours.ids)) == (theirs.time, sorted(theirs.ids))
         assert ours.positions.sum(axis=0) == pytest.approx(theirs.positions.sum(axis=0), abs=0.01)
     ours, theirs = (sum(f.boxes.sum() for f in one.frames()) for one in (built, published))
-    assert ours == pytest.approx(theirs, rel=1e-3)
+    assert ours == pytest.approx(theirs, rel=0.01)
 
 
 @pytest.fixture

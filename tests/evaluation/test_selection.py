@@ -80,9 +80,11 @@ def test_the_detector_is_asked_for_the_chosen_pictures_only(tmp_path, monkeypatc
         "floortrack.tracker.video.cache.cached_detections", lambda *given: asked.extend(given)
     )
     write(write_aicity(tmp_path) / "camera_0012/video.mp4", "")
-    _, part = Part(dataset=str(tmp_path), cameras="*12", frames="3:", fps=3, detector="m").open()
+    chosen = {"cameras": "*12", "frames": "3:", "fps": 3}
+    _, part = Part(dataset=str(tmp_path), detector="m", size=432, **chosen).open()
     part.frames()
     assert asked[0] == {"camera_0012": tmp_path / "camera_0012/video.mp4"}
+    assert asked[3:] == ["m", 432]
     assert asked[1] == {"camera_0012": dict(zip((3, 13, 23), truth_times(part), strict=True))}
 
 
