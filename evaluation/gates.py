@@ -100,7 +100,10 @@ def is_suite(path: Path) -> bool:
 def run_suite(
     path: Path, data: Path | None = None, jobs: int | None = None, reports: bool = False
 ) -> list[Outcome]:
-    """Each gate in a process of its own, `jobs` at a time. `data` is an external suite's folder."""
+    """Each gate in a process of its own, `jobs` at a time. `data` is an external suite's folder.
+
+    With `reports`, each gate that fails comes with its part of the page.
+    """
     document = read_document(path)
     with about(str(path)):
         suite = Suite.model_validate(document)

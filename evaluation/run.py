@@ -230,7 +230,8 @@ def read_tracks(path: Path, recording: Recording) -> Iterator[Snapshot]:
         logging.getLogger(__name__).warning(
             "%s has messages of the scenes %s, which are scored as if of one. For a site, score "
             "the output of floortrack track --site",
-            *(path, scenes[:5]),
+            path,
+            scenes[:5],
         )
     return read_snapshots(path)
 

@@ -130,14 +130,15 @@ function floorShapes(step) {
       const height = heightCm === undefined ? "" : `, z ${(heightCm / 100).toFixed(1)}`;
       const weight = role === CONCERNED ? 700 : 400;
       const text = shape("text", { class: style, "font-weight": weight }, label + height);
-      labels.push({ text, x, y: y + (isTrack ? radius : -radius), away: isTrack ? 1 : -1 });
+      const away = Math.sign(y - (rows.get(partner)?.[2] ?? y)) || (isTrack ? 1 : -1);
+      labels.push({ text, x, y: y + away * radius, away });
     }
   }
   const transform = `translate(${left} ${top}) scale(${zoom})`;
   return [shape("use", { href: `#${ground}`, transform }), ...marks, ...spaced(labels)];
 }
 
-/** Objects are named above and tracks below, each a line further out if its place is taken. */
+/** Each label is on the side away from its partner, and further out if its place is taken. */
 function spaced(labels) {
   const em = (TEXT_PX * SIDE) / part("floor").clientWidth;
   const taken = [];
@@ -173,7 +174,7 @@ function cameraShapes({ picture: [x, y, width, height], boxes, expected }, step)
     shape("rect", { x, y, width, height, class: "picture" }),
     ...detected.map((row) => box(row, "detection")),
     ...expected[step].map((row) => box(row, `expected ${clip.objects[row[4]].style}`)),
-    ...scored.map(([u, v, , , score]) => note(u, v, (score / 100).toFixed(2))),
+    ...scored.map((row) => note(row[0], row[1], (row[4] / 100).toFixed(2))),
     ...(boxes[step] ? [] : [note(0, 0, "No frame")]),
   ];
 }

@@ -2,12 +2,14 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
-from benchmarks import accuracy, held_out, sites
+from benchmarks import accuracy
 from floortrack.evaluation.recording import read_recording, write_recording
 from tests.evaluation import made
 
@@ -64,9 +66,13 @@ def test_the_tables_of_accuracy_hold_what_evaluate_gives(run, data):
     assert "No metric moved" in run("compare all.json all.json")
 
 
-def test_held_out_writes_its_table(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(sites, "SITES", {"A": ["mot17-04"], "B": ["cmc1-frcnn"]})
-    held_out.main(data, trials=2, json=tmp_path / "t.json")
+def test_held_out_writes_its_table(data, tmp_path):
+    program = (  # it forks, which is safe only in a process without threads
+        "import typer; from benchmarks import held_out, sites;"
+        "sites.SITES = {'A': ['mot17-04'], 'B': ['cmc1-frcnn']}; typer.run(held_out.main)"
+    )
+    options = [data, "--trials", "2", "--json", tmp_path / "t.json"]
+    subprocess.run([sys.executable, "-c", program, *options], check=True, cwd=DATASETS.parent)
     table = json.loads((tmp_path / "t.json").read_text())["held-out"]
     assert table["columns"] == ["Constants chosen on", "A", "B", "Mean"]
     others, _, own, _ = ([float(cell) for cell in row[1:]] for row in table["rows"])

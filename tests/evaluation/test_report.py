@@ -187,7 +187,7 @@ def test_it_reads_on_a_phone_in_either_colour_scheme(report, show, scheme):
     page.locator("#switch button").first.click()
     expect(page.locator("#replay-floor text").first).to_be_visible()
     texts = page.evaluate(TEXTS, "body")
-    assert min(size for size, _ in texts) > 10.5
+    assert min(size for size, _ in texts) > 11
     labels = [box for _, box in texts if box]
     assert len(labels) > 80
     for a, b in combinations(labels, 2):
