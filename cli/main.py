@@ -1,5 +1,6 @@
 """The `floortrack` command."""
 
+import gc
 import os
 import signal
 import sys
@@ -51,9 +52,12 @@ def _options(
 def main() -> None:
     # Our matrices are small: further threads would only spin between them, taking a core each.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # at Python's 700, a tenth of the start-up goes on collecting
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # to remove drafts
     try:
         app(prog_name="floortrack")
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or the interpreter would spend 0.2 s on taking Numba apart

@@ -8,18 +8,22 @@ from math import inf
 from threading import Event, Thread
 from time import monotonic, sleep
 
+from numba.core.event import install_listener
 from prometheus_client import Histogram
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.scene_entry import scene_document
+from floortrack.common.compile_progress import CompileProgress
 from floortrack.common.errors import InputError
 from floortrack.tracker.engine.tracker import warm_up
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
 from floortrack.tracker.service.address import Broker
+from floortrack.tracker.service.crew import Crew
 from floortrack.tracker.service.memory import Memory, StoredMemory
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.mqtt.topics import CameraTopics, own_topics
+from floortrack.tracker.service.roll_call import RollCall
 from floortrack.tracker.service.scenescape.manager import Manager, Unavailable
 from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.setup.workbench import Workbench
@@ -47,7 +51,7 @@ class Service:
         self.tally = Tally()  # of messages that belong to no scene
         self.reloads = {"applied": 0, "refused": 0}
         self.refusal = ""  # why the latest change to the scenes was not taken up
-        self.waiting_for = "the engine is being loaded, which takes a minute the first time"
+        self.waiting_for = "the engine is being loaded"
         self.failure: Exception | None = None  # why it could not start
         self.latency = Histogram(
             "floortrack_latency_seconds",
@@ -57,11 +61,14 @@ class Service:
             registry=None,
         )
         self.connection = Connection(
-            broker, receive=self._receive, qos=settings.qos, status_topic=settings.status_topic
+            broker, (), self._receive, settings.qos, settings.status_topic, driven=True
         )
-        self.keeper = None
+        self._crew = Crew(self.connection.exchange, self.connection.rouse)
+        self.keeper = self._roll_call = None
         if not is_nowhere(settings.store):
             self.keeper = Keeper(open_store(settings.store), settings.keep_paths)
+            if self.keeper.store.claims_lapse:
+                self._roll_call = RollCall(self.keeper, self.connection, settings.prefix)
         self._workbench = None
         if settings.edit and settings.scene_file:
             self._workbench = Workbench(settings.scene_file, lambda: self.workers)
@@ -77,6 +84,7 @@ class Service:
     def healthy(self) -> bool:
         """Every thread is at work. If not, only a restart helps."""
         threads = self._thread.is_alive() and (self.connection.alive or not self._started)
+        threads = threads and self._crew.alive
         return threads and all(worker.healthy for worker in self.workers.values())
 
     @property
@@ -104,6 +112,7 @@ class Service:
         return self._source.unseen_maps if isinstance(self._source, SceneFile) else {}
 
     def start(self) -> None:
+        self._crew.start()
         self._thread.start()
 
     def stop(self) -> None:
@@ -114,13 +123,16 @@ class Service:
         for worker in self.workers.values():
             worker.join(deadline - monotonic())
         self.connection.close(max(deadline - monotonic(), 0.1) if self.connection.connected else 0)
+        self._crew.stop()
         if self.keeper:
             self.keeper.close(deadline - monotonic())
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
-        if self._stopping.is_set():
+        if self._roll_call and topic == self._roll_call.topic:
+            self._roll_call.hear(payload)
+        elif self._stopping.is_set():
             return
-        if topic.startswith(f"{self.settings.prefix}/cmd/"):
+        elif topic.startswith(f"{self.settings.prefix}/cmd/"):
             self._notice.set()
         elif retained:  # an old frame, which would be taken for the present
             log.info("ignored a retained message on %.100r", topic)
@@ -145,7 +157,9 @@ class Service:
         """Start up, then follow changes. Both can be slow, and must hold up nothing else."""
         try:
             scenes = self._first_scenes()
-            warm_up()
+            progress = CompileProgress("floortrack.tracker.engine", self._tell_progress)
+            with install_listener("numba:compile", progress):
+                warm_up()
             self._apply(scenes)
         except Exception as error:
             self.failure = error
@@ -153,7 +167,7 @@ class Service:
         gc.freeze()  # a full collection over Numba's objects would take as long as several steps
         self.connection.start()
         self._started = True
-        connections, farewells, expected_by = 0, 0, monotonic() + UNHEARD_S
+        connections, expected_by = 0, monotonic() + UNHEARD_S
         while not self._stopping.wait(POLL_S):
             missed_notices = self.settings.manager and self.connection.connections > connections
             connections = self.connection.connections
@@ -163,12 +177,15 @@ class Service:
             if self._workbench:
                 self._workbench.follow_tracks()
                 self._subscribe()
-            if self.keeper and self.connection.farewells > farewells:
-                farewells = self.connection.farewells
-                self.keeper.peer_has_gone()
+            if self._roll_call:
+                self._roll_call.call()
             if self.connection.ready and monotonic() > expected_by:
                 expected_by = inf
                 self._log_unheard()
+
+    def _tell_progress(self, percent: int) -> None:
+        self.waiting_for = f"the engine is being compiled, once after installing: {percent} % done"
+        log.info("%s", self.waiting_for)
 
     def _log_unheard(self) -> None:
         """A broker may grant a subscription and deliver nothing, which only the silence shows."""
@@ -235,7 +252,7 @@ class Service:
             log.info("serving scene %s with %d cameras", scene.uid, len(scene.cameras))
             observe = self.latency.labels(scene.uid).observe
             memory = StoredMemory(self.keeper, scene) if self.keeper else Memory()
-            return SceneWorker(scene, self.settings, self.connection, observe, memory)
+            return SceneWorker(scene, self.settings, self.connection, self._crew, observe, memory)
         if scene_document(scene) != scene_document(worker.next_scene):
             log.info("scene %s has changed", scene.uid)
             worker.next_scene = scene
@@ -245,4 +262,5 @@ class Service:
         """A shard names its cameras, so that the broker sends it nothing else."""
         prefix = self.settings.prefix
         cameras = self._cameras.filters(["+"] if self.settings.share[1] == 1 else self._routes)
-        return [f"{prefix}/cmd/database", f"{prefix}/cmd/scene/update/+", *cameras]
+        peers = [self._roll_call.topic] if self._roll_call else []
+        return [f"{prefix}/cmd/database", f"{prefix}/cmd/scene/update/+", *cameras, *peers]

@@ -56,8 +56,12 @@ def is_straggler(clock: Clock, time: float, frame: Frame) -> bool:
 
 def was_set_while_late(clock: Clock, time: float, frame: Frame, now: float) -> bool:
     """A clock that is set forward by less than its camera's lag only seems to skip frames."""
-    if clock.held or clock.last == -math.inf or not clock.newest:
+    if clock.last == -math.inf or not clock.newest:
         return False
+    if clock.held:  # its link stalled before they were proof, and the scene has caught up
+        first = clock.held[0]
+        leapt = clock.last < first.time < time
+        return leapt and bool(pictures_run_on([(clock, first.frame)]))
     hurried = time - clock.last > now - clock.newest.now + clock.max_lead
     return (hurried or time < now - clock.max_lead) and bool(pictures_run_on([(clock, frame)]))
 
@@ -78,6 +82,12 @@ def ends_a_lull(clock: Clock, pace: Pace) -> bool:
     if not clock.resting or not 0 < leap < _LONGEST_OUTAGE_S or pace.pacemakers():
         return False
     return leap <= MAX_WAIT_S or len(clock.held) > 1
+
+
+def may_end_in_a_gap(clock: Clock, now: float) -> bool:
+    """At the end of the input. Not if other cameras carried on for long after its stamps leapt."""
+    first, last = clock.held[0], clock.held[-1]
+    return first.time > last.now == now and now - first.now <= clock.max_delay
 
 
 def were_set(jumped: Sequence[Clock], forwards: bool, pace: Pace) -> bool:

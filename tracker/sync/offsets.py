@@ -1,17 +1,25 @@
 """Finds a camera's clock offset by where its boxes are, which alone tells it from a slow link."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.scene.model import ObjectClass
+from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.classes import class_of
-from floortrack.tracker.sync.alignment import Sightings, Witness, in_view, warm_up, witness
+from floortrack.tracker.sync.alignment import (
+    Sightings,
+    Witness,
+    in_view,
+    usual_level,
+    warm_up,
+    witness,
+)
 from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, Sample, keeps_pace
 from floortrack.tracker.sync.pace import Pace
 from floortrack.tracker.sync.trial import (
@@ -57,13 +65,11 @@ class _Case:
 class OffsetJudge:
     """Looks at each camera soon after it starts or its lag changes, and then ever more rarely."""
 
-    def __init__(
-        self,
-        cameras: Sequence[Camera],
-        clocks: Mapping[str, Clock],
-        classes: Mapping[str, ObjectClass],
-    ) -> None:
-        self._classes = classes
+    def __init__(self, scene: Scene, clocks: Mapping[str, Clock]) -> None:
+        cameras, classes = scene.cameras, scene.classes
+        self._classes, self._ground = classes, scene.ground
+        self._level = 0.0  # of the ground, in the trial at hand
+        self._all_on_floor = all(known.on_floor is not False for known in classes.values())
         self._cameras, self._clocks = list(cameras), clocks
         self._by_uid = {camera.uid: camera for camera in cameras}
         self._positions = np.array([camera.position for camera in cameras]).reshape(-1, 3)
@@ -91,7 +97,8 @@ class OffsetJudge:
         clock = self._clocks[uid]
         if (case := self._cases.get(uid)) is None:
             case = self._cases[uid] = _Case(clock.last + 2 * _SOONEST_S, clock.lag)
-        blur = MAX_LEAD_S + min(pace.stride or clock.period, 1.0)  # of a lag, as arrival shows it
+        stride = pace.stride or clock.period
+        blur = MAX_LEAD_S + (stride if stride < 1 else 1.0)  # of a lag, as arrival shows it
         if abs(clock.lag - case.lag) > blur or clock.last - case.last > 2 * clock.max_lead:
             case.lag, case.wait = clock.lag, _SOONEST_S
             case.due = min(case.due, clock.last + 2 * _SOONEST_S)
@@ -99,7 +106,7 @@ class OffsetJudge:
         case.last = clock.last
         if clock.last >= case.fresh:
             case.due, case.fresh = clock.last, math.inf
-        if clock.last < case.due or len(self._cameras) < 2:
+        if clock.doubted is None and (clock.last < case.due or len(self._cameras) < 2):
             return None
 
         lead, itself = pace.usual_lag() - clock.lag, self._itself(uid)
@@ -109,6 +116,8 @@ class OffsetJudge:
             factor, longest = _BACKOFF.get(finding.verdict, (1.0, math.inf))
             case.wait = min(case.wait * factor, longest)
         case.due = clock.last + case.wait
+        if clock.doubted is not None and clock.last - clock.doubted >= _doubt_s(finding, boxes):
+            clock.doubted = None
 
         if finding.verdict is Verdict.OFFSET:
             far = abs(finding.ahead) > clock.max_delay
@@ -132,19 +141,21 @@ class OffsetJudge:
 
     def _on_floor(self, samples: list[Sample]) -> list[Sample]:
         """Boxes are compared where they meet the floor, so those of what can leave it mislead."""
-        if all(known.on_floor is not False for known in self._classes.values()):
+        if self._all_on_floor:
             return samples
         kept = []
         for sample in samples:
             labels = np.broadcast_to(np.array(sample.categories, object), len(sample.boxes))
             rows = [k for k, label in enumerate(labels) if class_of(label, self._classes).on_floor]
-            kept.append(sample._replace(boxes=np.asarray(sample.boxes).reshape(-1, 4)[rows]))
+            kept.append(replace(sample, boxes=np.asarray(sample.boxes).reshape(-1, 4)[rows]))
         return kept
 
     def _itself(self, uid: str) -> Witness:
         clock = self._clocks[uid]
-        samples = [sample for sample in clock.history if sample.time >= clock.last - _window(clock)]
-        return witness(self._by_uid[uid], self._on_floor(samples), np.ones(_MOST_BOXES, bool))
+        since = clock.last - _window(clock)
+        samples = self._on_floor([sample for sample in clock.history if sample.time >= since])
+        self._level = usual_level(self._by_uid[uid], samples, self._ground)
+        return witness(self._by_uid[uid], samples, np.ones(_MOST_BOXES, bool), self._level)
 
     def _try(self, uid: str, itself: Witness, lead: float, blur: float, offset: float) -> Finding:
         """First no offset. Then what arrival suggests, its own stamps as they are, and any."""
@@ -161,7 +172,8 @@ class OffsetJudge:
             witnesses = self._witnesses(others, own, 0, 0)
             if witnesses and (finding := Trial(own, itself, witnesses).glance()):
                 return finding
-            ends += [-_SEARCHED_S, _SEARCHED_S, -offset if abs(offset) <= MAX_WAIT_S else 0]
+            oldest = _SEARCHED_S if self._clocks[uid].doubted is None else MAX_WAIT_S
+            ends += [-_SEARCHED_S, oldest, -offset if abs(offset) <= MAX_WAIT_S else 0]
         if not (witnesses := self._witnesses(others, own, min(ends), max(ends))):
             return Finding(Verdict.NO_EVIDENCE)
         offsets = np.arange(min(ends), max(ends) + _STEP_S, _STEP_S)
@@ -170,7 +182,7 @@ class OffsetJudge:
     def _neighbours(self, uid: str, own: Sightings) -> list[Camera]:
         """The nearest cameras that face the places that this one sees."""
         middle = own.places[np.abs(own.places - own.places.mean()).argmin()]
-        towards = np.array([middle.real, middle.imag, 0]) - self._positions
+        towards = np.array([middle.real, middle.imag, self._level]) - self._positions
         distances = np.linalg.norm(towards, axis=1) + 1e-9
         facing = ((towards * self._axes).sum(axis=1) / distances).clip(0.01)
         nearest = (self._cameras[n] for n in np.argsort(distances / facing**2)[:_CANDIDATES])
@@ -185,15 +197,24 @@ class OffsetJudge:
         for camera in cameras:
             clock = self._clocks[camera.uid]
             margin = max(2 * clock.period, 0.5)
-            samples = [s for s in clock.history if first - margin <= s.time <= last + margin]
-            if len(samples) > 2 and (sees := in_view(camera, own.places)).any():
+            since, until = float(first - margin), float(last + margin)
+            samples = [sample for sample in clock.history if since <= sample.time <= until]
+            sees = in_view(camera, own.places, self._level)
+            if len(samples) > 2 and np.count_nonzero(sees):
                 found.append((camera, self._on_floor(samples), sees))
-        found.sort(key=lambda entry: -entry[2].sum())
-        return [witness(*entry) for entry in found[:_WITNESSES]]
+        found.sort(key=lambda entry: -np.count_nonzero(entry[2]))
+        return [witness(*entry, self._level) for entry in found[:_WITNESSES]]
 
 
 def _window(clock: Clock) -> float:
     return max(_WINDOW_S, _WINDOW_FRAMES * clock.period)
+
+
+def _doubt_s(finding: Finding, boxes: int) -> float:
+    """For how long a camera's frames stay out, while this is what its boxes say."""
+    if finding.verdict in (Verdict.MAYBE_OFFSET, Verdict.NO_FIT):
+        return MAX_WAIT_S
+    return _WINDOW_S / 2 if boxes < FEWEST_BOXES else 0.0
 
 
 def _with_hints(case: _Case, clock: Clock, finding: Finding) -> Finding:
