@@ -209,10 +209,14 @@ def track(
 ) -> Iterator[Snapshot]:
     """The tracker's output as it is published, so that it scores the same as a file of it."""
     from floortrack.tracker.offline.run import track_scenes  # scoring another tracker needs none
+    from floortrack.tracker.offline.sites import Sites
 
+    scenes = recording.members or [recording.scene]
+    sites = Sites(scenes, settings, merge=bool(recording.members))
     shown: set[str] = set()
     with reported_losses(recording.name) as faults:
-        for _, now in track_scenes([recording.scene], recording.frames(), settings, faults, smooth):
+        run = track_scenes(scenes, recording.frames(), settings, faults, smooth, sites=sites)
+        for _, now in sites.merged(run):
             time, before, shown = round(now.time * 1000) / 1000, shown, set(now.categories)
             rounded = now.positions.round(6), now.sizes.round(3)
             yield Snapshot(time, now.ids, now.categories, *rounded, now.headings, now.covariances)
@@ -248,14 +252,11 @@ def _outputs(case: Case, whole: Recording, part: Recording) -> tuple[Iterable[Sn
         from floortrack.evaluation.baselines.bytetrack import track_bytetrack
 
         return track_bytetrack(part.scene, part.frames(), selection.frame_rate(part)), {}
-    if part.members:
-        raise InputError(
-            f"{part.name} is a site of {len(part.members)} scenes: write its tracks with "
-            "floortrack track --site, and score them with --tracks"
-        )
     if case.via == "mqtt" or case.broker:
         from floortrack.evaluation.blackbox import track_via_mqtt
 
+        if part.members:
+            raise InputError(f"{part.name} is a site of several scenes, and MQTT scores only one")
         run = track_via_mqtt(part, case.broker, case.speed, case.settings)
         return run.snapshots, {"mqtt": run.transport}
     return track(part, case.settings, case.smooth), {}

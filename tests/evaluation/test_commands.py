@@ -372,8 +372,12 @@ def test_site_wide_tracks_are_scored_against_a_recording_of_the_sites_scenes(run
     run("evaluate copy --tracks t.jsonl --json s.json")
     assert (read("s.json")["HOTA"], [*read("s.json")["cameras"]]) == (100, ["cam1", "cam2"])
     assert not caplog.text
-    with pytest.raises(InputError, match="track --site"):
-        run("evaluate walk")
+    run("track walk/scene.json walk/detections.jsonl --site -o site.jsonl")
+    run("evaluate walk --tracks site.jsonl --json a.json")
+    run("evaluate walk --json b.json")
+    assert read("a.json")["HOTA"] == read("b.json")["HOTA"] > 70
+    with pytest.raises(InputError, match="only one"):
+        run("evaluate walk --via mqtt")
     write_as(["cam1", "cam2"])
     run("evaluate walk --tracks t.jsonl")
     assert "track --site" in caplog.text

@@ -68,7 +68,9 @@ def test_whatever_numbers_get_through_do_no_harm(digest):
         steps = view.add(own)
         digest.time, digest.table = tracks.time + rng.choice([0, 0, 0, -9, 1e6]), sound.copy()
         digest.table[:, c.X] = t
-        digest.table[rng.integers(2, size=2), rng.integers(c.COLUMNS, size=2)] = rng.choice(values, 2)
+        digest.table[rng.integers(2, size=2), rng.integers(c.COLUMNS, size=2)] = rng.choice(
+            values, 2
+        )
         try:
             board.post(heard := decode_digest("a", encode_digest(digest)))
             steps += view.add(heard)

@@ -42,7 +42,11 @@ def is_ghost(cells: Table, row: Floats, seen: Floats, scenes: Ints, params: Reco
     `scenes` are checksums of their uids, and `seen` has the sharpness of each one's track, or 0.
     """
     odds, place = row[CONFIDENCE] / (1 - row[CONFIDENCE] + 1e-9), _place(row, params)
-    least, witnesses, denied = odds**params.denial * sharpness(row, params) / params.cell_k, 0, False
+    least, witnesses, denied = (
+        odds**params.denial * sharpness(row, params) / params.cell_k,
+        0,
+        False,
+    )
     for k, scene in enumerate(scenes):
         key = _mixed(place, scene) >> 20
         witnesses += seen[k] > 0

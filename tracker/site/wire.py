@@ -46,7 +46,9 @@ _encode, _decode = msgspec.json.Encoder().encode, msgspec.json.Decoder(_Message)
 def encode_digest(digest: Digest) -> bytes:
     looks = {uid: look.astype("<f2").tobytes() for uid, look in digest.looks.items()}
     table, described = digest.table.astype("<f8").tobytes(), (digest.categories, digest.cameras)
-    return _encode(_Message(1, float(digest.time), digest.ids, table, *described, digest.metadata, looks))
+    return _encode(
+        _Message(1, float(digest.time), digest.ids, table, *described, digest.metadata, looks)
+    )
 
 
 def decode_digest(scene: str, payload: bytes) -> Digest:
