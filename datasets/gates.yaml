@@ -52,10 +52,10 @@ gates:
     seed: 101
     shake: 2
     at_least: {HOTA: 94}
-    at_most: {z_error_m: 0.05}
+    at_most: {z_error_m: 0.05, wrong_level_s: 1}
 
   - dataset: ramp
     seed: 101
     shake: 2
     at_least: {HOTA: 75}
-    at_most: {error_m: 0.3, z_error_m: 0.05}
+    at_most: {error_3d_m: 0.3, wrong_level_s: 1}
