@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from floortrack.common.errors import InputError
+from floortrack.common.garbage import sparing_loaded
 from floortrack.evaluation import selection
 from floortrack.evaluation.losses import reported_losses
 from floortrack.evaluation.metrics import score_pairing, scored_part
@@ -165,6 +166,7 @@ class Evaluation:
     scores: Scores
 
 
+@sparing_loaded()
 def evaluate(case: Case) -> Evaluation:
     """With `shake`, the scores are the runs' means and the rest is of the run of least HOTA."""
     whole, part = case.open()

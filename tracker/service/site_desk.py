@@ -5,7 +5,7 @@ scenes that are being heard, by uid, publishes the result.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import inf
 from threading import Lock
 from time import monotonic

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from statistics import median
 from typing import NamedTuple
 
@@ -143,10 +144,10 @@ class OffsetJudge:
         """Boxes are compared where they meet the floor, so those of what can leave it mislead."""
         if self._all_on_floor:
             return samples
-        kept = []
+        kept, on_floor = [], cache(lambda label: class_of(label, self._classes).on_floor)
         for sample in samples:
             labels = np.broadcast_to(np.array(sample.categories, object), len(sample.boxes))
-            rows = [k for k, label in enumerate(labels) if class_of(label, self._classes).on_floor]
+            rows = [k for k, label in enumerate(labels) if on_floor(label)]
             kept.append(replace(sample, boxes=np.asarray(sample.boxes).reshape(-1, 4)[rows]))
         return kept
 

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from floortrack.common.arrays import Floats, Ints
 from floortrack.tracker.engine.lifecycle.reidentification import MAX_LOST
 from floortrack.tracker.engine.output import table as output
@@ -28,8 +26,11 @@ class CameraSets(dict[bytes, tuple[str, ...]]):
     def __missing__(self, mask: bytes) -> tuple[str, ...]:
         if len(self) > MAX_CACHED_CAMERA_SETS:
             self.clear()
-        bits = np.unpackbits(np.frombuffer(mask, np.uint8), bitorder="little")
-        self[mask] = tuple(self._uids[number] for number in np.flatnonzero(bits))
+        bits, names = int.from_bytes(mask, "little"), []
+        while bits:
+            names.append(self._uids[(bits & -bits).bit_length() - 1])
+            bits &= bits - 1
+        self[mask] = tuple(names)
         return self[mask]
 
 
