@@ -18,7 +18,7 @@ from floortrack.tracker.faults import Fault
 from floortrack.tracker.io.wire.scene_messages import Messages, SceneEncoder
 from floortrack.tracker.service.backlog import Backlog
 from floortrack.tracker.service.cameras import silence_s
-from floortrack.tracker.service.crew import ROUND_S, Crew, Task
+from floortrack.tracker.service.crew import Crew, Task
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.tally import Tally
@@ -104,8 +104,7 @@ class SiteDesk:
 
     def close(self) -> None:
         """Leave nobody standing on the site's topic, unless another process will carry on."""
-        self._closed = True
-        now = monotonic()
+        self._closed, now = True, monotonic()
         if all(heard.ours or not heard.lately(now) for heard in self._heard.values()):
             self.publishes = True
             self._clear()
@@ -120,9 +119,10 @@ class SiteDesk:
             return inf
         now = monotonic()
         try:
-            while monotonic() < now + ROUND_S and (item := self._inbox.get()):
-                self._take(item)
-            if not self._inbox and now >= self._last_chores + CHORES_S:
+            for _ in range(len(self._inbox)):  # all: the scenes, together, have many more turns
+                if item := self._inbox.get():
+                    self._take(item)
+            if now >= self._last_chores + CHORES_S:
                 self._do_chores(now)
         except Exception:
             log.exception("site %s: a step failed", self.uid)
@@ -159,6 +159,7 @@ class SiteDesk:
     def _do_chores(self, now: float) -> None:
         self._last_chores = now
         if now > self._waiting_since + PATIENCE_S:
+            self._waiting_since = inf
             self._show(self._view.hurry())
         periods = [heard.period for heard in self._heard.values()]
         if now > self._last_step + silence_s(min(periods, default=0.0)):

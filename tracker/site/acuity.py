@@ -42,11 +42,8 @@ def is_ghost(cells: Table, row: Floats, seen: Floats, scenes: Ints, params: Reco
     `scenes` are checksums of their uids, and `seen` has the sharpness of each one's track, or 0.
     """
     odds, place = row[CONFIDENCE] / (1 - row[CONFIDENCE] + 1e-9), _place(row, params)
-    least, witnesses, denied = (
-        odds**params.vouching * sharpness(row, params) / params.denial,
-        0,
-        False,
-    )
+    least = odds**params.vouching * sharpness(row, params) / params.denial
+    witnesses, denied = 0, False
     for k, scene in enumerate(scenes):
         key = _mixed(place, scene) >> 20
         witnesses += seen[k] > 0

@@ -5,7 +5,9 @@ import uuid
 from itertools import takewhile
 
 import msgspec
+import numpy as np
 
+from floortrack.common.arrays import Floats
 from floortrack.tracker.site.parameters import PARAMETERS
 from floortrack.tracker.tracks import Swap, Tracks
 
@@ -16,10 +18,17 @@ class Badge(msgspec.Struct):
     id: str
     first_seen: float  # of the ID, in whichever scene
     rank: int = 1  # of this scene's claim to lead it; 0 if it follows another's
-    standing: float = 0.0
+    standing: float = 0.0  # recent seconds for which the ID has been seen well
     taken: float = -math.inf  # when the track got this ID in place of another
     appeared: float = -math.inf  # when it was last shown anew, until it takes an older ID
     hidden: float = -math.inf  # when it was last shown before that
+
+    def adopt(self, uid: str, first_seen: float, standing: float, now: float) -> None:
+        """Follow a neighbour's ID. One that is new there too may still have come over a gap."""
+        self.id, self.first_seen, self.standing = uid, first_seen, standing
+        self.rank, self.taken = 0, now
+        if first_seen < now - PARAMETERS.open_s:
+            self.appeared = -math.inf
 
     def renew(self, key: str, now: float) -> None:
         """Take an ID that nobody has had, and the same one on every replay."""
@@ -66,6 +75,11 @@ class Badges:
         kept = math.exp(-dt / PARAMETERS.standing_s)
         for badge, gain in zip(self.shown.values(), seconds, strict=True):
             badge.standing = kept * badge.standing + gain
+
+    def columns(self) -> Floats:
+        """(3, n) FIRST_SEEN, RANK and STANDING of those that are shown."""
+        rows = [(badge.first_seen, badge.rank, badge.standing) for badge in self.shown.values()]
+        return np.array(rows).reshape(-1, 3).T
 
     def id_of(self, key: str) -> str:
         badge = self.shown.get(key) or self.hidden.get(key)

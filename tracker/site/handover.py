@@ -28,7 +28,7 @@ class Handover:
         self._past: deque[tuple[float, list[str], Floats]] = deque()  # time, keys and table
         self._keys: list[str] = []  # of the last step; the next two run parallel to it
         self._ids: list[str] = []
-        self._worn = np.empty((3, 0))  # FIRST_SEEN, RANK and STANDING
+        self._worn = self._badges.columns()
         self._time = self._weighed = -math.inf
         self.set_scene(scene, board)
 
@@ -59,17 +59,12 @@ class Handover:
             looks = self._appearance.update(observer, now)
             renamed, changed = self._weigh(table, appeared), True
         if changed:
-            worn = badges.shown.values()
-            self._ids = [badge.id for badge in worn]
-            self._worn = (
-                np.array([(b.first_seen, b.rank, b.standing) for b in worn]).reshape(-1, 3).T
-            )
+            self._ids, self._worn = [b.id for b in badges.shown.values()], badges.columns()
         table[:, c.FIRST_SEEN], table[:, c.RANK], table[:, c.STANDING] = self._worn
         described = tracks.categories, tracks.cameras, tracks.metadata
         shared = {badges.id_of(key): look for key, look in looks.items()}
-        digest = Digest(
-            self._uid, now, self._ids, table, *described, [old for old, _ in renamed], shared
-        )
+        given_up = [old for old, _ in renamed]
+        digest = Digest(self._uid, now, self._ids, table, *described, given_up, shared)
         self._board.post(digest)
         ids, first_seen = self._ids.copy(), self._worn[0].copy()
         return replace(tracks, ids=ids, first_seen=first_seen, swaps=swaps, renamed=renamed), digest
@@ -116,10 +111,8 @@ class Handover:
         self._badges.credit((dt * sharpness).tolist(), dt)
         before = [badge.id for badge in badges]
         verdicts = self._verdicts(table, before)
-        bridges = self._bridges(table, verdicts)
-        Round(
-            self._uid, self._time, self._keys, badges, appeared, verdicts, bridges, self._board
-        ).decide()
+        heard = verdicts, self._bridges(table, verdicts), self._board
+        Round(self._uid, self._time, self._keys, badges, appeared, *heard).decide()
         pairs = enumerate(zip(before, badges, strict=True))
         return tuple((old, b.id) for row, (old, b) in pairs if old != b.id and row not in appeared)
 
@@ -131,9 +124,8 @@ class Handover:
                 continue
             if are_near(bounds, theirs.bounds):
                 neighbour = neighbours[uid] = self._neighbours.get(uid) or Neighbour()
-                verdicts[uid] = neighbour.judge(
-                    now, self._keys, tags, self._at(theirs.time), theirs
-                )
+                then = self._at(theirs.time)
+                verdicts[uid] = neighbour.judge(now, self._keys, tags, then, theirs)
             else:
                 verdicts[uid] = Verdict(theirs, nobody, nobody, [], no_odds)
         self._neighbours = neighbours
@@ -148,9 +140,7 @@ class Handover:
         bounds, rivals = bounds_of(table[list(new)]), np.zeros(len(table))
         for uid in self._neighbours:
             rivals = np.maximum(rivals, verdicts[uid].odds)
-        lanes = [
-            lane for lane in self._board.lanes.values() if are_near(bounds, lane.leavers.bounds)
-        ]
+        lanes = [one for one in self._board.lanes.values() if are_near(bounds, one.leavers.bounds)]
         return bridge(new, table, rivals, lanes, self._appearance) if lanes else []
 
     def _at(self, time: float) -> Floats:

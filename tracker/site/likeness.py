@@ -48,6 +48,11 @@ def _velocity_variance(row: Floats, params: Record) -> float:
 
 
 @routine
+def _offset_variance(row: Floats, params: Record) -> float:
+    return params.misalignment**2 + (params.size_share * row[LENGTH]) ** 2
+
+
+@routine
 def _same_height(a: Floats, b: Floats, params: Record) -> float:
     unsettled = _unsettled(a, params) + _unsettled(b, params)
     own = params.height_noise**2 + unsettled * params.height_spread**2
@@ -73,7 +78,7 @@ def likelihood(a: Floats, b: Floats, params: Record) -> float:
     du, dv = a[VX] - b[VX], a[VY] - b[VY]
     dx, dy = dx - dt * b[VX] - pv / vv * du, dy - dt * b[VY] - pv / vv * dv
     blur = dt * dt * (before + q * span / 3) - pv * pv / vv
-    blur += params.misalignment**2 + (params.size_share * b[LENGTH]) ** 2
+    blur += _offset_variance(b, params)
     xx, xy, yy = a[XX] + b[XX] + blur, a[XY] + b[XY], a[YY] + b[YY] + blur
     determinant = xx * yy - xy * xy
     squared = (dx * dx * yy - 2 * dx * dy * xy + dy * dy * xx) / determinant
@@ -92,9 +97,7 @@ def circles(table: Floats, time: float, params: Record) -> Floats:
     found = np.empty((len(table), 3), np.float64)
     for i in range(len(table)):
         row, dt = table[i], time - table[i, TIME]
-        variance = (
-            max(row[XX], row[YY]) + params.misalignment**2 + (params.size_share * row[LENGTH]) ** 2
-        )
+        variance = max(row[XX], row[YY]) + _offset_variance(row, params)
         radius = math.sqrt(params.gate * variance) + abs(dt) * row[SPEED]
         found[i, 0], found[i, 1] = row[X] + dt * row[VX], row[Y] + dt * row[VY]
         found[i, 2] = min(radius, params.widest)

@@ -16,6 +16,8 @@ from floortrack.tracker.site.parameters import PARAMETERS
 
 @dataclass(frozen=True)
 class Round:
+    """What one scene knows at one step."""
+
     scene: str
     now: float
     keys: list[str]
@@ -26,6 +28,7 @@ class Round:
     board: Board
 
     def decide(self) -> None:
+        """Change the badges."""
         strays = self._strays()
         for row in sorted(strays - self._adopt(strays)):
             self.badges[row].renew(self.keys[row], self.now)
@@ -69,14 +72,7 @@ class Round:
         for offer in offers:
             badge, free = self.badges[offer.row], offer.id not in worn and offer.row not in taken
             if free and (offer.row in strays or _prevails(offer, badge)):
-                badge.id, badge.first_seen, badge.standing = (
-                    offer.id,
-                    offer.first_seen,
-                    offer.standing,
-                )
-                badge.rank, badge.taken = 0, self.now
-                if offer.first_seen < self.now - PARAMETERS.open_s:
-                    badge.appeared = -math.inf
+                badge.adopt(offer.id, offer.first_seen, offer.standing, self.now)
                 taken.add(offer.row)
                 worn.add(offer.id)
         return taken
