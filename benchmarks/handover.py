@@ -161,7 +161,7 @@ def kept_ids(pairing: Pairing, part_of: Callable[[Floats], Ints], steps: int) ->
 
 
 def _hota(pairing: Pairing) -> float:
-    return hota_scores(pairing, pairing.similarity)["HOTA"]
+    return hota_scores(pairing, *pairing.similar)["HOTA"]
 
 
 def _alike(published: Floats | None, positions: Floats) -> bool:
