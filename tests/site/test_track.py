@@ -101,3 +101,12 @@ def test_appearance_settles_who_is_who_across_a_gap_only_if_it_is_allowed():
     assert everyone(helped["west"]) < everyone(helped["east"][-1:])
     assert left_one(helped["west"][60]) != left_one(helped["east"][-1])
     assert plain["east"][-1] != helped["east"][-1]
+
+
+def test_the_manuals_example():
+    save_scenes([EAST, WEST], "site.json")
+    page = (Path(__file__).parents[2] / "docs/sites.md").read_text("utf-8")
+    names = {"frames": film(8)}
+    exec(page.split("```python\n")[1].split("```")[0], names)
+    (whole,) = names["site_steps"]
+    assert len(whole) == 2 and {*names["tracks"].ids} < {*whole.ids}

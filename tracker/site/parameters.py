@@ -41,7 +41,7 @@ class Parameters:
     standing_s: float = 8.0  # their memory
     absence_s: float = 2.0  # and while its track is hidden
     tie_s: float = 0.7  # within which the older ID prevails
-    better: float = 2.0  # the ratio of variances at which the lead passes to another scene
+    better: float = 1.5  # the ratio of variances at which the lead passes to another scene
 
     # Ghosts.
     cell: float = 4.0  # metres
