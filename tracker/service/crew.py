@@ -15,6 +15,7 @@ from time import monotonic, process_time, sleep
 
 ROUND_S = 0.002  # of turns, between two exchanges with the broker
 PATIENCE_S = 0.01  # a turn that computes for about this long is left to finish by itself
+LAX_S, ALERT_S = 0.04, 60.0  # looking that often costs, so is done only after a slow turn
 BLOCKED_S = 0.25  # and so is one that takes this long for any reason
 IDLE_S = 0.2
 
@@ -122,15 +123,17 @@ class Crew:
 
     def _oversee(self) -> None:
         """It goes by CPU time, since on a busy machine more threads would only be slower still."""
+        alert_until = 0.0
         while not self._stopped:
             self._working.wait()
             self._working.clear()
             turn, since, used = self._turn, monotonic(), process_time()
-            sleep(PATIENCE_S)
+            sleep(PATIENCE_S if since < alert_until else LAX_S)
             while turn is not None and turn == self._turn:
                 share = (process_time() - used) / max(self._running, 1)
                 if share > PATIENCE_S / 2 or monotonic() > since + BLOCKED_S:
                     self._replace_leader(turn)
+                    alert_until = since + ALERT_S
                 else:
                     sleep(PATIENCE_S / 2)
 
