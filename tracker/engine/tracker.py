@@ -153,6 +153,10 @@ class Tracker:
         """Log odds that pairs of looks, from any trackers, are of one object."""
         return resemblances(self._state.learned, first, second)
 
+    def camera_turns(self) -> list[list[float]]:
+        """Each camera's rotation vector, in radians, by which its calibration seems to be off."""
+        return self._state.learned.cameras["rotation_bias"].tolist()
+
     def _begin(self, id_seed: str) -> None:
         self._state = State(Learned(self._rig.table(), np.zeros(0, OBJECT_CLASS)))
         self._labels = Labels(self._scene.classes, self._state.learned, self._shares)

@@ -78,7 +78,8 @@ class CameraMonitor:
 
     def report(self, pipeline: Pipeline, tally: Tally, now: float) -> list[CameraStatus]:
         timings, healths = pipeline.cameras(), self.watcher.health
-        noise = self.watcher.noise = pipeline.tracker.camera_noise()
+        noise = pipeline.tracker.camera_noise()
+        self.watcher.turns = pipeline.tracker.camera_turns()
         dropped, findings = tally.dropped("message"), self.watcher.findings
         refused = self._all_refused(tally.dropped("box"))
         self.watcher.offsets = {
