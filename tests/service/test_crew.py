@@ -5,15 +5,19 @@ import time
 from collections import Counter
 from math import inf
 from threading import Event, get_ident
+from types import SimpleNamespace
 
 import pytest
 from numba import njit
 from numba.core.event import install_listener
 
 from floortrack.common.compile_progress import CompileProgress
+from floortrack.tracker.pipeline import Pipeline
+from floortrack.tracker.service import watcher
 from floortrack.tracker.service.courtesy import giving_way
 from floortrack.tracker.service.crew import Crew, Task
 from floortrack.tracker.service.mqtt.wire import Bell
+from tests.calibration.rigs import knocked, room, walk
 from tests.service.rig import until
 
 
@@ -77,6 +81,23 @@ def test_a_thread_that_gives_way_takes_no_more_than_its_share():
         while time.thread_time() < used + 0.05:
             (lambda: None)()
     assert time.monotonic() - began > 3 * 0.05
+
+
+def test_among_many_scenes_a_calm_one_waits_its_turn_and_a_knock_does_not(monkeypatch):
+    monkeypatch.setattr(watcher, "_rota", SimpleNamespace(watchers=[None] * 100, add=id))
+    monkeypatch.setattr(watcher, "SHARE", 1)
+    pipeline, watch = Pipeline(room()), watcher.Watcher(room())
+
+    def statuses(frames):
+        for step in (step for frame in frames for step in pipeline.push(frame)):
+            watch.turns = pipeline.tracker.camera_turns()
+            watch.submit(step)
+            watch.catch_up()
+        return [verdict.status for verdict in watch.health.values()]
+
+    assert statuses(walk(room(), 0, 20)) == ["unknown"] * 4
+    rolled = knocked(room(), 3, degrees=(0, 0, 2))
+    assert statuses(walk(rolled, 20, 50)) == ["ok", "ok", "ok", "moved"]
 
 
 def test_compiling_tells_its_progress_and_only_of_its_package(monkeypatch):

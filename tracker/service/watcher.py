@@ -23,8 +23,9 @@ BACKLOG_STEPS, BACKLOG_BYTES = 1_000, 64 << 20
 BYTES_PER_BOX = 100  # with its share of the tracks
 SHARE = 1 / 6  # of a core, the most for all watches together
 ROUTINE_SHARE = 0.01  # for surveys while nothing seems wrong, and as much for looking for causes
-USUAL_S = 0.03  # that either takes in a small scene
-NOISIER = 1.2  # times its noise at the last survey, from which a camera is worth another
+LONE_SHARE = 0.05  # the same for a single scene
+SURVEY_S, SEARCH_S = 0.06, 0.01  # that those take in a small scene
+TURNED = math.radians(0.6)  # since the last survey, from which a camera is worth another
 EXAMINE_S = 2.0  # between two rounds of looking for causes
 ROUND_S, TURN_S = 0.5, 0.02  # between rounds of all scenes, and of work for one of them
 
@@ -60,8 +61,8 @@ _rota = _Rota()
 class _Allowance:
     """A scene's part of the routine share. It runs on capture time, so a replay gets as much."""
 
-    def __init__(self) -> None:
-        self.owed_s = len(_rota.watchers) * USUAL_S / ROUTINE_SHARE  # so scenes start in turn
+    def __init__(self, usual_s: float) -> None:
+        self.owed_s = len(_rota.watchers) * usual_s / ROUTINE_SHARE  # so scenes start in turn
 
     @property
     def spent(self) -> bool:
@@ -77,7 +78,9 @@ class _Allowance:
     def paying(self) -> Iterator[None]:
         started = thread_time()
         yield
-        self.owed_s += (thread_time() - started) * len(_rota.watchers) / ROUTINE_SHARE
+        scenes = max(len(_rota.watchers), 1)
+        share = max(ROUTINE_SHARE, LONE_SHARE / scenes) / scenes
+        self.owed_s += (thread_time() - started) / share
 
 
 class Watcher:
@@ -90,16 +93,16 @@ class Watcher:
         self.scene = self._watched = scene  # assign to `scene` to change it
         self._watch = CameraWatch(scene)
         self.health: dict[str, Verdict] = self._watch.health()
-        self._review, self._unexamined_s, self._turns = Review(scene), 0.0, 0
+        self._review, self._unexamined_s, self._examined = Review(scene), 0.0, 0
         self.findings: dict[str, Finding] = {}
         self.offers: list[Offer] = []
         self.stature = ""
         self.proposing = Proposing(scene)
         self.offsets: dict[str, float] = {}  # as the pipeline has learned them; assign to it
-        self.noise: dict[str, float] = {}  # likewise
-        self._surveyed_noise = self.noise
+        self.turns: list[list[float]] = []  # likewise, by the engine
+        self._surveyed_turns = self.turns
         self._set_aside: tuple[str, ...] = ()
-        self._surveys, self._examinations = _Allowance(), _Allowance()
+        self._surveys, self._examinations = _Allowance(SURVEY_S), _Allowance(SEARCH_S)
         self._time = math.inf
         self._steps: Backlog[tuple[Scene, Step]] = Backlog(BACKLOG_STEPS, BACKLOG_BYTES)
         self._skipping = False
@@ -122,6 +125,7 @@ class Watcher:
                 self._watch.set_scene(self._watched)
                 self._review, self.proposing = Review(self._watched), Proposing(self._watched)
                 self.health = self._watch.health()
+                self._surveys.forgive()
             self.proposing.collect()
             self._take_steps()
             if self._unexamined_s >= EXAMINE_S:
@@ -158,13 +162,14 @@ class Watcher:
             self.proposing.add(step, self._knocked(self._set_aside))
 
     def _in_doubt(self) -> bool:
-        """A knock soon shows in the noise that the engine learns."""
-        noise = self.noise
-        before = self._surveyed_noise = self._surveyed_noise or noise
-        noisier = any(now > NOISIER * before.get(uid, now) for uid, now in noise.items())
+        """Even a slight knock soon shows in the turn by which the engine makes up for it."""
+        turns = self.turns
+        if len(turns) != len(self._surveyed_turns):
+            self._surveyed_turns = turns
+        turned = max(map(math.dist, turns, self._surveyed_turns), default=0) > TURNED
         proposer = self.proposing.proposer
         suspects = self._set_aside or proposer.proposals or proposer.waiting
-        return noisier or bool(suspects) or not self._watch.calm
+        return turned or bool(suspects) or not self._watch.calm
 
     def _survey(self, step: Step) -> None:
         watch, surveys = self._watch, self._watch.surveys
@@ -173,7 +178,7 @@ class Watcher:
             changes = watch.update(step.frames, step.tracks, idle)
         if watch.surveys > surveys:
             self._log(changes)
-            self.health, self._surveyed_noise = watch.health(), self.noise
+            self.health, self._surveyed_turns = watch.health(), self.turns
 
     def _log(self, changes: list[Verdict]) -> None:
         for health in changes:
@@ -201,8 +206,8 @@ class Watcher:
         """The suspects, and one more camera in turn."""
         cameras, suspects = self._watched.cameras, {*set_aside, *self.findings}
         if not self._examinations.spent:
-            self._turns += 1
-            suspects.add(cameras[self._turns % len(cameras)].uid)
+            self._examined += 1
+            suspects.add(cameras[self._examined % len(cameras)].uid)
         findings = {}
         for uid in suspects & {camera.uid for camera in cameras}:
             routine = uid not in set_aside and uid not in self.findings
