@@ -24,6 +24,7 @@ from floortrack.tracker.service.mqtt.wire import Bell
 log = logging.getLogger(__name__)
 
 OUTBOX_MESSAGES, OUTBOX_BYTES = 10_000, 64 << 20
+LARGE_BYTES = 1 << 16  # such a message is worth a system call of its own
 PATIENCE_S = 20  # how long a command waits for the broker to appear, or to take the rest
 LONGEST_PAUSE_S = 4  # between attempts to connect
 RETRY_S = 3  # how often what did not get through is sent again
@@ -109,6 +110,8 @@ class Connection:
             with self._changed:
                 self._undelivered -= dropped
                 self.dropped += dropped
+        if len(payload) > LARGE_BYTES:
+            self._send_now()
         self.rouse()
         return not dropped
 
@@ -251,6 +254,15 @@ class Connection:
         self._handed_back.wait()
         if self._leave_by is not None:
             session.disconnect(self._leave_by - monotonic())
+
+    def _send_now(self) -> None:
+        """Unless another thread is exchanging, which will send it as soon as it is roused."""
+        if self._exchanging.acquire(blocking=False):
+            try:
+                if self._live and not self._closed:
+                    self._send(self._live)
+            finally:
+                self._exchanging.release()
 
     def _send(self, session: Session) -> None:
         if session.topics is not self._topics:
