@@ -31,6 +31,7 @@ from floortrack.tracker.engine.records import ACTIVE
 from floortrack.tracker.engine.tracker import Tracker, warm_up
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.service import memory
 from floortrack.tracker.service.crew import Task
 from floortrack.tracker.service.memory import StoredMemory
 from floortrack.tracker.service.settings import ServiceSettings
@@ -60,6 +61,7 @@ ZONES: dict[str, Any] = {
 }
 RESTARTS = {2: "stop", 3: "kill", 4: "kill", 22: "stop", 23: "kill"}  # before these hours
 DOWN_S = 3
+SAVE_S = 10.0  # instead of the service's one second, which would take most of the run's time
 MISHAP_FROM_S, MISHAP_S = 1800, 120  # in each hour
 BATCH = 45  # messages between two looks at the covariances
 MOST_MEMORY_GROWTH, MOST_TIME_GROWTH = 1.02, 1.25
@@ -207,6 +209,7 @@ def endure(bench: Bench, messages: Iterator[Sent]) -> Iterator[Hour]:
 
 def main(hours: Annotated[int, typer.Argument(min=3)] = 24, json: JsonOption = None) -> None:
     logging.disable(logging.WARNING)
+    memory.SAVE_S = SAVE_S
     messages, results = simulated_messages(hours), Results(json)
     day: list[Hour] = []
     warm_up()
