@@ -28,9 +28,10 @@ from floortrack.calibration.scene.model import Region, Scene, Tripwire
 from floortrack.evaluation.simulator.poses import START
 from floortrack.evaluation.simulator.simulation import simulate
 from floortrack.tracker.engine.records import ACTIVE
-from floortrack.tracker.engine.tracker import Tracker, warm_up
+from floortrack.tracker.engine.tracker import Tracker
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.pipeline import warm_up
 from floortrack.tracker.service import memory
 from floortrack.tracker.service.crew import Task
 from floortrack.tracker.service.memory import StoredMemory

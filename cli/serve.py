@@ -110,7 +110,6 @@ def serve(
         start_logging(settings.log_level)
         from floortrack.tracker.service import run
 
-        common.announce_compiling(log.info)
         run.serve(settings)
     except (InputError, OSError) as error:
         log.error("%s", error)

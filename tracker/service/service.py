@@ -15,9 +15,9 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.scene_entry import scene_document
 from floortrack.common.compile_progress import CompileProgress
 from floortrack.common.errors import InputError
-from floortrack.tracker.engine.tracker import warm_up
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
+from floortrack.tracker.pipeline import warm_up
 from floortrack.tracker.service.address import Broker
 from floortrack.tracker.service.crew import Crew
 from floortrack.tracker.service.memory import Memory, StoredMemory

@@ -83,7 +83,7 @@ class Bell:
 
     def wait(self, wire: Wire | None, timeout: float) -> bool:
         """Until the wire can take what is unsent, or can be read. Returns whether the latter."""
-        wires = [wire] if wire else []
+        wires: list[Any] = [wire] if wire else []
         readable, _, _ = select(
             [self._heard, *wires], wires if wire and wire.unsent else [], [], max(timeout, 0)
         )
