@@ -18,6 +18,7 @@ PATIENCE_S = 0.01  # a turn that computes for about this long is left to finish 
 LAX_S, ALERT_S = 0.04, 60.0  # looking that often costs, so is done only after a slow turn
 BLOCKED_S = 0.25  # and so is one that takes this long for any reason
 IDLE_S = 0.2
+GATHER_S, MANY = 0.01, 10  # with so many tasks, rounds begin at least this far apart
 
 Exchange = Callable[[Callable[[], float]], object]
 
@@ -47,6 +48,7 @@ class Crew:
         self._serials = count()
         self._turn: int | None = None  # the serial of the one that the leader is in
         self._lock, self._working = Lock(), Event()
+        self._began = 0.0  # the latest round
         self._running = 0  # turns, on all threads
         self._stopped = False
         self._leader = self._new_leader()
@@ -83,8 +85,8 @@ class Crew:
 
     def _lead(self) -> None:
         while not self._stopped:
-            self._exchange(self._idle_s)
-            now = monotonic()
+            self._exchange(self._linger)
+            now = self._began = monotonic()
             with self._lock:
                 while self._timers and self._timers[0][0] <= now:
                     due, _, task = heappop(self._timers)
@@ -96,7 +98,13 @@ class Crew:
                     self._rouse()
                     return
 
-    def _idle_s(self) -> float:
+    def _linger(self) -> float:
+        """Among many scenes, let messages gather: steps that run in a row cost a quarter less.
+
+        Returns for how much longer to wait for traffic.
+        """
+        if len(self._timers) >= MANY and not self._ready:
+            sleep(max(self._began + GATHER_S - monotonic(), 0))
         with self._lock:
             until = self._timers[0][0] if self._timers else inf
         return 0.0 if self._ready else min(until - monotonic(), IDLE_S)
