@@ -208,7 +208,7 @@ def endure(bench: Bench, messages: Iterator[Sent]) -> Iterator[Hour]:
         yield hour
 
 
-def main(hours: Annotated[int, typer.Argument(min=3)] = 24, json: JsonOption = None) -> None:
+def main(hours: Annotated[int, typer.Argument(min=9)] = 24, json: JsonOption = None) -> None:
     logging.disable(logging.WARNING)
     memory.SAVE_S = SAVE_S
     messages, results = simulated_messages(hours), Results(json)
@@ -229,14 +229,14 @@ def main(hours: Annotated[int, typer.Argument(min=3)] = 24, json: JsonOption = N
         bench.close()
 
     # By then each mishap has loaded the code that it needs.
-    settled = day[min(len(MISHAPS), hours - 2) - 1 :]
+    settled = day[len(MISHAPS) - 1 :]
     costs, third = [hour.seconds / hour.steps for hour in settled], len(settled) // 3
     slower = median(costs[-third:]) / median(costs[:third])
     larger = settled[-1].megabytes / settled[0].megabytes
     definite = all(hour.least_eigenvalue > 0 for hour in day)
     miscounted = (bench.totals() - bench.published) + (bench.published - bench.totals())
     summary: dict[str, Cell] = {
-        f"Memory at the end, against hour {hours - len(settled) + 1}": f"{larger:.3f}",
+        f"Memory at the end, against hour {len(MISHAPS)}": f"{larger:.3f}",
         "Time of a step, last third against first": slower,
         "Failed steps and transactions": bench.errors,
         "Covariances stayed positive definite": "yes" if definite else "no",
