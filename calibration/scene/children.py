@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from floortrack.calibration.scene.camera_entry import Extrinsics, camera_document
-from floortrack.calibration.scene.entries import label
+from floortrack.calibration.scene.entries import Entry, label
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.placement import Placement
 from floortrack.calibration.scene.scene_entry import parse_scene
@@ -26,6 +26,11 @@ from floortrack.common.units import metres_per
 log = logging.getLogger(__name__)
 
 DEEPEST = 20
+_ROUNDING = 1e-3  # of a scale that has been taken out of a matrix
+
+
+class _Scaled(Entry):
+    scale: tuple[float, float, float] | None = None
 
 
 @dataclass
@@ -53,13 +58,13 @@ def placement(child: dict[str, Any]) -> Placement | None:
         return None
     with about("transform"):
         pose = Extrinsics.model_validate(transform | {"scale": None})
+        scales = _Scaled.model_validate(transform).scale or (1.0, 1.0, 1.0)
     shift = np.multiply(pose.translation, metres_per(str(child.get("units") or "m")))
-    rotation = pose.turn().as_matrix()
-    match transform.get("scale") or [1, 1, 1]:
-        case [int() | float() as x, y, z] if x == y == z and 1e-3 <= x <= 1e3:
-            upright = rotation[2, 2] >= 1 / math.hypot(1, STEEPEST)
-            return Placement(rotation, shift, x) if upright else None
-    return None
+    rotation, scale = pose.turn().as_matrix(), scales[0]
+    even = 1e-3 <= scale <= 1e3 and np.allclose(scales, scale, rtol=_ROUNDING)
+    if not even or rotation[2, 2] < 1 / math.hypot(1, STEEPEST):
+        return None
+    return Placement(rotation, shift, 1.0 if abs(scale - 1) < _ROUNDING else scale)
 
 
 def joins(child: dict[str, Any], place: Placement) -> bool:

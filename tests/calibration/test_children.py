@@ -93,7 +93,7 @@ def test_a_storey_is_as_large_as_its_map_which_stays_if_it_still_fits(load, tmp_
 
 def test_a_joining_child_brings_its_surfaces(load):
     stage = {"uid": "stage", "points": [[0, 0, 1], [2, 0, 1], [2, 2, 1]]}
-    child = scene("wing", [30, 0, 0], surfaces=[stage])
+    child = scene("wing", [30, 0, 0], scale=["1", 0.9999999, 1], surfaces=[stage])
     child["tripwires"][0]["level"] = "stage"
     (house,) = load(scene("house", surfaces=[stage], children=[child])).values()
     assert (house.site, house.surfaces[1].points[0]) == (None, (30, 0, 1))
