@@ -137,7 +137,7 @@ def _path_density(work: Workspace, t: int, h: int) -> float:
     beside = holder.last_seen - track.born  # for how long they were both seen
     if beside < 0:
         density = _whereabouts(holder.departure, arrival, track, cls, params)
-        if holder.anchor.time != holder.departure.time:
+        if (holder.anchor.time, holder.anchor.x) != (holder.departure.time, holder.departure.x):
             density = (density + _whereabouts(holder.anchor, arrival, track, cls, params)) / 2
         return density / (1 + (arrival.time - holder.last_seen) / params.return_s)
     if track.novelty > 0:  # it began as a duplicate, and has taken over
