@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.solvers.people.footing import FLAT
 from floortrack.calibration.solvers.site.frame import Length
 from floortrack.calibration.solvers.site.solve import Progress, Solution, solve
 from floortrack.calibration.solvers.site.subject import Subject
@@ -78,4 +79,4 @@ def place_newcomers(
         )
         for camera in staged(newcomers, into).cameras
     ]
-    return solve(subjects, lengths, progress)
+    return solve(subjects, lengths, progress, into.ground if into else FLAT)

@@ -38,6 +38,7 @@ class Scope:
     # that does not average out where people keep to one route.
     timing: float
     uneven: float  # metres by which steps and bumps set a person off the floor
+    lenses: tuple[int, ...] = ()  # the cameras whose zoom and bend are wanted, which is costly
 
 
 POSES = Scope(POSE, fewest_views=2, timing=0.3, uneven=0.1)
@@ -173,7 +174,9 @@ def _linearise(
     to_camera[:, 4:6, -2:] = -np.eye(2)
     to_camera[:, 4:, -2] -= sizes / views.body[0]
     if scope.unknowns > POSE:
-        to_camera[:, :4, ZOOM:CLOCK] = _lens_slopes(views, used, arms, people.errors)
+        to_camera[:, :4, ZOOM:CLOCK] = _lens_slopes(
+            views, scope, used, normals, arms, people.errors
+        )
         to_camera[:, :4, CLOCK] = -dot(planes.rows[..., :2], views.velocity[used, None])
 
     spreads = np.array([GAIT, BODY_SPREAD[1], scope.uneven, STATURE])
@@ -190,12 +193,14 @@ def _linearise(
     )
 
 
-def _lens_slopes(views: Views, used: Ints, arms: Floats, errors: Floats) -> Floats:
+def _lens_slopes(
+    views: Views, scope: Scope, used: Ints, normals: Floats, arms: Floats, errors: Floats
+) -> Floats:
     """(n, 4, 2) of the errors with zoom and bend. They count in pixels, lest long lenses win."""
     slopes, nudge = np.zeros((*errors.shape, 2)), 1e-4
-    normals, pitch = views.planes(used).normals, views.pitch[used]
-    for index, camera in enumerate(views.cameras):
-        own = np.flatnonzero(views.sightings.camera[used] == index)
+    pitch = views.pitch[used]
+    for index in scope.lenses:
+        camera, own = views.cameras[index], np.flatnonzero(views.sightings.camera[used] == index)
         for column, change in enumerate(nudge * np.eye(2)):
             after = edges(refocused(camera, *change), views.sightings.boxes[used[own]])
             moved = dot(after.normals - normals[own], arms[own])

@@ -22,13 +22,19 @@ def in_sight(camera: Camera, ground: Ground, points: Floats) -> Bools:
     return framed if ground.flat else framed & ~ground.hides(camera.position, points)
 
 
-def reaches(ground: Ground, surfaces: Ints, origin: Floats, rays: Floats) -> Floats:
+def reaches(ground: Ground, surfaces: Ints | int, origin: Floats, rays: Floats) -> Floats:
     """How many times rays (n, 3) lead from a point down to these surfaces' planes, or NaN."""
     clearance = origin[2] - ground.heights(surfaces, origin[:2])
     descent = clearance - (
         origin[2] + rays[:, 2] - ground.heights(surfaces, (origin + rays)[:, :2])
     )
     return clearance / np.where((clearance > 0) & (descent > 0), descent, np.nan)
+
+
+def cast_on(ground: Ground, surfaces: Ints | int, camera: Camera, pixels: Floats) -> Floats:
+    """(n, 3) where the rays of pixels (n, 2) meet these surfaces' planes, or NaN."""
+    rays = camera.rays(pixels)
+    return camera.position + rays * reaches(ground, surfaces, camera.position, rays)[:, None]
 
 
 def likeliest_surfaces(ground: Ground, origin: Floats, feet: Floats) -> Ints:

@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import HEADROOM_M, Ground
+from floortrack.calibration.solvers.people.footing import in_sight
 from floortrack.calibration.solvers.site.footprints import Footprints
 from floortrack.common.arrays import Bools, Floats, Ints
 from floortrack.common.compiled import kernel
@@ -44,11 +46,12 @@ class Agreement:
 class Side:
     footprints: Footprints
     cameras: Sequence[Camera]
+    ground: Ground
 
     def frames(self, people: Footprints) -> Bools:
         """Whether any of its cameras has each of these people in view from head to foot."""
-        ends = people.states[:, :3] * np.array([[[1, 1, 0]], [[1, 1, 1]]])
-        views = [camera.sees(ends).all(axis=0) for camera in self.cameras]
+        ends = people.feet + people.states[:, 2:3] * np.array([[[0, 0, 0]], [[0, 0, 1]]])
+        views = [in_sight(camera, self.ground, ends).all(axis=0) for camera in self.cameras]
         return np.any([np.zeros(ends.shape[1], bool), *views], axis=0)
 
 
@@ -109,9 +112,10 @@ def _meet(
 
 
 def _table(people: Footprints, allowance: float) -> Floats:
-    """(n, 8) x, y; the covariance's xx, xy, yy; the velocity, and its variance."""
+    """(n, 9) x, y; the covariance's xx, xy, yy; the velocity, and its variance; z."""
     spread = (people.covariances + allowance**2 * np.eye(2)).reshape(-1, 4)[:, [0, 1, 3]]
-    return np.column_stack([people.places, spread, people.velocities, 1 / (people.firmness + 1e-9)])
+    unsteady = 1 / (people.firmness + 1e-9)
+    return np.column_stack([people.places, spread, people.velocities, unsteady, people.base])
 
 
 @kernel
@@ -131,7 +135,7 @@ def _densities(
                 xy = own[i, 3] + others[j, 3]
                 determinant = xx * yy - xy * xy
                 square = (dx * dx * yy - 2 * dx * dy * xy + dy * dy * xx) / determinant
-                if square > GATE:
+                if square > GATE or abs(own[i, 8] - others[j, 8]) > HEADROOM_M / 2:
                     continue
                 density = math.exp(-square / 2) / (2 * math.pi * math.sqrt(determinant))
                 variance = own[i, 7] + others[j, 7]

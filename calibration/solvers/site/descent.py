@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.body import BODY, OUTLINE
 from floortrack.calibration.solvers.people.bundle import (
     BEND,
@@ -59,6 +60,7 @@ def descend(
     free: Bools,
     steps: int,
     learn: bool,
+    ground: Ground,
 ) -> Descent:
     """Improve the `free` (cameras, UNKNOWNS) unknowns.
 
@@ -68,8 +70,9 @@ def descend(
     cameras, size, adrift = list(cameras), free.size, free.any(axis=1).all()
     measured = learn and not adrift  # or else the floor is where the feet are, and so on
     loose = np.r_[free.ravel(), measured, [learn] * (OUTLINE - 1), measured, learn]
+    scope = replace(EVERYTHING, lenses=tuple(np.flatnonzero((free & LENS_ONLY).any(axis=1))))
     for _ in range(steps):
-        equations = normal_equations(shape.apply(Views(cameras, sightings)), EVERYTHING)
+        equations = normal_equations(shape.apply(Views(cameras, sightings, ground)), scope)
         matrix, gradient = _priors(cameras, shape)
         matrix, gradient = matrix + equations.matrix, gradient + equations.gradient
         if learn:

@@ -11,8 +11,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.body import BODY, dot, edges, touching_rows
-from floortrack.calibration.solvers.people.sightings import Sightings, on_the_same_spot
+from floortrack.calibration.solvers.people.footing import FLAT, reaches
+from floortrack.calibration.solvers.people.sightings import Sightings, Views, on_the_same_spot
 from floortrack.calibration.solvers.pose import refocused
 from floortrack.calibration.solvers.site.descent import POSE_ONLY, ZOOM_ONLY, Descent, descend
 from floortrack.calibration.solvers.site.footprints import USUAL_SHAPE, Footprints, Shape, plot
@@ -60,16 +62,19 @@ class Floor:
         sightings = _plotted(self.camera, self.subject, self.rows, self.shape)[0]
         if len(sightings.boxes) < FEWEST_WHOLE:
             return self, None
-        fit = descend([self.camera], sightings, self.shape, free[None], steps=2, learn=True)
+        fit = descend(
+            [self.camera], sightings, self.shape, free[None], steps=2, learn=True, ground=FLAT
+        )
         return replace(self, camera=fit.cameras[0], shape=fit.shape), fit
 
-    def misfit(self, camera: Camera) -> float:
+    def misfit(self, camera: Camera, ground: Ground = FLAT) -> float:
         """The mean cost of one of its boxes, were this the camera."""
-        return _ranked(camera, camera.rotation[None], self.subject.footage.boxes[self.rows])[0][0]
+        boxes = self.subject.footage.boxes[self.rows]
+        return _ranked(camera, camera.rotation[None], boxes, _drops(camera, boxes, ground))[0][0]
 
     @property
     def grounded(self) -> bool:
-        return grounded(self.subject, self.camera, self.shape)
+        return grounded(self.subject, self.camera, self.shape, FLAT)
 
     @cached_property
     def walkers(self) -> tuple[Floats, Footprints]:
@@ -86,15 +91,15 @@ def whole_walkers(subject: Subject) -> Ints:
     return rows[edges(subject.camera, subject.footage.boxes[rows]).usable.all(axis=1)]
 
 
-def grounded(subject: Subject, camera: Camera, shape: Shape) -> bool:
+def grounded(subject: Subject, camera: Camera, shape: Shape, ground: Ground) -> bool:
     """Whether the camera's nearest walkers are on its floor, and so are no giants.
 
     Two views of stairs agree as well as two of the floor, and only this tells them apart. Boxes
     that are too short say nothing, since furniture and the image's border hide legs.
     """
     boxes = subject.footage.boxes[_nearest(subject, camera, NEAREST[-1])]
-    statures = _sizes(camera, camera.rotation[None], boxes)[0] * camera.position[2] * BODY[0]
-    return bool(np.median(statures) < GIANT * shape.body[0])
+    sizes = _sizes(camera, camera.rotation[None], boxes)[0] * _drops(camera, boxes, ground)
+    return bool(np.median(sizes) * BODY[0] < GIANT * shape.body[0])
 
 
 def find_floors(subject: Subject) -> list[Floor]:
@@ -153,7 +158,17 @@ def _plotted(
     camera: Camera, subject: Subject, rows: Ints, shape: Shape
 ) -> tuple[Sightings, Footprints]:
     """Each row stands in for an instant."""
-    return plot(camera, subject.footage, rows, rows, np.zeros(len(rows)), shape)
+    return plot(camera, subject.footage, rows, rows, np.zeros(len(rows)), shape, FLAT)
+
+
+def _drops(camera: Camera, boxes: Floats, ground: Ground) -> Floats | float:
+    """Metres from the camera down to each box's feet."""
+    if ground.flat:
+        return float(camera.position[2])
+    views = Views([camera], Sightings.untracked(boxes), ground)
+    feet = views.feet()[0]
+    drops = -feet[:, 2] * reaches(ground, views.surface, camera.position, feet)
+    return np.fmax(drops, 1e-3)
 
 
 def _sizes(lens: Camera, rotations: Floats, boxes: Floats) -> tuple[Floats, Floats]:
@@ -169,9 +184,15 @@ def _sizes(lens: Camera, rotations: Floats, boxes: Floats) -> tuple[Floats, Floa
     return sizes, widths / sizes / BODY[0]
 
 
-def _ranked(lens: Camera, rotations: Floats, boxes: Floats) -> list[tuple[float, Camera]]:
-    """The lens at each of these rotations and at its best height, after the mean cost of a box."""
+def _ranked(
+    lens: Camera, rotations: Floats, boxes: Floats, drops: Floats | float = 1.0
+) -> list[tuple[float, Camera]]:
+    """The lens at each of these rotations and at its best height, after the mean cost of a box.
+
+    `drops` are in proportion to how far under the camera each box's feet are.
+    """
     sizes, widths = _sizes(lens, rotations, boxes)
+    sizes *= np.abs(drops)
     usual = np.median(sizes, axis=1)
     squares = (np.log(sizes / usual[:, None]) / HEIGHT_NOISE) ** 2
     squares += ((widths - HABIT * np.median(widths, axis=1, keepdims=True)) / WIDTH_NOISE) ** 2

@@ -1,14 +1,17 @@
 """One camera's boxes over time, linked into tracklets in its image. That needs no calibration."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from floortrack.calibration.solvers.people.sightings import sum_by
 from floortrack.common.arrays import Bools, Floats, Ints
+from floortrack.common.compiled import kernel
 
 # Lengths are in box sizes, a size being the longer side: about a person's height.
 JITTER, SPEED, AGILITY = 0.05, 0.5, 0.25  # standard deviations: sizes, per second, per s^1.5
@@ -18,6 +21,7 @@ UNSEEN_S = 0.7  # for which a tracklet waits, beyond one frame
 SMOOTHING_S = 0.7  # on either side of a box, over which its rate is fitted
 TRAVEL, STIR = 0.6, 0.06  # by which a walker's box moves at least: in all, and per second
 LONGEST_LAG_S = 0.55  # over which a walk is taken to be straight
+TIME, SIZE, U, V, DU, DV = range(6)  # columns, while boxes are linked: their middles and velocities
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,27 +83,64 @@ def _sizes(boxes: Floats) -> Floats:
 
 def _link(time: Floats, boxes: Floats) -> Ints:
     """Assign each frame's boxes to where the last ones were heading."""
-    centres, sizes = (boxes[:, :2] + boxes[:, 2:]) @ np.array([0.5, 0.5j]), _sizes(boxes)
-    tracklet, velocities = np.arange(len(time)), np.zeros(len(time), complex)
     stamps, starts = np.unique(time, return_index=True)
-    patience = UNSEEN_S + (min(np.median(np.diff(stamps)), 1.5) if len(stamps) > 1 else 0)
-    ends = np.zeros(0, int)
-    for now, new in zip(stamps, np.split(np.arange(len(time)), starts[1:]), strict=False):
-        ends = ends[now - time[ends] < patience]
-        gap, moving = now - time[ends], tracklet[ends] != ends
-        variance = 2 * JITTER**2 + np.where(moving, AGILITY**2 * gap**3, (SPEED * gap) ** 2)
-        misses = centres[new] - (centres[ends] + velocities[ends] * gap)[:, None]
-        costs = np.abs(misses) ** 2 / (variance * sizes[ends] ** 2)[:, None]
-        costs += (np.log(sizes[new] / sizes[ends, None]) / RESIZING) ** 2 / (1 + gap[:, None])
-        costs += 2 * np.log(variance / variance.min(initial=np.inf))[:, None]
-        rows, columns = linear_sum_assignment(np.minimum(costs, GATE))
-        rows, columns = (side[costs[rows, columns] < GATE] for side in (rows, columns))
-        before, after = ends[rows], new[columns]
-        gain = np.where(moving[rows], np.minimum(1 / gap[rows], 2), 1 / gap[rows])
-        velocities[after] = velocities[before] + gain * misses[rows, columns]
-        tracklet[after] = tracklet[before]
-        ends = np.concatenate([np.delete(ends, rows), new])
+    patience = UNSEEN_S + (min(np.median(np.diff(stamps)), 1.5) if len(stamps) > 1 else 0.0)
+    table = np.zeros((len(time), 6))
+    table[:, TIME], table[:, SIZE] = time, _sizes(boxes)
+    table[:, U : V + 1] = (boxes[:, :2] + boxes[:, 2:]) / 2
+    tracklet, ends = np.arange(len(time)), np.zeros(0, int)
+    for first, last in pairwise([*starts.tolist(), len(time)]):
+        ends, costs = _costs(table, tracklet, ends, first, last, patience)
+        ends = _extend(table, tracklet, ends, first, costs, *linear_sum_assignment(costs))
     return np.unique(tracklet, return_inverse=True)[1]
+
+
+@kernel
+def _costs(
+    table: Floats, tracklet: Ints, ends: Ints, first: int, last: int, patience: float
+) -> tuple[Ints, Floats]:
+    """The tracklets' `ends` that still wait, and the cost of each with the boxes first:last."""
+    waiting, variances = np.empty(len(ends), np.int64), np.empty(len(ends))
+    now, count, least = table[first, TIME], 0, math.inf
+    for index in range(len(ends)):
+        end = ends[index]
+        gap = now - table[end, TIME]
+        if gap < patience:
+            drift = AGILITY**2 * gap**3 if tracklet[end] != end else (SPEED * gap) ** 2
+            waiting[count], variances[count] = end, 2 * JITTER**2 + drift
+            count, least = count + 1, min(least, variances[count])
+    costs = np.empty((count, last - first))
+    for row in range(count):
+        old, doubt = table[waiting[row]], 2 * math.log(variances[row] / least)
+        gap = now - old[TIME]
+        for column in range(last - first):
+            new = table[first + column]
+            across, down = new[U] - old[U] - old[DU] * gap, new[V] - old[V] - old[DV] * gap
+            cost = (across * across + down * down) / (variances[row] * old[SIZE] ** 2) + doubt
+            cost += (math.log(new[SIZE] / old[SIZE]) / RESIZING) ** 2 / (1 + gap)
+            costs[row, column] = cost if cost < GATE else GATE
+    return waiting[:count], costs
+
+
+@kernel
+def _extend(
+    table: Floats, tracklet: Ints, ends: Ints, first: int, costs: Floats, rows: Ints, columns: Ints
+) -> Ints:
+    """Pass tracklets and their velocities on to the boxes that they got. Returns the new ends."""
+    for pair in range(len(rows)):
+        before, after = ends[rows[pair]], first + columns[pair]
+        if costs[rows[pair], columns[pair]] < GATE:
+            old, new = table[before], table[after]
+            gap = new[TIME] - old[TIME]
+            gain = min(1 / gap, 2.0) if tracklet[before] != before else 1 / gap
+            new[DU] = old[DU] + gain * (new[U] - old[U] - old[DU] * gap)
+            new[DV] = old[DV] + gain * (new[V] - old[V] - old[DV] * gap)
+            tracklet[after], ends[rows[pair]] = tracklet[before], -1
+    later, count = np.empty(len(ends) + costs.shape[1], np.int64), 0
+    for index in range(len(later)):
+        later[count] = ends[index] if index < len(ends) else first + index - len(ends)
+        count += later[count] >= 0
+    return later[:count]
 
 
 def _rates(time: Floats, boxes: Floats, tracklet: Ints) -> Floats:

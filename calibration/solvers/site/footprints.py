@@ -6,7 +6,9 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.body import BODY, BODY_SPREAD, INWARD, dot
+from floortrack.calibration.solvers.people.footing import on_ground
 from floortrack.calibration.solvers.people.sightings import Sightings, Views, locate, sum_by
 from floortrack.calibration.solvers.site.footage import Footage
 from floortrack.common.arrays import Bools, Floats, Ints
@@ -40,6 +42,8 @@ class Footprints:
     instant: Ints  # (n,) in order
     information: Floats  # (n, 4, 5) see `Views.information`
     states: Floats  # (n, 4) x, y, height, radius
+    surface: Ints  # (n,) that each stands on
+    base: Floats  # (n,) its z there
     covariances: Floats  # (n, 2, 2) of x and y
     velocities: Floats  # (n, 2)
     firmness: Floats  # (n,) the inverse variance of a velocity; 0 if it is not known
@@ -48,6 +52,10 @@ class Footprints:
     @property
     def places(self) -> Floats:
         return self.states[:, :2]
+
+    @property
+    def feet(self) -> Floats:
+        return np.column_stack([self.places, self.base])
 
     def where(self, chosen: Bools | Ints) -> "Footprints":
         return Footprints(*(getattr(self, field.name)[chosen] for field in fields(self)))
@@ -61,15 +69,22 @@ class Footprints:
 
 
 def plot(
-    camera: Camera, footage: Footage, rows: Ints, instant: Ints, lag: Floats, shape: Shape
+    camera: Camera,
+    footage: Footage,
+    rows: Ints,
+    instant: Ints,
+    lag: Floats,
+    shape: Shape,
+    ground: Ground,
 ) -> tuple[Sightings, Footprints]:
     """Those of these rows of the footage that the camera makes whole, upright people of."""
     sightings = Sightings.untracked(footage.boxes[rows], instant=instant)
-    views = shape.apply(Views([camera], replace(sightings, lag=lag)))
+    views = shape.apply(Views([camera], replace(sightings, lag=lag), ground))
     planes, weights = views.planes(), views.usable / views.noise**2
     information = views.information(planes, weights)
     states, covariances = views.people(information)
-    arms = states[:, :3] * [1, 1, 0.5] - camera.position
+    middles = on_ground(ground, views.surface, states[:, :2]) + states[:, 2:3] * [0, 0, 0.5]
+    arms = middles - camera.position
     misfits = dot(weights, planes.errors(states) ** 2)
     misfits += np.sum(((states[:, 2:] - shape.body) / BODY_SPREAD) ** 2, axis=1)
     variances = covariances[:, 0, 0] + covariances[:, 1, 1]
@@ -90,6 +105,8 @@ def plot(
         instant,
         information,
         states - since,
+        views.surface,
+        ground.heights(views.surface, (states - since)[:, :2]),
         covariances[:, :2, :2],
         velocities,
         known / (PACE_NOISE**2 + variances / 2),
@@ -113,6 +130,8 @@ def fuse(parts: Sequence[Footprints], groups: Ints, shape: Shape) -> tuple[Ints,
         every.instant[first],
         information,
         states,
+        every.surface[first],
+        every.base[first],
         covariances[:, :2, :2],
         velocities,
         np.minimum(firmness, PACE_NOISE**-2),

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.body import BODY
 from floortrack.calibration.solvers.site.footprints import Footprints
 from floortrack.calibration.solvers.site.verification import SHRUNK
@@ -85,6 +86,15 @@ def carried(camera: Camera, factor: complex, shift: complex) -> Camera:
     turn = Rotation.from_rotvec([0, 0, np.angle(factor)]).as_matrix()
     position = abs(factor) * turn @ camera.position + [shift.real, shift.imag, 0]
     return replace(camera, rotation=turn @ camera.rotation, position=position)
+
+
+def laid_on(camera: Camera, ground: Ground, surface: int) -> Camera:
+    """The camera that is to a surface's plane what this one is to z = 0."""
+    east, north = ground.terrain.planes["slope"][surface]
+    tilt = Rotation.align_vectors([-east, -north, 1], [0, 0, 1])[0].as_matrix()
+    below = np.append(camera.position[:2], ground.heights(surface, camera.position[:2]))
+    position = below + tilt[:, 2] * camera.position[2]
+    return replace(camera, rotation=tilt @ camera.rotation, position=position)
 
 
 def squared_up(

@@ -11,8 +11,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from floortrack.calibration.ground import Ground
+from floortrack.calibration.solvers.people.footing import cast_on
 from floortrack.calibration.solvers.site.floors import Floor
-from floortrack.calibration.solvers.site.frame import carried
+from floortrack.calibration.solvers.site.frame import carried, laid_on
 from floortrack.calibration.solvers.site.placement import (
     BEYOND_DOUBT,
     CONVINCING,
@@ -41,10 +43,14 @@ class Attempt:
 
 class Growth:
     def __init__(
-        self, subjects: Sequence[Subject], floors: Mapping[int, list[Floor]], instants: Floats
+        self,
+        subjects: Sequence[Subject],
+        floors: Mapping[int, list[Floor]],
+        instants: Floats,
+        ground: Ground,
     ) -> None:
         self.subjects, self.floors, self._instants = subjects, floors, instants
-        given = Rig(subjects, instants)
+        given = Rig(subjects, instants, ground)
         for index, subject in enumerate(subjects):
             if subject.known == "pose":
                 given.put(index, subject.camera)
@@ -148,14 +154,20 @@ def _merged(trial: Trial, own: Rig, index: int) -> Rig:
     """The rest of a camera's own rig comes along, and then the cameras round the join settle."""
     rig, old = trial.rig, own.members[index]
     before, after = old.camera, rig.members[index].camera
-    pixels = before.project(np.pad(old.footprints.places, ((0, 0), (0, 1))))
-    places = np.array([camera.floor_points(pixels) @ [1, 1j] for camera in (before, after)])
+    surface = int(np.bincount(rig.members[index].footprints.surface).argmax())
+    feet = old.footprints.feet
+    places = np.array([feet, cast_on(rig.ground, surface, after, before.project(feet))]) @ [
+        1,
+        1j,
+        0,
+    ]
     there, here = places[:, np.isfinite(places).all(axis=0)]
     similarity = np.polyfit(there, here, 1)
     for other, member in own.members.items():
         if other != index:
             offset = member.camera.clock_offset + after.clock_offset - before.clock_offset
-            rig.put(other, replace(carried(member.camera, *similarity), clock_offset=offset))
+            camera = laid_on(carried(member.camera, *similarity), rig.ground, surface)
+            rig.put(other, replace(camera, clock_offset=offset))
             rig.rematch([other], 3 * TIGHT)
     near = [other for other in (index, *rig.links(index)) if other in rig.movable]
     for allowance in (2 * TIGHT, TIGHT):

@@ -11,7 +11,7 @@ import numpy as np
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.solvers.site.agreement import Side, one_way
 from floortrack.calibration.solvers.site.floors import Floor
-from floortrack.calibration.solvers.site.frame import carried
+from floortrack.calibration.solvers.site.frame import carried, laid_on
 from floortrack.calibration.solvers.site.rig import Rig
 from floortrack.calibration.solvers.site.votes import Peak, at_instants, vote
 
@@ -19,28 +19,40 @@ OFFSETS = np.arange(-6, 7) / 2  # seconds, about each likely offset
 OFFSET_DOUBT = 0.9  # the factor on a vote that needs the clocks to differ
 SCREENED, FOLLOWED = 24, 2  # leads of one kind
 FAINTEST = 0.6  # of the best lead's votes
+SURFACES, LEAST_WALKED = 3, 0.1  # that are tried, each with this share of the partner's walkers
 ROUGH = 0.4  # metres by which a peak misplaces people
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """What a camera's own floor may be."""
+
+    rig: Rig
+    surface: int
+    walkers: Side  # on it, whom the partner sees
 
 
 @dataclass(frozen=True, eq=False)
 class Lead:
     peak: Peak
     floor: Floor
-    rig: Rig
-    others: Side  # the rig's walkers that it was voted against
+    target: Target
 
     @property
     def camera(self) -> Camera:
         camera = carried(self.floor.camera, np.exp(1j * self.peak.turn), self.peak.shift)
+        camera = laid_on(camera, self.target.rig.ground, self.target.surface)
         return replace(camera, clock_offset=self.peak.offset)
 
     @cached_property
     def evidence(self) -> float:
         """Unlike votes, this counts those who should have been seen twice and were not. So a thin
         overlap that is right beats a wide one that is half right."""
-        own = at_instants(*self.floor.walkers, self.rig.instants, self.peak.offset)
+        rig = self.target.rig
+        own = at_instants(*self.floor.walkers, rig.instants, self.peak.offset)
         own = own.carried(self.peak.turn, self.peak.shift)
-        return one_way(own, self.others, ROUGH, self.rig.instants).evidence
+        own = replace(own, base=rig.ground.heights(self.target.surface, own.places))
+        return one_way(own, self.target.walkers, ROUGH, rig.instants).evidence
 
 
 def find_leads(
@@ -49,9 +61,10 @@ def find_leads(
     """The most promising first. See `placement.place`."""
     theirs = rigs[0].members[partner].camera.clock_offset
 
-    def kind_of(lead: Lead) -> tuple[int, bool]:
-        """Its plane, and whether it leaves the clocks alone. Each kind gets a hearing."""
-        return lead.floor.plane, min(abs(lead.peak.offset), abs(lead.peak.offset - theirs)) < 0.2
+    def kind_of(lead: Lead) -> tuple[tuple[int, int], bool]:
+        """Its two planes, and whether it leaves the clocks alone. Each kind gets a hearing."""
+        offset = min(abs(lead.peak.offset), abs(lead.peak.offset - theirs))
+        return (lead.floor.plane, lead.target.surface), offset < 0.2
 
     def votes(lead: Lead) -> float:
         return lead.peak.score * (1 if kind_of(lead)[1] else OFFSET_DOUBT)
@@ -78,32 +91,33 @@ def _poll(
     votes: Callable[[Lead], float],
 ) -> list[Lead]:
     """The focal lengths and the clock are searched in turn, since each shows with the other off."""
-    sides = [_walkers(rig, partner) for rig in rigs]
+    targets = [target for rig in rigs for target in _targets(rig, partner)]
     cast: dict[tuple[int, int, float], list[Lead]] = {}
 
     def best(pairs: list[tuple[int, int]], offsets: list[float]) -> tuple[int, int, float]:
         for (own, other), offset in product(pairs, offsets):
             if (own, other, offset) not in cast:
-                floor, rig, side = floors[own], rigs[other], sides[other]
-                peaks = vote(
-                    at_instants(*floor.walkers, rig.instants, offset),
-                    side.footprints,
-                    len(rig.instants),
-                    offset,
-                )
-                cast[own, other, offset] = [Lead(peak, floor, rig, side) for peak in peaks]
+                floor, target, instants = floors[own], targets[other], rigs[0].instants
+                voters = at_instants(*floor.walkers, instants, offset)
+                peaks = vote(voters, target.walkers.footprints, len(instants), offset)
+                cast[own, other, offset] = [Lead(peak, floor, target) for peak in peaks]
         return max(cast, key=lambda key: max(map(votes, cast[key]), default=0))
 
-    pairs = list(product(range(len(floors)), range(len(rigs))))
+    pairs = list(product(range(len(floors)), range(len(targets))))
     own, other, _ = best(pairs, [0.0])
     best(pairs, [best([(0, 0), (own, other)], offsets)[2]])
     return [lead for leads in cast.values() for lead in leads]
 
 
-def _walkers(rig: Rig, partner: int) -> Side:
+def _targets(rig: Rig, partner: int) -> list[Target]:
     labels, crowd = rig.crowd([partner, *rig.neighbours(partner)])
-    seen = crowd.walking & np.isin(labels, rig.members[partner].group)
-    return Side(crowd.where(seen), [rig.members[partner].camera])
+    crowd = crowd.where(crowd.walking & np.isin(labels, rig.members[partner].group))
+    counts, cameras = np.bincount(crowd.surface, minlength=1), [rig.members[partner].camera]
+    return [
+        Target(rig, surface, Side(crowd.where(crowd.surface == surface), cameras, rig.ground))
+        for surface in np.argsort(-counts)[:SURFACES].tolist()
+        if counts[surface] >= LEAST_WALKED * counts.sum()
+    ]
 
 
 def _distinct(ranked: list[Lead]) -> list[Lead]:

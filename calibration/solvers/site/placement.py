@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from floortrack.calibration.solvers.site.floors import Floor, grounded
+from floortrack.calibration.solvers.site.floors import Floor
 from floortrack.calibration.solvers.site.leads import Lead, find_leads
 from floortrack.calibration.solvers.site.rig import TIGHT, Rig
 from floortrack.common.arrays import Floats
@@ -63,7 +63,7 @@ def _follow(index: int, partner: int, lead: Lead, misfit: float) -> Trial:
 
     `misfit` is the least that the camera's own floors have.
     """
-    rig = lead.rig.fork()
+    rig = lead.target.rig.fork()
     free = [index] if len(rig.members) > 1 else [index, *rig.movable]
     rig.put(index, lead.camera)
     for allowance in ALLOWANCES:
@@ -75,11 +75,11 @@ def _follow(index: int, partner: int, lead: Lead, misfit: float) -> Trial:
     result, member = rig.agreement(index), rig.members[index]
     offset = member.camera.clock_offset - rig.members[partner].camera.clock_offset
     shifted = min(abs(offset), abs(member.camera.clock_offset)) > LARGE_OFFSET_S
-    if member.camera.position[2] <= 0:
+    if member.camera.position[2] <= member.footprints.base.min(initial=0):
         return Trial(rig)
-    upright = all(grounded(rig.subjects[i], rig.members[i].camera, rig.shape) for i in free)
+    upright = all(map(rig.is_grounded, free))
     doubts = _coincidences(result.odds, rig.instants) + OFFSET_COST * shifted
-    doubts += max(lead.floor.misfit(member.camera) - misfit, 0) * OWN_BOXES
+    doubts += max(lead.floor.misfit(member.camera, rig.ground) - misfit, 0) * OWN_BOXES
     # A wrong offset matches those who walk one way, so a large one must match most.
     half = abs(offset) > 3 * LARGE_OFFSET_S and result.share < OFFSET_SHARE
     most = np.inf if upright and not (shifted and (half or _one_way_traffic(rig, index))) else 0.0

@@ -9,6 +9,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
+from floortrack.calibration.solvers.people.footing import FLAT
 from floortrack.calibration.solvers.people.sightings import Sightings, sum_by
 from floortrack.calibration.solvers.site.agreement import Agreement, Side, agreement, partners
 from floortrack.calibration.solvers.site.descent import (
@@ -19,6 +21,7 @@ from floortrack.calibration.solvers.site.descent import (
     Descent,
     descend,
 )
+from floortrack.calibration.solvers.site.floors import grounded
 from floortrack.calibration.solvers.site.footprints import USUAL_SHAPE, Footprints, fuse, plot
 from floortrack.calibration.solvers.site.subject import Subject
 from floortrack.common.arrays import Bools, Floats, Ints
@@ -42,8 +45,10 @@ class Member:
 class Rig:
     """Cameras go by their index among the `subjects`."""
 
-    def __init__(self, subjects: Sequence[Subject], instants: Floats) -> None:
-        self.subjects, self.instants = subjects, instants
+    def __init__(
+        self, subjects: Sequence[Subject], instants: Floats, ground: Ground = FLAT
+    ) -> None:
+        self.subjects, self.instants, self.ground = subjects, instants, ground
         self.members: dict[int, Member] = {}
         self.shape = USUAL_SHAPE
         self.held = np.zeros((len(subjects), UNKNOWNS), bool)  # what `adjust` leaves as it is
@@ -56,7 +61,7 @@ class Rig:
 
     def at(self, instants: Floats) -> "Rig":
         """The same cameras, with the boxes of other instants matched afresh."""
-        other = Rig(self.subjects, instants)
+        other = Rig(self.subjects, instants, self.ground)
         other.shape, other.held = self.shape, self.held.copy()
         for index, member in self.members.items():
             other.put(index, member.camera)
@@ -107,7 +112,7 @@ class Rig:
         footage, times = self.subjects[index].footage, self.instants + camera.clock_offset
         rows, instant = footage.near(times)
         lag = footage.time[rows] - times[instant]
-        sightings, prints = plot(camera, footage, rows, instant, lag, self.shape)
+        sightings, prints = plot(camera, footage, rows, instant, lag, self.shape, self.ground)
         group = self._fresh(len(prints.instant))
         if old := self.members.get(index):
             new, was = (s.tracklet * len(times) + s.instant for s in (sightings, old.sightings))
@@ -159,9 +164,13 @@ class Rig:
             group[partner >= 0] = labels[partner[partner >= 0]]
             self.members[index] = replace(member, group=group)
 
+    def is_grounded(self, index: int) -> bool:
+        return grounded(self.subjects[index], self.members[index].camera, self.shape, self.ground)
+
     def agreement(self, index: int) -> Agreement:
-        own = Side(self.members[index].footprints, [self.members[index].camera])
-        rest = Side(self.others(index)[1], [self.members[i].camera for i in self.neighbours(index)])
+        member, near = self.members[index], [self.members[i].camera for i in self.neighbours(index)]
+        own = Side(member.footprints, [member.camera], self.ground)
+        rest = Side(self.others(index)[1], near, self.ground)
         return agreement(own, rest, TIGHT, self.instants)
 
     def adjust(
@@ -179,7 +188,9 @@ class Rig:
         whole = len(cameras) == len(self.members)
         before = [self.members[index].camera for index in involved]
         sightings = self._sample(involved, free.sum(axis=1) > 0, people)
-        result = descend(before, sightings, self.shape, free, steps, learn=whole)
+        result = descend(
+            before, sightings, self.shape, free, steps, learn=whole, ground=self.ground
+        )
         self.shape = result.shape
         for index, camera in zip(involved, result.cameras, strict=True):
             if whole or index in cameras:
@@ -191,7 +202,9 @@ class Rig:
         members, order = self.members, sorted(self.members)
         sightings = self._sample(order, np.ones(len(order), bool), people)
         cameras, held = [members[i].camera for i in order], np.zeros((len(order), UNKNOWNS), bool)
-        self.shape = descend(cameras, sightings, self.shape, held, steps=2, learn=True).shape
+        self.shape = descend(
+            cameras, sightings, self.shape, held, steps=2, learn=True, ground=self.ground
+        ).shape
         for index, camera in zip(order, cameras, strict=True):
             self.put(index, camera)
 

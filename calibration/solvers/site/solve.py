@@ -13,10 +13,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.bundle import BEND, CLOCK
+from floortrack.calibration.solvers.people.footing import FLAT
 from floortrack.calibration.solvers.site import timeline, verdicts
 from floortrack.calibration.solvers.site.clocks import settled_offsets
-from floortrack.calibration.solvers.site.floors import find_floors, grounded
+from floortrack.calibration.solvers.site.floors import find_floors
 from floortrack.calibration.solvers.site.frame import Length, Scale, find_scale, squared_up
 from floortrack.calibration.solvers.site.growth import Growth
 from floortrack.calibration.solvers.site.lone import fit_alone
@@ -59,16 +61,25 @@ class Solution:
 
 
 def solve(
-    subjects: Sequence[Subject], lengths: Sequence[Length] = (), progress: Progress | None = None
+    subjects: Sequence[Subject],
+    lengths: Sequence[Length] = (),
+    progress: Progress | None = None,
+    ground: Ground = FLAT,
 ) -> Solution:
-    """Place the cameras whose pose is not known. If any is known, only their site is made."""
-    return _Solver(subjects, lengths, progress or (lambda doing, done: None)).solve()
+    """Place the cameras whose pose is not known. If any is known, only their site is made,
+    and the `ground` is theirs."""
+    return _Solver(subjects, lengths, progress or (lambda doing, done: None), ground).solve()
 
 
 class _Solver:
     def __init__(
-        self, subjects: Sequence[Subject], lengths: Sequence[Length], progress: Progress
+        self,
+        subjects: Sequence[Subject],
+        lengths: Sequence[Length],
+        progress: Progress,
+        ground: Ground,
     ) -> None:
+        self._ground = ground
         self._subjects, self._lengths, self._progress = list(subjects), lengths, progress
         self._uids = [subject.camera.uid for subject in subjects]
         self._anchored = any(subject.known == "pose" for subject in subjects)
@@ -122,7 +133,7 @@ class _Solver:
                 floors[index] = found
             else:
                 self._leave_out(index, verdicts.hindrance(subjects[index]) or verdicts.NO_FLOOR)
-        return Growth(subjects, floors, instants)
+        return Growth(subjects, floors, instants, self._ground)
 
     def _verified(self, rig: Rig, growth: Growth) -> Site | None:
         """None if it has fallen apart, or if its worst camera had to be left out."""
@@ -137,7 +148,7 @@ class _Solver:
             for index, proof in proofs.items()
             if proof.evidence < CONVINCING
             or proof.share < LEAST_SHARE
-            or not grounded(rig.subjects[index], rig.members[index].camera, rig.shape)
+            or not rig.is_grounded(index)
         ]
         if failed := unproven or [index for index in errors if not errors[index] <= WORST_M]:
             worst = min(failed, key=lambda i: proofs[i].share if unproven else -errors[i])

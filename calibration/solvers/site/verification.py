@@ -9,10 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.solvers.people.footing import cast_on
 from floortrack.calibration.solvers.people.holdout import alternate
 from floortrack.calibration.solvers.people.sightings import on_the_same_spot, sum_by
 from floortrack.calibration.solvers.site.agreement import partners
 from floortrack.calibration.solvers.site.descent import UNKNOWNS, Descent, stepped
+from floortrack.calibration.solvers.site.footprints import Footprints
 from floortrack.calibration.solvers.site.rig import TIGHT, Rig
 from floortrack.common.arrays import Floats
 
@@ -97,18 +99,24 @@ def draw(involved: list[int], fit: Descent, further: Floats | float = 0.0) -> Dr
     return [dict(zip(involved, map(stepped, fit.cameras, step), strict=True)) for step in steps]
 
 
+def _probes(prints: Footprints) -> Footprints:
+    count = len(prints.instant)
+    return prints.where(np.arange(0, count, -(-count // PROBES)))
+
+
 def looseness(rig: Rig, draws: Draws, index: int) -> Looseness:
     """Against the floor of its best-linked camera, or its own if it is alone."""
     links = rig.links(index)
     anchor = max(links, key=links.__getitem__, default=index)
     cameras = {i: rig.members[i].camera for i in (index, anchor)}
-    places = {i: rig.members[i].footprints.places for i in cameras}
-    feet = {i: np.pad(at[:: -(-len(at) // PROBES)], ((0, 0), (0, 1))) for i, at in places.items()}
+    probes = {i: _probes(rig.members[i].footprints) for i in cameras}
+    feet = {i: probes[i].feet for i in cameras}
     ranges = {i: np.linalg.norm(feet[i] - cameras[i].position, axis=1) for i in cameras}
 
     def moves(drawn: Camera, i: int) -> Floats:
         """Of the feet; none for those that are out of the picture."""
-        return np.nan_to_num(drawn.floor_points(cameras[i].project(feet[i])) - feet[i][:, :2]) @ XY
+        now = cast_on(rig.ground, probes[i].surface, drawn, cameras[i].project(feet[i]))
+        return np.nan_to_num(now - feet[i])[:, :2] @ XY
 
     found, spots = [], {i: at[:, :2] @ XY for i, at in feet.items()}
     for drawn in draws:
