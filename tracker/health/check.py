@@ -1,6 +1,5 @@
-"""Judging a scene's cameras by a recording of people walking through it."""
+"""Judging a scene's cameras and its ground by a recording of people walking through it."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -8,11 +7,12 @@ import numpy as np
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
-from floortrack.calibration.solvers.people.sightings import Sightings, Views
-from floortrack.calibration.solvers.people.survey import survey_now
-from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, LOST_SHARE, Verdict, judge
+from floortrack.calibration.solvers.people.sightings import Sightings
+from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, LOST_SHARE, Verdict
+from floortrack.calibration.solvers.relief.faults import Fault
 from floortrack.common.errors import InputError
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.health.blame import apportion
 from floortrack.tracker.health.diagnosis import Cause, Diagnosis
 from floortrack.tracker.health.footage import Collector, Reel
 from floortrack.tracker.health.replacing import Replacement, place_again
@@ -24,7 +24,6 @@ BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned ev
 CLOCK_ALARM_S = 0.05
 FAR_DEG, FAR_M = 6.0, 1.0  # beyond which a camera is placed anew, and not corrected
 MOST_IN_DOUBT = 4
-LOOSE_SLACK = 2.0  # times the ordinary error, where the calibration is poor as a whole
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Findings:
     loose: bool  # a third of the cameras or more are off, so none can serve as the reference
     sightings: Sightings  # of the cameras whose boxes can be believed
     fit: Fit
+    faults: list[Fault]  # of the ground
     anew: frozenset[int] = frozenset()  # the cameras that were too far off to survey
 
 
@@ -112,24 +112,17 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
         )
     sightings = Sightings.join([Sightings.untracked(np.zeros((0, 4))), *run.instants])
     sightings = sightings.where(~np.isin(sightings.camera, resized))
-    verdicts, loose, fit = _survey(Views(scene.cameras, sightings, scene.ground))
+    footage = {camera.uid: run.reels[camera.uid].footage() for camera in scene.cameras}
+    blame = apportion(scene, sightings, footage, set(resized))
     verdicts = [
         _conclude(verdict, cause, stated.clock_offset, timed.clock_offset)
         for verdict, cause, stated, timed in zip(
-            verdicts, causes, scene.cameras, run.timed.cameras, strict=True
+            blame.verdicts, causes, scene.cameras, run.timed.cameras, strict=True
         )
     ]
-    return Findings(run.timed, verdicts, loose, sightings, fit), run.reels
-
-
-def _survey(views: Views) -> tuple[list[Verdict], bool, Fit]:
-    fit = survey_now(views)
-    verdicts, limit = judge(views, fit), _tolerance(fit)
-    residuals = np.array([v.residual_m for v in verdicts if v.residual_m is not None])
-    if loose := bool(np.sum(residuals > limit) >= max(2, len(residuals) / 3)):
-        fit = survey_now(views, LOOSE_SLACK)
-        verdicts = judge(views, fit, limit)
-    return verdicts, loose, fit
+    return Findings(
+        run.timed, verdicts, blame.loose, blame.sightings, blame.fit, blame.faults
+    ), run.reels
 
 
 def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: float) -> Verdict:
@@ -144,12 +137,6 @@ def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: floa
     clock += f", and its clock_offset says {stated:+g}" if stated else ""
     status = "clock" if verdict.status in ("ok", "unknown") else verdict.status
     return replace(verdict, status=status, detail=f"{clock}; {verdict.detail}")
-
-
-def _tolerance(fit: Fit) -> float:
-    """The residual in metres that a detector as noisy as this one could cause by its biases."""
-    misses = fit.equations.misses
-    return float(np.clip(4.5 * np.median(misses), 0.07, 0.11)) if len(misses) else math.inf
 
 
 def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:

@@ -5,15 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
 from floortrack.calibration.solvers.people.holdout import halves, improvement, misses
-from floortrack.calibration.solvers.people.sightings import SHIFT, TURN, Sightings, Views
+from floortrack.calibration.solvers.people.sightings import Sightings, Views
 from floortrack.calibration.solvers.people.survey import survey_now
-from floortrack.calibration.solvers.pose import moved
 from floortrack.common.arrays import Floats
-from floortrack.tracker.health.check import LOOSE_SLACK, Findings
+from floortrack.tracker.health.blame import LOOSE_SLACK
+from floortrack.tracker.health.check import Findings
 
 # The fall in the misses that a change must bring. A detector's biases are the same in both halves
 # of a recording, and fitting poses to them gains up to a tenth for one real camera and a sixth for
@@ -44,7 +43,7 @@ def refine(findings: Findings, everything: bool = False) -> Refinement:
         if (gain := trial.gain(chosen, placed, placed)) >= TOGETHER:
             chosen, gains = placed, {}
         gains = dict.fromkeys(placed, gain) | gains
-    scene = replace(findings.scene, cameras=_corrected(cameras, findings.fit, chosen))
+    scene = replace(findings.scene, cameras=findings.fit.corrected(cameras, chosen))
     return Refinement(scene, {cameras[index].uid: gain for index, gain in gains.items()})
 
 
@@ -86,16 +85,8 @@ class _Trial:
         if (key := tuple(chosen)) not in self._misses:
             self._misses[key] = np.concatenate(
                 [
-                    misses(_corrected(self._cameras, fit, chosen), half, self._ground)
+                    misses(fit.corrected(self._cameras, chosen), half, self._ground)
                     for fit, half in self._folds
                 ]
             )
         return self._misses[key]
-
-
-def _corrected(cameras: tuple[Camera, ...], fit: Fit, chosen: list[int]) -> tuple[Camera, ...]:
-    """The other cameras keep the world's frame and scale; if there are none, the average does."""
-    posed = list(cameras)
-    for index, correction in zip(chosen, fit.alone(chosen), strict=True):
-        posed[index] = moved(cameras[index], correction[TURN], correction[SHIFT])
-    return tuple(posed)

@@ -11,9 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from floortrack.calibration.camera import Camera
 from floortrack.calibration.solvers.people.body import BODY
 from floortrack.calibration.solvers.people.bundle import COMMON, Equations, normal_equations
 from floortrack.calibration.solvers.people.sightings import POSE, SHIFT, TURN, Views
+from floortrack.calibration.solvers.pose import moved
 from floortrack.common.arrays import Floats
 
 # Standard deviations.
@@ -41,6 +43,13 @@ class Fit:
         covariance = self.covariance.reshape(POSE * count, -1)
         held = np.linalg.solve(covariance[np.ix_(~free, ~free)], poses[~free])
         return (poses - covariance[:, ~free] @ held).reshape(-1, POSE)[cameras]
+
+    def corrected(self, cameras: tuple[Camera, ...], chosen: list[int]) -> tuple[Camera, ...]:
+        """The other cameras keep the world's frame and scale, or else the average does."""
+        posed = list(cameras)
+        for index, correction in zip(chosen, self.alone(chosen), strict=True):
+            posed[index] = moved(cameras[index], correction[TURN], correction[SHIFT])
+        return tuple(posed)
 
 
 def adjust(views: Views, needed: Floats, slack: float) -> Fit:

@@ -24,8 +24,7 @@ from floortrack.common.arrays import Bools, Floats, Ints
 EDGE_NOISE = np.array([0.06, 0.05, 0.06, 0.06])  # metres: left, top, right, bottom
 PIXEL_NOISE = 1.5
 VELOCITY_NOISE = 0.3  # m/s
-SIZING = np.array([0.25, 1, 0.25, 1])  # each edge's weight in a range, as people differ in width
-CUT_OFF = 1e-3  # and that of one on the image's border
+CUT_OFF = 1e-3  # the weight of an edge on the image's border, where nothing else gives a range
 
 # A correction is one row per camera: a world rotation vector and a shift.
 TURN, SHIFT, POSE = slice(0, 3), slice(3, 6), 6
@@ -145,23 +144,17 @@ class Views:
     def feet(self, index: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
         """What each box says without any ground, were its person of the usual height.
 
-        That is the vector (n, 3) from the camera to their feet, which is so many times longer as
-        they are taller, and the metres (n,) by which they are then wider than usual.
+        That is the vector (n, 3) from the camera to their feet, and their radius (n,). For anyone
+        else both are in proportion to their height.
         """
-        normals, weights = (
-            self._turned_normals(index),
-            np.where(self.usable[index], SIZING, CUT_OFF),
-        )
-        rows = touching_rows(normals)
-        body = (
-            rows[..., 2:] @ self.body + outline_slopes(normals, self.velocity[index]) @ self.outline
-        )
-        weighted = normals.mT * weights[:, None]
-        feet = -dot(
-            inverted(weighted @ normals + 1e-12 * np.eye(3)), dot(weighted, body[:, None])[:, None]
-        )
-        spare = (dot(normals, feet[:, None]) + body) * self.usable[index]
-        return feet, spare[:, ::2].sum(axis=1)
+        normals = self._turned_normals(index)
+        rows, outline = touching_rows(normals), outline_slopes(normals, self.velocity[index])
+        constants = rows[..., 2:] @ self.body + outline @ self.outline
+        rows = np.concatenate([normals, rows[..., 3:]], axis=-1)
+        weighted = rows.mT * (np.where(self.usable[index], 1, CUT_OFF) / EDGE_NOISE**2)[:, None]
+        prior = np.diag([1e-9, 1e-9, 1e-9, BODY_SPREAD[1] ** -2])
+        solved = -dot(inverted(weighted @ rows + prior), dot(weighted, constants[:, None])[:, None])
+        return solved[:, :3], self.body[1] + solved[:, 3]
 
     def find_footing(self, camera: int) -> None:
         """Put one camera's people on the surfaces that it alone suggests."""

@@ -125,7 +125,7 @@ class _Solver:
     def _floors(self, able: list[int]) -> Growth:
         self._rough = timeline.rough_offsets(self._subjects)
         subjects = list(map(timeline.on_one_clock, self._subjects, self._rough))
-        instants = timeline.choose_instants(subjects, able)
+        instants = timeline.choose_instants([subject.footage for subject in subjects], able)
         subjects, floors = [timeline.trimmed(subject, instants) for subject in subjects], {}
         for done, index in enumerate(able):
             self._progress(f"finding the floor of {self._uids[index]}", 0.2 * done / len(able))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from floortrack.calibration.solvers.site.footage import nearest
+from floortrack.calibration.solvers.site.footage import Footage, nearest
 from floortrack.calibration.solvers.site.subject import Subject
 from floortrack.common.arrays import Floats
 
@@ -43,9 +43,9 @@ def on_one_clock(subject: Subject, offset: float) -> Subject:
     return replace(subject, camera=replace(subject.camera, clock_offset=0.0), footage=footage)
 
 
-def choose_instants(subjects: Sequence[Subject], wanted: Collection[int]) -> Floats:
+def choose_instants(every: Sequence[Footage], wanted: Collection[int]) -> Floats:
     """Those of the stretch in which the `wanted` cameras see most walking, within a budget."""
-    footages = [subject.footage for subject in subjects if len(subject.footage.stamps) > 1]
+    footages = [footage for footage in every if len(footage.stamps) > 1]
     start = min(footage.time[0] for footage in footages)
     interval = max(INTERVAL_S, min(np.median(np.diff(f.stamps)) for f in footages))
     slots = np.unique(np.concatenate([np.round((f.stamps - start) / interval) for f in footages]))
@@ -58,7 +58,7 @@ def choose_instants(subjects: Sequence[Subject], wanted: Collection[int]) -> Flo
     boxes, walking = np.zeros((2, len(instants)))
     for footage in footages:
         boxes += np.bincount(footage.near(instants)[1], minlength=len(instants)) / len(footages)
-    for footage in (subjects[index].footage for index in wanted):
+    for footage in (every[index] for index in wanted):
         rows, instant = footage.near(instants)
         walkers = np.bincount(instant, footage.walker[rows], len(instants))
         walking += np.sqrt(walkers)  # a quiet camera's few count for more
