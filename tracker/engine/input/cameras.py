@@ -7,7 +7,7 @@ import numpy as np
 
 from floortrack.calibration.camera import Camera
 from floortrack.common.arrays import Bools, Floats, Record, Table
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
 from floortrack.common.errors import InputError
 from floortrack.common.polygons import enclosed, union
 from floortrack.tracker.engine.records import CAMERA
@@ -81,17 +81,21 @@ def _correct_rotation(camera: Record) -> None:
         camera.rotation[i, 2] = c + r + (p * y - q * x) / 2
 
 
-@kernel
-def time_frames(work: Workspace, now: float) -> None:
-    """Learn each camera's period, and weigh its frame by how much news it can hold.
+@brief
+def time_frames(work: Workspace, given: Floats, now: float) -> None:
+    """Begin a step with a batch's frames. Learn periods, and weigh frames by the news they hold.
 
-    Reads: cameras, frames.
+    Reads: cameras.
     Writes: cameras, frames.
     """
     params = work.parameters[0]
+    for k in range(len(work.cursors)):
+        work.cursors[k] = 0
     for camera in work.cameras:
         _correct_rotation(camera)
-    for frame in work.frames:
+    for f, frame in enumerate(work.frames):
+        frame.time, frame.camera, frame.moving_only = given[f, 0], given[f, 1], given[f, 4] > 0
+        frame.first, frame.last = given[f, 2], given[f, 3]
         camera = work.cameras[frame.camera]
         gap = frame.time - camera.last_time
         if 0 < gap < MAX_PERIOD_S:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from floortrack.calibration.lens import to_ray
+from floortrack.calibration.lens import to_close_rays, to_ray
 from floortrack.common.arrays import Floats, Ints, Record, Table
 from floortrack.common.compiled import kernel, routine
 from floortrack.tracker.engine.input.suppression import suppress
@@ -37,8 +37,7 @@ def to_world(camera: Record, x: float, y: float, z: float) -> Vector:
 @routine
 def _edge_normal(camera: Record, lens: Record, u: float, v: float, du: float, dv: float) -> Vector:
     """World normal of the plane tangent to the edge that runs through (u, v) along (du, dv)."""
-    ax, ay, az = to_ray(lens, u, v)
-    bx, by, bz = to_ray(lens, u + du, v + dv)
+    (ax, ay, az), (bx, by, bz) = to_close_rays(lens, u, v, du, dv)
     x, y, z = ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
     scale = 1 / math.sqrt(x * x + y * y + z * z)
     return to_world(camera, x * scale, y * scale, z * scale)
@@ -165,12 +164,12 @@ def _sort_key(box: Floats, cuboids: Floats, i: int, camera: Record) -> float:
 
 @routine
 def _add(
-    work: Workspace, i: int, frame: int, row: int, class_id: int, score: float, source_id: int
+    work: Workspace, i: int, frame: int, row: int, class_id: int, score: float, ids: Ints
 ) -> None:
     """Begin detection i. Its score is judged against its camera's usual best."""
     detection, params = work.detections[i], work.parameters[0]
     detection.source, detection.frame, detection.owner = row, frame, -1
-    detection.source_id = source_id
+    detection.source_id = ids[row] if len(ids) else -1
     detection.class_id, detection.family = class_id, work.classes[class_id].family
     detection.score = score = min(max(score, 0.0), 1.0) if score == score else math.nan
     usual = max(work.cameras[work.frames[frame].camera].score[0], params.least_score)
@@ -212,14 +211,14 @@ def describe(
             follow(camera.score, min(best, 1.0), max(camera.period, 1e-3), params.learning_s)
         frame.first, frame.widest = count, 0.0
         for row in suppress(rows[:flat], boxes, scores, labels, camera, params):
-            _add(work, count, number, row, labels[row], scores[row], ids[row])
+            _add(work, count, number, row, labels[row], scores[row], ids)
             for k in range(4):
                 rects[count, k] = boxes[row, k]
             frame.widest = max(frame.widest, boxes[row, 2] - boxes[row, 0])
             detections[count].is_cuboid, count = False, count + 1
         frame.cuboids = count
         for row in rows[flat:usable]:
-            _add(work, count, number, row, labels[row], scores[row], ids[row])
+            _add(work, count, number, row, labels[row], scores[row], ids)
             _describe_cuboid(detections[count], cuboids[row], camera)
             detections[count].is_cuboid, count = True, count + 1
         frame.last = count

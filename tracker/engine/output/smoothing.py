@@ -6,12 +6,16 @@ so steady motion passes with no delay. At rest the position stops advancing and 
 
 import math
 
+import numpy as np
+
+from floortrack.calibration.ground import height_of, walk
 from floortrack.common.arrays import Record
-from floortrack.common.compiled import kernel, routine
+from floortrack.common.compiled import brief, routine
+from floortrack.tracker.engine.models.footing import ground_height
 from floortrack.tracker.engine.models.kalman import mahalanobis
 from floortrack.tracker.engine.records import ACTIVE, HEAD
 from floortrack.tracker.engine.vector import DIMS, VX, VY, VZ, YAW, X, Y, Z
-from floortrack.tracker.engine.workspace import Workspace
+from floortrack.tracker.engine.workspace import Workspace, is_flat, terrain_of
 
 
 @routine
@@ -22,7 +26,7 @@ def share_of(dt: float, time_constant: float) -> float:
 
 @routine
 def wrap(angle: float) -> float:
-    return (angle + math.pi) % (2 * math.pi) - math.pi
+    return angle - 2 * math.pi * np.floor(angle / (2 * math.pi) + 0.5)
 
 
 @routine
@@ -41,7 +45,7 @@ def _turn(track: Record, cls: Record, quick: float, pull: float, params: Record)
     """A box has a heading of its own. Anything else faces where it goes, or last went."""
     if cls.oriented:
         track.heading += pull * wrap(track.state.x[YAW] - track.heading)
-    elif math.hypot(track.velocity[0], track.velocity[1]) > 1.5 * params.still_speed:
+    elif track.velocity[0] ** 2 + track.velocity[1] ** 2 > (1.5 * params.still_speed) ** 2:
         course = math.atan2(track.velocity[1], track.velocity[0])
         track.heading += quick * (1 - track.still) ** 2 * wrap(course - track.heading)
     track.heading = wrap(track.heading)
@@ -73,6 +77,15 @@ def _follow(track: Record, cls: Record, params: Record, now: float, dt: float) -
 
 
 @routine
+def _put_on_ground(work: Workspace, track: Record) -> None:
+    """The published place may still be on the surface that the estimate has left."""
+    at, velocity, last = track.position, track.velocity, track.footing
+    plane = work.planes[walk(terrain_of(work), track.state.surface, last[0], last[1], at[0], at[1])]
+    at[2] = height_of(plane, at[0], at[1])
+    velocity[2] = plane.slope[0] * velocity[0] + plane.slope[1] * velocity[1]
+
+
+@routine
 def _estimate_bias(work: Workspace, track: Record, v: int, share: float) -> None:
     """Calibration error and a detector's habits last from frame to frame; the filter ignores that.
 
@@ -88,7 +101,8 @@ def _estimate_bias(work: Workspace, track: Record, v: int, share: float) -> None
             continue
         camera = work.cameras[work.frames[work.detections[i].frame].camera]
         at, turn, views = camera.position, camera.rotation_bias, views + 1
-        squared = (x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + at[2] ** 2
+        drop = at[2] - ground_height(track.state, x[X], x[Y])
+        squared = (x[X] - at[0]) ** 2 + (x[Y] - at[1]) ** 2 + drop**2
         excess = turn[0] ** 2 + turn[1] ** 2 + turn[2] ** 2 - usual
         askew += squared * max(excess, 0.0) * (not camera.set_aside)
         for role in range(4):
@@ -104,7 +118,7 @@ def _estimate_bias(work: Workspace, track: Record, v: int, share: float) -> None
         track.bias[k] += share * (variance - track.bias[k])
 
 
-@kernel
+@brief
 def smooth(work: Workspace, now: float, dt: float) -> None:
     """Update each track's published motion and `bias`, and `still`, which re-identification reads.
 
@@ -115,5 +129,7 @@ def smooth(work: Workspace, now: float, dt: float) -> None:
         if track.status == ACTIVE and (dt > 0 or track.placed > now):
             share = share_of(dt, min(now - track.placed, 1.0))
             _follow(track, work.classes[track.class_id], work.parameters[0], now, dt)
+            if not is_flat(work) and work.classes[track.class_id].dims < DIMS:
+                _put_on_ground(work, track)
             if work.claims[t].hits:
                 _estimate_bias(work, track, work.claims[t].views, share)
