@@ -4,6 +4,9 @@ A frame whose stamp breaks with its camera's last is held. If the next one runs 
 was a lone jump. If more run on from it while other cameras carry on, that camera's clock has been
 set. If none carries on, the pictures tell whether all clocks were set, or there was a gap
 (forwards), or a new timeline has begun (backwards).
+
+If frames are missing where one clock was set, only arrival says when the next were taken. They may
+be a backlog, so they are not tracked until the boxes have been compared with the other cameras'.
 """
 
 import math
@@ -65,7 +68,7 @@ class Screen:
         for uid, clock in known.items():
             if self.clocks.get(uid) is not clock:
                 self.pace.withdraw(uid)
-        self._judge = OffsetJudge(scene.cameras, self.clocks, scene.classes)
+        self._judge = OffsetJudge(scene, self.clocks)
 
     @property
     def starting(self) -> bool:
@@ -118,18 +121,18 @@ class Screen:
             if clock.since == math.inf:
                 clock.shift, clock.since = self.scene_clock.shift, self._now
             time = frame.time - clock.stated_offset - clock.shift
-            if not self._runs_on(clock, time):
-                if is_straggler(clock, time, frame):
-                    self._drop(clock, time, frame)
-                else:
+            if not clock.last + SAME_TIME_S < time <= clock.last + clock.max_lead:
+                if not self._skips_ahead(clock, time):
+                    if is_straggler(clock, time, frame):
+                        self._drop(clock, time, frame)
+                    else:
+                        self._hold(clock, time, frame)
+                        yield from self._explain(clock)
+                    continue
+                if was_set_while_late(clock, time, frame, self._now):
                     self._hold(clock, time, frame)
-                    yield from self._explain(clock)
-                continue
-            skips = time > clock.last + clock.max_lead
-            if skips and was_set_while_late(clock, time, frame, self._now):
-                self._hold(clock, time, frame)
-                self._follow_clocks([clock])
-                continue
+                    self._follow_clocks([clock])
+                    continue
             while clock.held:
                 held = clock.held.popleft()
                 if clock.last + SAME_TIME_S < held.time < time - SAME_TIME_S:
@@ -140,7 +143,7 @@ class Screen:
             if clock.history[-1] is clock.newest:
                 yield from self._review(frame.camera, clock)
 
-    def _runs_on(self, clock: Clock, time: float) -> bool:
+    def _skips_ahead(self, clock: Clock, time: float) -> bool:
         """Stamps may skip what the scene has been through: those frames were lost on the way."""
         if clock.last == -math.inf:
             return time <= self._now + MAX_WAIT_S
@@ -151,10 +154,14 @@ class Screen:
         return clock.last + SAME_TIME_S < time <= reach
 
     def _accept(self, clock: Clock, time: float, frame: Frame) -> list[Frame]:
-        absence = 0.0 if clock.sparse else time - clock.last
-        if clock.period and 2 * clock.max_delay < absence < math.inf:
+        absence = time - clock.last
+        if 2 * clock.max_delay < absence < math.inf and clock.period and not clock.sparse:
             self._faults.add(Fault.CAMERA_RETURNED, frame.camera, f"back after {absence:.1f} s")
-        clock.advance(time, self._now, frame)
+        clock.advance(time, self.pace.now, frame)
+        if clock.doubted is not None:
+            clock.heard, clock.lag = self.pace.elapsed, self._now - time
+            self._faults.add(Fault.TIME_JUMP, frame.camera, "its clock was set, and is in doubt")
+            return []
         timed = frame if time == frame.time else replace(frame, time=time)
         return self._let_through(self.pace.push(clock, timed))
 
@@ -192,7 +199,7 @@ class Screen:
             else:
                 yield from self._cross_gap(jumped) if forwards else self._start_afresh()
         elif keeps_pace(clock.held, PROOF_S, self.pace.stride):
-            self._follow_clocks([clock])
+            self._follow_one_clock(clock)
 
     def _begin(self) -> None:
         holding = self._holding()
@@ -237,9 +244,18 @@ class Screen:
         self.scene_clock.vote(*uids)
         self._screen_again(take(clocks))
 
+    def _follow_one_clock(self, clock: Clock) -> None:
+        """While the other cameras carry on, and so can bear out a guess."""
+        guessed = clock.newest is not None and not self.scene_clock.follows_on(clock)
+        resumed = clock.held[0].time + clock.shift
+        self._follow_clocks([clock])
+        if guessed:
+            clock.doubted = resumed - clock.shift
+            clock.history.clear()  # or its earlier boxes would vouch for it
+
     def _review(self, uid: str, clock: Clock) -> Iterator[Frame]:
         if correction := self._judge.review(uid, self.scene_clock.offset(clock), self.pace):
-            before = clock.shift
+            before, clock.doubted = clock.shift, None
             clock.reshift(self.scene_clock.likely_shift(clock, *correction))
             fell_back = min(clock.shift - before, clock.lag - self.pace.usual_lag())
             clock.grace = fell_back if MAX_LEAD_S < fell_back < MAX_WAIT_S else 0.0
