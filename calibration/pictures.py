@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import patheffects
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -14,7 +15,10 @@ from PIL import Image
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.coverage import FARTHEST, Coverage
+from floortrack.calibration.ground import STEP_M, Ground, Surface
 from floortrack.calibration.scene.model import Scene
+from floortrack.calibration.solvers.people.footing import levels_at
+from floortrack.calibration.solvers.relief.faults import Fault
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
 
@@ -29,26 +33,49 @@ def draw_plan(
     suspects: Collection[str],
     path: Path,
     walks: Sequence[Floats] = (),
+    faults: Sequence[Fault] = (),
 ) -> None:
-    """`walks` are (k, 2) places on the floor, to draw as lines."""
-    figure = Figure(figsize=(13, 6.5), layout="constrained")
-    left, right = figure.subplots(1, 2, sharex=True, sharey=True)
-    views = np.ma.array(np.minimum(coverage.views, 2), mask=~coverage.floor)
-    errors = np.ma.array(coverage.errors, mask=~coverage.floor)
-    layout = {"extent": coverage.extent, "origin": "lower", "alpha": 0.85, "zorder": 1}
-    left.imshow(views, ListedColormap(list(COVERS.values())), vmin=0, vmax=2, **layout)
-    shades = right.imshow(errors, "viridis_r", LogNorm(ERROR_TICKS[0], ERROR_TICKS[-1]), **layout)
-    bar = figure.colorbar(shades, ax=right, shrink=0.7, label="metres", extend="max")
-    bar.set_ticks(ERROR_TICKS, labels=[f"{tick:g}" for tick in ERROR_TICKS])
-    key = [Patch(color=colour, label=name) for name, colour in COVERS.items()]
-    figure.legend(handles=key, loc="outside lower left", ncols=3, frameon=False)
-    left.add_collection(LineCollection(walks, colors=WALK, linewidths=0.5, alpha=0.5), False)
-    left.set_title("Cameras that see a person" + ", and the walks that placed them" * bool(walks))
-    right.set_title("Expected position error from one frame")
-    for axes in (left, right):
+    """A row for each level, the highest first. `walks` are (k, 2) places, to draw as lines."""
+    levels = len(coverage.floor)
+    figure = Figure(figsize=(13, 1.5 + 5 * levels), layout="constrained")
+    rows = figure.subplots(levels, 2, sharex=True, sharey=True, squeeze=False)[::-1]
+    for level, (left, right) in enumerate(rows):
+        _draw_coverage(left, right, coverage, level)
+    for axes in rows.flat:
         _draw_site(axes, scene, suspects, np.sqrt(coverage.cell_area) * 10)
+        _draw_surfaces(axes, scene.surfaces, edgecolor=WALK)
+    key = [Patch(color=colour, label=name) for name, colour in COVERS.items()]
+    left = rows[0, 0]
+    if proposed := [fault.surface for fault in faults if fault.surface]:
+        _draw_surfaces(left, proposed, edgecolor=ALARM, hatch="//")
+        key.append(Patch(fill=False, color=ALARM, hatch="//", label="ground at another height"))
+    figure.legend(handles=key, loc="outside lower left", ncols=len(key), frameon=False)
+    left.add_collection(LineCollection(walks, colors=WALK, linewidths=0.5, alpha=0.5), False)
+    left.set_title(left.get_title() + ", and the walks that placed them" * bool(walks))
     figure.suptitle(scene.name, parse_math=False)
     figure.savefig(path, dpi=110)
+
+
+def _draw_coverage(left: Axes, right: Axes, coverage: Coverage, level: int) -> None:
+    views = np.ma.array(np.minimum(coverage.views[level], 2), mask=~coverage.floor[level])
+    errors = np.ma.array(coverage.errors[level], mask=~coverage.floor[level])
+    layout: dict[str, Any] = {
+        "extent": coverage.extent,
+        "origin": "lower",
+        "alpha": 0.85,
+        "zorder": 1,
+    }
+    left.imshow(views, ListedColormap(list(COVERS.values())), vmin=0, vmax=2, **layout)
+    shades = right.imshow(errors, "viridis_r", LogNorm(ERROR_TICKS[0], ERROR_TICKS[-1]), **layout)
+    bar = right.figure.colorbar(shades, ax=right, shrink=0.7, label="metres", extend="max")
+    bar.set_ticks(ERROR_TICKS, labels=[f"{tick:g}" for tick in ERROR_TICKS])
+    left.set_title("Cameras that see a person" + f" on level {level}" * (len(coverage.floor) > 1))
+    right.set_title("Expected position error from one frame")
+
+
+def _draw_surfaces(axes: Axes, surfaces: Sequence[Surface], **style: Any) -> None:
+    outlines = [np.array(surface.points)[:, :2] for surface in surfaces]
+    axes.add_collection(PolyCollection(outlines, facecolor="none", linewidth=0.8, **style), False)
 
 
 def _draw_site(axes: Axes, scene: Scene, suspects: Collection[str], arrow: float) -> None:
@@ -77,8 +104,8 @@ def _draw_site(axes: Axes, scene: Scene, suspects: Collection[str], arrow: float
     axes.set(xlim=xlim, ylim=ylim, xlabel="x (m)", ylabel="y (m)")
 
 
-def draw_grid(camera: Camera, image_path: Path, path: Path) -> None:
-    """Draw the floor's whole metres on a camera image, with the x axis red and y green."""
+def draw_grid(camera: Camera, ground: Ground, image_path: Path, path: Path) -> None:
+    """Draw the ground's whole metres on a camera image, with the x axis red and y green."""
     with Image.open(image_path) as file:
         image = np.asarray(file.convert("RGB"))
     (width, height), (rows, columns, _) = camera.resolution, image.shape
@@ -93,7 +120,7 @@ def draw_grid(camera: Camera, image_path: Path, path: Path) -> None:
     axes.set_autoscale_on(False)
     axes.set_axis_off()
     reach = int(max(FARTHEST, min(3 * camera.position[2], 60)))
-    centre, offsets = camera.position.round() * [1, 1, 0], np.arange(-reach, reach + 1)
+    centre, offsets = camera.position[:2].round(), np.arange(-reach, reach + 1)
     along = np.linspace(-reach, reach, 20 * reach + 1)
     for axis, zero_colour in enumerate(("#ff3030", "#30ff30")):
         for offset in offsets:
@@ -102,9 +129,21 @@ def draw_grid(camera: Camera, image_path: Path, path: Path) -> None:
             line[:, 1 - axis] += offset
             on_axis = line[0, 1 - axis] == 0
             colour = zero_colour if on_axis else "yellow"
-            axes.plot(*camera.project(line).T, color=colour, lw=1.8 if on_axis else 0.6)
-    _label_crossings(axes, camera, centre + [[x, y, 0] for x in offsets for y in offsets])
+            for points in _in_view(camera, ground, line):
+                points[1:][np.abs(np.diff(points[:, 2])) > STEP_M] = np.nan  # at a level's edge
+                axes.plot(*camera.project(points).T, color=colour, lw=1.8 if on_axis else 0.6)
+    crossings = _in_view(camera, ground, centre + [[x, y] for x in offsets for y in offsets])
+    _label_crossings(axes, camera, crossings.reshape(-1, 3))
     figure.savefig(path, dpi=100)
+
+
+def _in_view(camera: Camera, ground: Ground, places: Floats) -> Floats:
+    """(levels, n, 3) the ground at places (n, 2); NaN where it is hidden, or seen from below."""
+    surfaces, heights = levels_at(ground, places)
+    points = np.dstack([np.broadcast_to(places, (*heights.shape, 2)), heights])
+    below = ground.heights(surfaces, camera.position[:2]) >= camera.position[2]
+    points[below | ground.hides(camera.position, points)] = np.nan
+    return points
 
 
 def _label_crossings(axes: Axes, camera: Camera, points: np.ndarray) -> None:

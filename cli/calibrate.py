@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from floortrack.cli.common import start_time
 from floortrack.common.errors import InputError
 
 if TYPE_CHECKING:
     from floortrack.calibration.camera import Camera
     from floortrack.calibration.scene.model import Scene
+    from floortrack.tracker.io.files.tables.rows import TableOptions
 
 MOST_LISTED = 60
 
@@ -43,6 +45,22 @@ def _pair(text: str, option: str, example: str, most: int) -> tuple[int, int]:
 
 def image_size(resolution: str | None) -> tuple[int, int] | None:
     return _pair(resolution, "--resolution", "1920x1080", 100_000) if resolution else None
+
+
+def table_options(
+    fps: float | None,
+    start: str,
+    category: str,
+    classes: str | None,
+    columns: str | None,
+    time_unit: str | None,
+    resolution: str | None = None,
+) -> "TableOptions":
+    """From the options of `track` by these names."""
+    from floortrack.tracker.io.files.tables.rows import TableOptions
+
+    size = image_size(resolution)
+    return TableOptions(fps, start_time(start), category, classes, columns, time_unit, size)
 
 
 def guard(output: Path, inputs: list[Path | None], overwrite: bool, lens: bool = False) -> None:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from floortrack.cli import common, replay
-from floortrack.cli.calibrate import Output, Overwrite, calibrate, describe, guard
+from floortrack.cli import replay
+from floortrack.cli.calibrate import Output, Overwrite, calibrate, describe, guard, table_options
 from floortrack.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,6 +68,7 @@ def auto(
     columns: Annotated[str | None, Option(help="As for track.")] = None,
     time_unit: Annotated[str | None, Option(help="As for track.")] = None,
     start: Annotated[str, Option(help="As for track.")] = "1970-01-01T00:00:00Z",
+    category: Annotated[str, Option(help="As for track.")] = "person",
     overwrite: Overwrite = False,
 ) -> None:
     """Find the cameras' poses, lenses and clock offsets from boxes of people walking.
@@ -80,7 +81,7 @@ def auto(
     from floortrack.tracker.health.auto import calibrate_site, staged
     from floortrack.tracker.health.newcomers import cameras_in
     from floortrack.tracker.io.files.report import Report
-    from floortrack.tracker.io.files.sources import TableOptions, read_sources
+    from floortrack.tracker.io.files.sources import read_sources
 
     if bool(detections) == bool(broker or seconds):
         raise InputError("give either files of detections, or --broker URL --seconds N")
@@ -96,7 +97,7 @@ def auto(
     for path in (output, plan):
         refuse_overwrite(path, inputs)
     guard(output, [into], overwrite)
-    options = TableOptions(fps, common.start_time(start), "person", classes, columns, time_unit)
+    options = table_options(fps, start, category, classes, columns, time_unit)
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))

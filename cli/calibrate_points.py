@@ -66,6 +66,7 @@ def points(
     from floortrack.calibration.scene.files import load_scene, save_cameras, save_scenes
     from floortrack.calibration.scene.model import Scene
     from floortrack.calibration.scene.scene_entry import uid_from
+    from floortrack.calibration.solvers.people.footing import FLAT
     from floortrack.calibration.solvers.points import fit_pairs, read_pairs
     from floortrack.common.documents import about
     from floortrack.common.units import HIGHEST_CAMERA
@@ -76,9 +77,10 @@ def points(
         if not overwrite:
             _keep_other_cameras(output, uid, scene)
     start, free = _starting_lens(uid, lens, image_size(resolution), focal, model, scene)
-    table = read_pairs(pairs, units or "m")
+    ground = scene.ground if scene else FLAT
+    table = read_pairs(pairs, units or "m", ground)
     with about(str(pairs)):
-        fit = fit_pairs(start, table, free)
+        fit = fit_pairs(start, table, free, ground)
         if units is None and (height := fit.camera.position[2]) > HIGHEST_CAMERA:
             raise InputError(f"the camera comes out {height:.0f} m high: give the points' --units")
     _print_fit(fit, table)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from floortrack.cli import calibrate_auto, calibrate_points  # noqa: F401 (add their commands)
-from floortrack.cli.calibrate import Output, Overwrite, calibrate, guard
+from floortrack.cli.calibrate import Output, Overwrite, calibrate, guard, table_options
 from floortrack.cli.common import SceneFile, announce_compiling
 from floortrack.common.errors import InputError
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from floortrack.calibration.solvers.people.verdict import Verdict
     from floortrack.tracker.frame import Frame
     from floortrack.tracker.health.check import Findings
+    from floortrack.tracker.io.files.tables.rows import TableOptions
 
 app = typer.Typer()
 app.add_typer(calibrate, name="calibrate")
@@ -27,6 +28,9 @@ SceneId = Annotated[str | None, typer.Option(help="Which scene of the file.")]
 Fps = Annotated[
     float | None, typer.Option(min=0.01, max=1000, help="Frame rate of tables with frame numbers.")
 ]
+AsTrack = Annotated[str, typer.Option(help="As for track.")]
+OptionalAsTrack = Annotated[str | None, typer.Option(help="As for track.")]
+Size = Annotated[str | None, typer.Option(metavar="WxH", help="As for track.")]
 DETECTIONS = typer.Argument(help="Detections of people walking through, as `track` takes them.")
 
 
@@ -44,8 +48,14 @@ def check(
     scene_id: SceneId = None,
     fps: Fps = None,
     overwrite: Overwrite = False,
+    start: AsTrack = "1970-01-01T00:00:00Z",
+    category: AsTrack = "person",
+    classes: OptionalAsTrack = None,
+    columns: OptionalAsTrack = None,
+    time_unit: OptionalAsTrack = None,
+    resolution: Size = None,
 ) -> None:
-    """Draw the cameras' coverage and, given detections, judge each camera.
+    """Draw the cameras' coverage and, given detections, judge each camera and the ground.
 
     Exits with 1 if a camera has moved, is frozen, sends another resolution or has a wrong clock.
     """
@@ -53,34 +63,37 @@ def check(
 
     from floortrack.calibration.coverage import floor_coverage
     from floortrack.calibration.pictures import draw_grid, draw_plan
-    from floortrack.calibration.scene.files import load_scene
+    from floortrack.calibration.scene.files import choose_scene, load_scenes
     from floortrack.calibration.scene.scene_entry import uid_from
     from floortrack.cli import kinds
     from floortrack.common.documents import refuse_overwrite, write_document
     from floortrack.common.drafts import drafted
     from floortrack.common.outputs import check_output
 
-    site = load_scene(scene, scene_id)
+    site = choose_scene(every := load_scenes(scene), scene_id, scene)
+    table = table_options(fps, start, category, classes, columns, time_unit, resolution)
     images = [_camera_image(argument, site) for argument in image or []]
     grids = [output / f"grid-{uid_from(camera.uid)}.png" for camera, _ in images]
     plan, report = output / "plan.png", output / "report.json"
-    frames, paths = _recording(detections, scene, site, fps) if detections else (None, [])
+    frames, paths = _recording(detections, every, site, table) if detections else (None, [])
     for path in (plan, report, *grids):
         maps = [site.map_image] if site.map_image else []
         refuse_overwrite(path, [scene, *paths, *maps, *(file for _, file in images)])
     check_output(report, kinds.CALIBRATION_REPORT, overwrite=overwrite)
     findings = _judge(site, frames) if frames else None
     verdicts = findings.verdicts if findings else []
+    faults = findings.faults if findings else []
     faulty = [verdict.camera for verdict in verdicts if verdict.status not in ("ok", "unknown")]
     coverage = floor_coverage(site)
     figures = _print_coverage(site, coverage)
     output.mkdir(parents=True, exist_ok=True)
     with drafted(plan) as draft:
-        draw_plan(site, coverage, faulty, draft)
+        draw_plan(site, coverage, faulty, draft, faults=faults)
     for (camera, file), grid in zip(images, grids, strict=True):
         with drafted(grid) as draft:
-            draw_grid(camera, file, draft)
-    write_document({"coverage": figures, "cameras": list(map(asdict, verdicts))}, report)
+            draw_grid(camera, site.ground, file, draft)
+    cameras, ground = list(map(asdict, verdicts)), list(map(asdict, faults))
+    write_document({"coverage": figures, "cameras": cameras, "ground": ground}, report)
     print("Wrote", ", ".join(map(str, (plan, *grids, report))))
     if findings and faulty:
         print(f"Needs attention: {', '.join(faulty)}.", *_remedies(site, findings))
@@ -115,19 +128,18 @@ def _camera_image(argument: str, scene: "Scene") -> tuple["Camera", Path]:
 
 
 def _recording(
-    arguments: list[str], path: Path, scene: "Scene", fps: float | None
+    arguments: list[str], every: list["Scene"], scene: "Scene", table: "TableOptions"
 ) -> tuple[Callable[[], Iterable["Frame"]], list[Path]]:
     """A source of fresh passes over this scene's frames, and the files that they come from."""
     from dataclasses import replace
     from functools import cache
 
-    from floortrack.calibration.scene.files import load_scenes
     from floortrack.tracker.faults import Faults
     from floortrack.tracker.io.files.report import Report
-    from floortrack.tracker.io.files.sources import TableOptions, parse_source, read_sources
+    from floortrack.tracker.io.files.sources import parse_source, read_sources
 
     own = {camera.uid for camera in scene.cameras}
-    others = [c for each in load_scenes(path) for c in each.cameras if c.uid not in own]
+    others = [c for each in every for c in each.cameras if c.uid not in own]
     site = replace(scene, cameras=(*scene.cameras, *others))
     sources = [parse_source(argument, site) for argument in arguments]
     report = Report()
@@ -135,7 +147,7 @@ def _recording(
     def frames() -> Iterator["Frame"]:
         first = not report.frames  # faults are worth telling once
         faults = report.faults if first else Faults()
-        stream = read_sources(sources, site, TableOptions(fps, 0.0, "person"), faults)
+        stream = read_sources(sources, site, table, faults)
         yield from (frame for frame in report.count(stream) if frame.camera in own)
         if first and report.summary():
             print(*report.summary(), sep="\n", file=sys.stderr)
@@ -159,7 +171,13 @@ def _judge(scene: "Scene", frames: Callable[[], Iterable["Frame"]]) -> "Findings
         print(f"{verdict.camera:{width}}  {verdict.status:10}  {verdict.detail}{evidence}")
     if findings.loose:
         print("Many cameras disagree with the rest, so the calibration is poor as a whole.")
+    _print_faults(findings)
     return findings
+
+
+def _print_faults(findings: "Findings") -> None:
+    for fault in findings.faults:
+        print(f"Ground: {fault.detail}")
 
 
 def _print_coverage(scene: "Scene", coverage: "Coverage") -> dict[str, float | None]:
@@ -195,18 +213,25 @@ def refine(
     scene_id: SceneId = None,
     fps: Fps = None,
     overwrite: Overwrite = False,
+    start: AsTrack = "1970-01-01T00:00:00Z",
+    category: AsTrack = "person",
+    classes: OptionalAsTrack = None,
+    columns: OptionalAsTrack = None,
+    time_unit: OptionalAsTrack = None,
+    resolution: Size = None,
 ) -> None:
     """Adjust camera poses and clock offsets from the people walking through.
 
     A pose is changed only if that clearly explains boxes that it was not fitted on.
     """
-    from floortrack.calibration.scene.files import load_scene, save_cameras
+    from floortrack.calibration.scene.files import choose_scene, load_scenes, save_cameras
     from floortrack.common.documents import refuse_overwrite
     from floortrack.tracker.health.check import check
     from floortrack.tracker.health.refine import refine
 
-    site = load_scene(scene, scene_id)
-    frames, paths = _recording(detections, scene, site, fps)
+    site = choose_scene(every := load_scenes(scene), scene_id, scene)
+    table = table_options(fps, start, category, classes, columns, time_unit, resolution)
+    frames, paths = _recording(detections, every, site, table)
     guard(output, [scene, site.map_image], overwrite)
     refuse_overwrite(output, paths)
     announce_compiling()
@@ -219,6 +244,7 @@ def refine(
         if new is not old:
             changed.append(new)
         print(f"{old.uid:{width}}  {_outcome(old, new, verdict, result.gains.get(old.uid))}")
+    _print_faults(findings)
     save_cameras(changed, site.uid, scene, output)
     if changed:
         print(f"Wrote {output}, with {len(changed)} of {len(site.cameras)} cameras changed.")

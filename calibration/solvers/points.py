@@ -7,8 +7,16 @@ import numpy as np
 from scipy.special import fdtri
 
 from floortrack.calibration.camera import Camera
-from floortrack.calibration.solvers.pose import Free, PoseFit, candidate_poses, solve_pose
-from floortrack.common.arrays import Bools, Floats
+from floortrack.calibration.ground import Ground
+from floortrack.calibration.solvers.people.footing import FLAT, cast_on, levels_at
+from floortrack.calibration.solvers.pose import (
+    CLICK_ERROR,
+    Free,
+    PoseFit,
+    candidate_poses,
+    solve_pose,
+)
+from floortrack.common.arrays import Bools, Floats, Ints
 from floortrack.common.errors import InputError
 from floortrack.common.tables import read_table
 
@@ -18,6 +26,7 @@ SMALLEST_GAIN = 25.0  # half the fall in the squared pixel errors, for which a p
 WORST_FIT = 0.01  # RMS error as a share of the image's diagonal
 VAGUEST_FOCAL = 0.15  # its standard deviation, as a share
 FEWEST_FOR_BEND, FEWEST_FOR_FISHEYE = 7, 5  # pairs
+ON_THE_GROUND_M = 0.02
 SLOPPY = 3.0  # pixels of error, beyond what clicking explains
 CLEARLY = 4.0  # variances
 STEEP = np.radians(12)  # from straight down
@@ -49,7 +58,8 @@ class PairsFit:
     bend_sd: float  # of the distortion's k1; 0 if it was not solved
 
 
-def read_pairs(path: Path, units: str = "m") -> PointPairs:
+def read_pairs(path: Path, units: str = "m", ground: Ground = FLAT) -> PointPairs:
+    """A point without a z lies on the ground."""
     names: list[str] = []
     pixels, points = [], []
     for row in read_table(path, COLUMNS, required="uvxy", headerless=True):
@@ -57,14 +67,23 @@ def read_pairs(path: Path, units: str = "m") -> PointPairs:
             raise InputError(f"{path} has more pairs than the limit of {MOST_PAIRS}")
         names.append(f"line {row.line}" + (f" ({row.text('name')!r})" if "name" in row else ""))
         pixels.append([row.number("u"), row.number("v")])
-        height = row.metres("z", units) if "z" in row else 0.0
-        points.append([row.metres("x", units), row.metres("y", units), height])
+        place = [row.metres("x", units), row.metres("y", units)]
+        z = row.metres("z", units) if "z" in row else _z_at(place, ground, row.where)
+        points.append([*place, z])
     if np.any(np.abs(points) > 1e10):
         raise InputError(f"{path} has a point over 1e10 m from the origin: check the numbers")
     return PointPairs(names, np.reshape(pixels, (-1, 2)), np.reshape(points, (-1, 3)))
 
 
-def fit_pairs(lens: Camera, pairs: PointPairs, free: Free) -> PairsFit:
+def _z_at(place: list[float], ground: Ground, where: str) -> float:
+    heights = levels_at(ground, np.array([place]))[1][:, 0]
+    if len(heights := heights[np.isfinite(heights)]) > 1:
+        levels = " or ".join(f"{z:.2f}" for z in heights)
+        raise InputError(f"{where}: the scene has ground at z = {levels} m there: add a column z")
+    return float(heights[0])
+
+
+def fit_pairs(lens: Camera, pairs: PointPairs, free: Free, ground: Ground = FLAT) -> PairsFit:
     """Solve the pose without any outlying pairs, and refuse a fit that cannot be trusted.
 
     Distortion that is `free` is kept only if the pairs show it.
@@ -84,7 +103,9 @@ def fit_pairs(lens: Camera, pairs: PointPairs, free: Free) -> PairsFit:
         free = Free(free.focal)
     if free.focal and not lens.fisheye:
         _refuse_fisheye(lens, pairs, candidate_poses(lens, pixels, points, free)[0], used)
-    fit = solve_pose(lens, pixels, points, free)
+    surfaces = ground.under(pairs.points)
+    floors = ground.heights(surfaces, pairs.points[:, :2])
+    fit = solve_pose(lens, pixels, points, free, floors[used].min())
     refuse_misfit(fit, len(pixels), WORST_FIT)
     spreads = np.sqrt(np.diag(fit.covariance))
     if free.focal and spreads[6] > VAGUEST_FOCAL:
@@ -93,7 +114,7 @@ def fit_pairs(lens: Camera, pairs: PointPairs, free: Free) -> PairsFit:
         fit.camera,
         used,
         _pixel_errors(fit.camera, pairs),
-        _floor_errors(fit.camera, pairs),
+        _floor_errors(fit.camera, pairs, ground, surfaces),
         float(np.linalg.norm(spreads[3:6])),
         float(spreads[6]) if free.focal else 0.0,
         float(spreads[-1]) if free.bend else 0.0,
@@ -124,7 +145,9 @@ def _refuse_fisheye(lens: Camera, pairs: PointPairs, best: PoseFit, used: Bools)
     free = Free(focal=True, bend=len(used) >= FEWEST_FOR_BEND)
     fisheye = replace(lens, fisheye=True)
     try:
-        kept = _inliers(fisheye, pairs, free)
+        # Against a close fit of all pairs but one, a fisheye can win only by fitting that too.
+        close = np.sum(~used) == 1 and best.variance <= CLEARLY * CLICK_ERROR**2
+        kept = np.ones_like(used) if close else _inliers(fisheye, pairs, free)
         fit = candidate_poses(fisheye, pairs.pixels[kept], pairs.points[kept], free)[0]
     except InputError:
         return
@@ -168,12 +191,15 @@ def _pixel_errors(camera: Camera, pairs: PointPairs) -> Floats:
     return np.where(np.isnan(errors), np.inf, errors)
 
 
-def _floor_errors(camera: Camera, pairs: PointPairs) -> Floats:
+def _floor_errors(camera: Camera, pairs: PointPairs, ground: Ground, surfaces: Ints) -> Floats:
     rays, offsets = camera.rays(pairs.pixels), pairs.points - camera.position
     # A point above the floor may be level with the camera, so it is measured across its ray.
     across = np.linalg.norm(np.cross(rays, offsets), axis=1)
-    along = np.linalg.norm(camera.floor_points(pairs.pixels) - pairs.points[:, :2], axis=1)
-    return np.where(pairs.points[:, 2] == 0, np.where(np.isnan(along), np.inf, along), across)
+    along = np.linalg.norm(cast_on(ground, surfaces, camera, pairs.pixels) - pairs.points, axis=1)
+    above = pairs.points[:, 2] - ground.heights(surfaces, pairs.points[:, :2])
+    return np.where(
+        np.abs(above) < ON_THE_GROUND_M, np.where(np.isnan(along), np.inf, along), across
+    )
 
 
 def _inliers(lens: Camera, pairs: PointPairs, free: Free) -> Bools:

@@ -1,6 +1,7 @@
 """A camera's pose, and optionally its lens, from pixels of known world points."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -12,6 +13,7 @@ from floortrack.common.errors import InputError
 
 CLICK_ERROR = 1.0  # pixels; a fit is never trusted to be better than this
 UNSEEN_ERROR = 1e4  # pixels charged for a point that a trial pose cannot see
+NUDGE = 1e-6  # of each unknown, for the slopes of the errors
 THINNEST_SPREAD = 0.02  # across the points' main direction, as a share of the spread along it
 
 
@@ -64,14 +66,16 @@ def angle_between(first: Camera, second: Camera) -> float:
     return float(np.degrees(Rotation.from_matrix(first.rotation @ second.rotation.T).magnitude()))
 
 
-def solve_pose(lens: Camera, pixels: Floats, points: Floats, free: Free = KNOWN_LENS) -> PoseFit:
-    """The pose above the floor that best sends world points (n, 3) to their pixels (n, 2).
+def solve_pose(
+    lens: Camera, pixels: Floats, points: Floats, free: Free = KNOWN_LENS, floor: float = 0.0
+) -> PoseFit:
+    """The pose above z = `floor` that best sends world points (n, 3) to their pixels (n, 2).
 
     A flat, distant pattern fits two poses about equally. The upright one is then taken, and if
     both or neither are upright the points are refused.
     """
     fits = candidate_poses(lens, pixels, points, free)
-    above = [fit for fit in fits if fit.camera.position[2] > 0]
+    above = [fit for fit in fits if fit.camera.position[2] > floor]
     if not above or above[0].cost > fits[0].cost + 100 * fits[0].variance:
         raise InputError(
             "the points put the camera under the floor, so the floor's axes are probably mirrored: "
@@ -148,7 +152,9 @@ def _rough_poses(lens: Camera, pixels: Floats, points: Floats) -> list[Camera]:
     generators = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1)
     for _ in range(30):
         slopes = errors @ (generators @ turns[:, None]).reshape(-1, 3, 9).transpose(0, 2, 1)
-        steps = -np.linalg.pinv(slopes) @ (errors @ turns.reshape(-1, 9, 1))
+        normal = slopes.mT @ slopes
+        normal += 1e-12 * np.trace(normal, axis1=1, axis2=2)[:, None, None] * np.eye(3)
+        steps = -np.linalg.solve(normal, slopes.mT @ errors @ turns.reshape(-1, 9, 1))
         turns = Rotation.from_rotvec(0.7 * steps[..., 0]).as_matrix() @ turns
 
     found: list[Camera] = []
@@ -161,15 +167,38 @@ def _rough_poses(lens: Camera, pixels: Floats, points: Floats) -> list[Camera]:
 
 
 def _polish(start: Camera, pixels: Floats, points: Floats, free: Free) -> PoseFit:
-    def camera_at(x: Floats) -> Camera:
-        zoom, bend = np.clip(x[6], -3, 3) if free.focal else 0.0, x[-1] if free.bend else 0.0
-        return refocused(moved(start, x[:3], x[3:6]), zoom, bend, free.k2_follows)
+    unknowns = 6 + free.count
+
+    @cache
+    def lens_at(*x: float) -> Camera:
+        """At the origin and unturned, so that it projects points of the camera's own frame."""
+        zoom, bend = min(max(x[0], -3), 3) if free.focal else 0.0, x[-1] if free.bend else 0.0
+        return refocused(unposed, zoom, bend, free.k2_follows)
+
+    def local(poses: Floats) -> Floats:
+        """(k, n, 3) the points as cameras of these turns and shifts (k, 6) have them."""
+        rotations = Rotation.from_rotvec(poses[:, :3]).as_matrix() @ start.rotation
+        return (points - start.position - poses[:, None, 3:]) @ rotations
 
     def errors(x: Floats) -> Floats:
-        return np.nan_to_num(camera_at(x).project(points) - pixels, nan=UNSEEN_ERROR).ravel()
+        misses = lens_at(*x[6:]).project(local(x[None, :6])) - pixels
+        return np.where(np.isnan(misses), UNSEEN_ERROR, misses).ravel()
 
-    unknowns = 6 + free.count
-    result = least_squares(errors, np.zeros(unknowns), x_scale="jac", max_nfev=40)
+    def slopes(x: Floats) -> Floats:
+        """By differences, for all of the pose at once: making a camera costs more than using it."""
+        nudged = x + NUDGE * np.eye(unknowns + 1, unknowns, -1)
+        seen = local(nudged[:7, :6])
+        by_lens = (lens_at(*each[6:]).project(seen[:1]) for each in nudged[7:])
+        found = np.concatenate([lens_at(*x[6:]).project(seen), *by_lens]).reshape(unknowns + 1, -1)
+        changes = (found[1:] - found[0]).T / NUDGE
+        return np.where(np.isnan(changes), 0.0, changes)
+
+    unposed = replace(start, rotation=np.eye(3), position=np.zeros(3))
+    result = least_squares(
+        errors, np.zeros(unknowns), slopes, x_scale="jac", ftol=1e-6, max_nfev=40
+    )
     variance = max(2 * result.cost / (pixels.size - unknowns), CLICK_ERROR**2)
     information = result.jac.T @ result.jac / variance + 1e-6 * np.eye(unknowns)
-    return PoseFit(camera_at(result.x), 2 * result.cost, variance, np.linalg.pinv(information))
+    lens = replace(lens_at(*result.x[6:]), rotation=start.rotation, position=start.position)
+    camera = moved(lens, result.x[:3], result.x[3:6])
+    return PoseFit(camera, 2 * result.cost, variance, np.linalg.pinv(information))

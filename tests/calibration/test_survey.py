@@ -192,7 +192,7 @@ def test_coverage_counts_views_and_a_second_view_lowers_the_error():
     scene = replace(room(), cameras=room().cameras[:2], area=((0, -10), (10, -10), (10, 8), (0, 8)))
     coverage = floor_coverage(scene)
     assert coverage.floor.sum() * coverage.cell_area == pytest.approx(180, rel=0.02)
-    assert coverage.views[:70].max() == 0  # behind both cameras
+    assert coverage.views[0, :70].max() == 0  # behind both cameras
     errors = [np.median(coverage.errors[coverage.views == count]) for count in (1, 2)]
     assert 0.02 < errors[1] < errors[0] / 2
 

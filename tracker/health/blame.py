@@ -44,16 +44,22 @@ def apportion(
         return find_faults(heard, footage, scene.ground, scene.area)
 
     blame, faults = _survey(scene, sightings), faults_by(scene.cameras)
-    if faults and blame.moved:
+    if not faults:
+        return blame
+    stands = True
+    if blame.moved:
         mendable = [i for i in sorted(blame.moved) if blame.verdicts[i].turn_deg is not None]
         mended = blame.fit.corrected(scene.cameras, mendable)
-        if not any(fault.certain for fault in faults_by(mended, blame.moved - set(mendable))):
-            return replace(blame, faults=faults_by(scene.cameras, blame.moved))
-    if proven := [fault for fault in faults if fault.proof == "contrast"]:
-        blame = _survey(scene, sightings.where(~stand_on(proven, scene.cameras, sightings)))
-    if faults and blame.moved:
-        faults = faults_by(scene.cameras, blame.moved)
-    return replace(blame, faults=faults)
+        stands = bool(_proven(faults_by(mended, blame.moved - set(mendable))))
+    if stands and (proven := _proven(faults)):
+        again = _survey(scene, sightings.where(~stand_on(proven, scene.cameras, sightings)))
+        if _proven(left := faults_by(scene.cameras, again.moved) if again.moved else faults):
+            return replace(again, faults=left)
+    return replace(blame, faults=faults_by(scene.cameras, blame.moved) if blame.moved else faults)
+
+
+def _proven(faults: list[Fault]) -> list[Fault]:
+    return [fault for fault in faults if fault.proof == "contrast"]
 
 
 def _survey(scene: Scene, sightings: Sightings) -> Blame:

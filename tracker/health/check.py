@@ -71,14 +71,16 @@ def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
     )
 
 
+def _is_lost(verdict: Verdict) -> bool:
+    return verdict.boxes >= FEWEST_BOXES and verdict.shared_boxes < LOST_SHARE * verdict.boxes
+
+
 def _far_off(findings: Findings, reels: dict[str, Reel]) -> dict[str, Replacement]:
     """New poses for the cameras that have moved farther than a survey reaches."""
     lost = [
         verdict.camera
         for verdict in findings.verdicts
-        if verdict.status in ("moved", "unknown", "clock")
-        and verdict.boxes >= FEWEST_BOXES
-        and verdict.shared_boxes < LOST_SHARE * verdict.boxes
+        if verdict.status in ("moved", "unknown", "clock") and _is_lost(verdict)
     ]
 
     def placed(uids: list[str]) -> dict[str, Replacement]:
@@ -103,8 +105,10 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
     run = _run(scene, frames())
     if run.timed.cameras != scene.cameras:  # what came before a clock was found is mistimed
         run = _run(run.timed, frames())
-    causes = [run.diagnosis.cause(camera.uid) for camera in scene.cameras]
-    resized = [index for index, cause in enumerate(causes) if cause and cause.size]
+    diagnosis, uids = run.diagnosis, [camera.uid for camera in scene.cameras]
+    # A search for causes is slow, and most cameras give no reason for one.
+    causes = {uid: diagnosis.cause(uid) for uid in uids if not diagnosis.is_plainly_sound(uid)}
+    resized = [uids.index(uid) for uid, cause in causes.items() if cause and cause.size]
     if not run.instants and not resized:
         raise InputError(
             "the detections are too short or hold no people, by whom cameras are judged: record a "
@@ -114,10 +118,13 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
     sightings = sightings.where(~np.isin(sightings.camera, resized))
     footage = {camera.uid: run.reels[camera.uid].footage() for camera in scene.cameras}
     blame = apportion(scene, sightings, footage, set(resized))
+    for verdict in blame.verdicts:
+        if verdict.camera not in causes and (verdict.status == "moved" or _is_lost(verdict)):
+            causes[verdict.camera] = diagnosis.cause(verdict.camera)
     verdicts = [
-        _conclude(verdict, cause, stated.clock_offset, timed.clock_offset)
-        for verdict, cause, stated, timed in zip(
-            blame.verdicts, causes, scene.cameras, run.timed.cameras, strict=True
+        _conclude(verdict, causes.get(stated.uid), stated.clock_offset, timed.clock_offset)
+        for verdict, stated, timed in zip(
+            blame.verdicts, scene.cameras, run.timed.cameras, strict=True
         )
     ]
     return Findings(

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict, deque
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Literal
 
 import numpy as np
@@ -39,6 +40,7 @@ class Review:
         self.set_aside_s: defaultdict[str, float] = defaultdict(float)  # by camera
         self._diagnosis, self._still = Diagnosis(scene), StillObjects()
         self._statures: deque[float] = deque(maxlen=HEIGHTS)
+        self._usual_height = lru_cache(partial(_usual_height, scene))
         self._time = self._looked = math.inf
 
     def add(self, step: Step) -> list[Offer]:
@@ -81,11 +83,16 @@ class Review:
 
     def _measure_walkers(self, tracks: Tracks) -> None:
         """Those who sit or lie say nothing of the scale."""
-        speeds, classes = np.linalg.norm(tracks.velocities, axis=1), self.scene.classes
+        speeds = np.linalg.norm(tracks.velocities, axis=1)
         for row in np.flatnonzero(speeds > WALKING)[: 4 * FEWEST_HEIGHTS]:
-            label = tracks.categories[row]
-            if is_person(label, classes) and (size := class_of(label, classes).size):
-                self._statures.append(tracks.sizes[row, 2] / size[2])
+            if usual := self._usual_height(tracks.categories[row]):
+                self._statures.append(tracks.sizes[row, 2] / usual)
+
+
+def _usual_height(scene: Scene, label: str) -> float | None:
+    """Of a class of people."""
+    size = class_of(label, scene.classes).size if is_person(label, scene.classes) else None
+    return size[2] if size else None
 
 
 def offer_text(offer: Offer) -> str:

@@ -87,12 +87,12 @@ def outline_slopes(normals: Floats, velocities: Floats) -> Floats:
 
 
 def outline_points(places: Floats) -> Floats:
-    """(n, k, 3) points whose hull is a person of usual size, standing at each of (n, 2) places."""
+    """(n, k, 3) points whose hull is a person of usual size, standing at each of (n, 3) places."""
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
     ring = np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(angles))])
     rings = zip((0, *WIDEST, 1), (1 - TAPER, 1, 1, 1 - TAPER), strict=True)
     body = np.vstack([ring * BODY[[1, 1, 0]] * (girth, girth, level) for level, girth in rings])
-    return np.pad(places, ((0, 0), (0, 1)))[:, None] + body
+    return places[:, None] + body
 
 
 def dot(first: Floats, second: Floats) -> Floats:

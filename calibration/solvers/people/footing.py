@@ -16,6 +16,22 @@ def on_ground(ground: Ground, surfaces: Ints, places: Floats) -> Floats:
     return np.column_stack([places, ground.heights(surfaces, places)])
 
 
+def levels_at(ground: Ground, places: Floats) -> tuple[Ints, Floats]:
+    """The surfaces (levels, n) that are there at places (n, 2), from the lowest up, and their z.
+
+    -1 and NaN where a place has fewer.
+    """
+    numbers = np.arange(len(ground.surfaces) + 1)
+    heights = ground.heights(numbers[:, None], places)
+    for number, bounds in enumerate(ground.terrain.planes["bounds"] if ground.surfaces else ()):
+        there = np.all((places >= bounds[:2]) & (places <= bounds[2:]), axis=1)
+        there[there] = ground.under(np.column_stack([places, heights[number]])[there]) == number
+        heights[number, ~there] = np.nan
+    order = np.argsort(heights, axis=0)[: np.isfinite(heights).sum(axis=0).max(initial=1)]
+    heights = np.take_along_axis(heights, order, axis=0)
+    return np.where(np.isnan(heights), -1, order), heights
+
+
 def in_sight(camera: Camera, ground: Ground, points: Floats) -> Bools:
     """Whether points (..., 3) are in a camera's image, and behind no surface."""
     framed = camera.sees(points)

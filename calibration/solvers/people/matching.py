@@ -55,10 +55,12 @@ class Matcher:
         large pan and tilt.
         """
         views, own = self.views, self.views.of_camera[camera]
+        if not len(own):
+            return
         self._count_in(own, -1)
         others = self._others(camera)
         groups = np.full(len(own), -1)
-        if len(own) and len(others.group):
+        if len(others.group):
             if search:
                 self._come_round(camera, others, allowance)
             boxes, people = self._pair(camera, others, allowance)
@@ -109,14 +111,12 @@ class Matcher:
         camera = self.views.cameras[index]
         centre = camera.position + self.views.correction[index, seen.SHIFT]
         near = np.flatnonzero(self.members)
+        # Only those roughly where it has boxes, since sites can be large.
         rays = self.views.rays(index)
-        if len(rays):  # only those roughly where it has boxes, since sites can be large
-            axis = rays.mean(axis=0) / max(float(np.linalg.norm(rays.mean(axis=0))), 1e-9)
-            widest = np.arccos(np.clip((rays @ axis).min(), -1, 1)) + SEARCH
-            near = near[
-                self._directions(near, self.places[near], centre) @ axis
-                > np.cos(min(widest, np.pi))
-            ]
+        axis = rays.mean(axis=0) / max(float(np.linalg.norm(rays.mean(axis=0))), 1e-9)
+        widest = np.arccos(np.clip((rays @ axis).min(), -1, 1)) + SEARCH
+        ahead = self._directions(near, self.places[near], centre) @ axis
+        near = near[ahead > np.cos(min(widest, np.pi))]
         states, covariances = self.views.people(self.sums[near])
         known = covariances[:, 0, 0] + covariances[:, 1, 1] < 1.5**2
         near, states, covariances = near[known], states[known], covariances[known]

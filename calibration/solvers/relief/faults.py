@@ -32,10 +32,6 @@ class Fault:
     surface: Surface | None  # to start from; it replaces a stated one of its uid
     detail: str  # sentences for the user
 
-    @property
-    def certain(self) -> bool:
-        return self.proof in ("contrast", "rays")
-
 
 def find_faults(
     cameras: Sequence[Camera], footage: Mapping[str, Footage], ground: Ground, area: Polygon = ()

@@ -1,5 +1,6 @@
 """What people cannot tell of a site: its exact scale, and its origin and axes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from floortrack.common.errors import InputError
 # Standard deviations, as shares.
 DRAWING = 0.05  # of how tall a detector draws a site's people, against `BODY`
 STATURES = 0.055  # of one adult's height
+CHILDREN = 0.28  # by which they are shorter; one or two people may well be, and a crowd is not
 UNMODELLED, UNMODELLED_M = 0.02, 0.1  # of a length: loose boxes, and a floor that is not flat
 PLAUSIBLE_M = 0.9, 2.6  # of the people's mean height
 
@@ -61,7 +63,8 @@ def find_scale(
     named = {camera.uid: camera for camera in cameras}
     if not (used := tuple(length for length in lengths if set(length.cameras) <= set(named))):
         people = np.quantile(np.bincount(walkers.instant)[walkers.instant], 0.9)  # at the least
-        spread = float(np.hypot(DRAWING, max(STATURES / np.sqrt(people), stretches.std())))
+        adults = max(STATURES / np.sqrt(people), stretches.std())
+        spread = math.hypot(DRAWING, adults, CHILDREN / max(people, 2))
         return Scale(BODY[0] / median, BODY[0], spread, ())
     found = np.array([length.among(named) for length in used])
     drawn = [[length.among({c.uid: c for c in d.values()}) for length in used] for d in draws]

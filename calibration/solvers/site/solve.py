@@ -164,7 +164,7 @@ class _Solver:
         for index, proof in proofs.items():
             uid, error = self._uids[index], errors[index] * (site.scale.factor if site.scale else 1)
             placing = verdicts.placed(
-                uid, self._neighbours(rig, index), float(error), proof, loose[index]
+                uid, self._neighbours(rig, index), float(error), proof, loose[index], site.scale
             )
             if (other := growth.nearly_joined(index)) is not None:
                 remedy = verdicts.more_walking(uid, self._uids[other])

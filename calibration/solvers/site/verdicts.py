@@ -7,11 +7,13 @@ from typing import Literal
 import numpy as np
 
 from floortrack.calibration.solvers.site.floors import FEWEST_WHOLE, whole_walkers
+from floortrack.calibration.solvers.site.frame import Scale
 from floortrack.calibration.solvers.site.subject import Subject
 from floortrack.calibration.solvers.site.verification import Looseness, Proof
 
 GOOD_M = 0.35  # of expected error
 GOOD_POSITION, GOOD_ZOOM = 0.1, 0.1  # of its distance from its people; and of its focal length
+GOOD_SCALE = 0.13  # its standard deviation, as a share
 SLOWEST_S = 1.6  # between frames
 GOOD_SHARE = 0.55  # of the walkers that a neighbour should see too
 STRAYS, PADDING = 0.1, 1.03  # the share of boxes that may start outside an image so much larger
@@ -35,7 +37,12 @@ class Placing:
 
 
 def placed(
-    uid: str, neighbours: Sequence[str], error: float, proof: Proof, loose: Looseness
+    uid: str,
+    neighbours: Sequence[str],
+    error: float,
+    proof: Proof,
+    loose: Looseness,
+    scale: Scale | None,
 ) -> Placing:
     """`neighbours` are the cameras that it shares people with, the most first."""
     detail = f"it shares people with {', '.join(neighbours[:NAMED])}"
@@ -49,6 +56,9 @@ def placed(
     elif loose.zoom > GOOD_ZOOM:
         detail += f", but its focal length is unsure by {loose.zoom:.0%}: "
         detail += "give its lens, or add a view from another side"
+    elif scale and scale.sd > GOOD_SCALE:
+        detail += f", but the site's scale is unsure by {scale.sd:.0%}: "
+        detail += "give a longer --distance" if scale.lengths else "give a --distance or a --height"
     elif error > GOOD_M:
         detail += f"; to do better, {more_walking(uid, neighbours[0])}"
     else:

@@ -90,12 +90,13 @@ def _lasting_gap(places: Floats, gaps: Floats) -> float:
 
 def draw(involved: list[int], fit: Descent, further: Floats | float = 0.0) -> Draws:
     """Sets of cameras that the boxes would support about as well. `further` is more covariance."""
+    paired = len(involved) == 2 and fit.loose[[0, UNKNOWNS]].all()
     covariance = (fit.covariance() + further).reshape(len(involved) * UNKNOWNS, -1)
     free = np.flatnonzero(np.diag(covariance) > 0)
     root = np.linalg.cholesky(covariance[np.ix_(free, free)])
     steps = np.zeros((DRAWS, len(covariance)))
     steps[:, free] = np.random.default_rng(0).standard_normal((DRAWS, len(free))) @ root.T
-    steps = steps.reshape(DRAWS, -1, UNKNOWNS) * SHRUNK * LASTING
+    steps = steps.reshape(DRAWS, -1, UNKNOWNS) * SHRUNK * LASTING * (UNCHECKED if paired else 1)
     return [dict(zip(involved, map(stepped, fit.cameras, step), strict=True)) for step in steps]
 
 
@@ -126,8 +127,7 @@ def looseness(rig: Rig, draws: Draws, index: int) -> Looseness:
         itself = after - before - np.polyval(frame, before)
         zoom = np.log(drawn[index].matrix[0, 0] / cameras[index].matrix[0, 0])
         found.append((np.median(np.abs(people)), abs(itself), zoom, frame[0].real))
-    paired = len(rig.members) == 2 and not rig.anchored
-    people, itself, zooms, stretches = np.transpose(found) / SHRUNK * (UNCHECKED if paired else 1)
+    people, itself, zooms, stretches = np.transpose(found) / SHRUNK
     if len(rig.members) == 1:  # its scale is then its own to get wrong
         radius = np.median(np.abs(spots[index] - spots[index].mean()))
         people = np.hypot(people, stretches * radius)
