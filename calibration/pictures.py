@@ -46,7 +46,7 @@ def draw_plan(
         _draw_surfaces(axes, scene.surfaces, edgecolor=WALK)
     key = [Patch(color=colour, label=name) for name, colour in COVERS.items()]
     left = rows[0, 0]
-    if proposed := [fault.surface for fault in faults if fault.surface]:
+    if proposed := [fault.surface for fault in faults]:
         _draw_surfaces(left, proposed, edgecolor=ALARM, hatch="//")
         key.append(Patch(fill=False, color=ALARM, hatch="//", label="ground at another height"))
     figure.legend(handles=key, loc="outside lower left", ncols=len(key), frameon=False)

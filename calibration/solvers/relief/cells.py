@@ -44,7 +44,6 @@ class Cells:
     rise: Floats  # (n,) above that surface
     noise: Floats  # (n,) the standard deviation of the rise, which more walkers would lower
     doubt: Floats  # (n,) the same, with the errors that last
-    discounted: Floats  # (n,) further rise, that was put down to the camera's habit
     lift: Floats  # (n,)
     visits: Ints  # (n,)
     crossed: Bools  # (n,) it rests on two cameras' rays, and not on people's heights alone
@@ -95,7 +94,6 @@ def measure(index: int, walkers: Walkers, usual: float, ground: Ground) -> tuple
         rise=rises[nearer],
         noise=np.sqrt(variance) * drop,
         doubt=np.sqrt(variance * drop**2 + lasting),
-        discounted=habit * drop * ~crossed,
         lift=lift,
         visits=counts,
         crossed=crossed,

@@ -1,8 +1,9 @@
 """Where the ground is not as the scene has it, in figures and in words."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -12,8 +13,8 @@ from floortrack.calibration.camera import Camera, Polygon
 from floortrack.calibration.ground import FLOOR, Ground, Surface
 from floortrack.calibration.solvers.people.footing import cast_on
 from floortrack.calibration.solvers.people.sightings import Sightings
-from floortrack.calibration.solvers.relief.patches import ODD, Patch, Proof, Relief
-from floortrack.calibration.solvers.relief.pieces import Piece, heights, pieces
+from floortrack.calibration.solvers.relief.patches import ODD, Patch, Proof, Relief, heights
+from floortrack.calibration.solvers.relief.pieces import Piece, fitted, pieces
 from floortrack.calibration.solvers.relief.walkers import find_walkers
 from floortrack.calibration.solvers.site.footage import Footage
 from floortrack.calibration.solvers.site.timeline import choose_instants
@@ -29,7 +30,7 @@ class Fault:
     proof: Proof
     bounds: tuple[float, float, float, float]  # x from, x to, y from, y to
     rise_m: tuple[float, float]  # the least and the greatest height above the stated ground
-    surface: Surface | None  # to start from; it replaces a stated one of its uid
+    surface: Surface  # to start from; it replaces a stated one of its uid
     detail: str  # sentences for the user
 
 
@@ -45,18 +46,19 @@ def find_faults(
     if not (walkers := [each for each in every if len(each.instant)]):
         return []
     relief = Relief(walkers, ground, area)
-    writer, patches = (
-        _Writer(relief, [each.camera.uid for each in walkers], ground),
-        relief.patches(),
-    )
-    faults = [fault for patch in patches if patch.proof != "none" for fault in writer.faults(patch)]
-    turned = {int(np.bincount(p.cells.camera).argmax()) for p in patches if p.proof == "none"}
-    return faults + [writer.turned(camera) for camera in sorted(turned)]
+    writer = _Writer(relief, [each.camera.uid for each in walkers], ground)
+    faults, doubts = [], defaultdict(list)
+    for patch in relief.patches():
+        if patch.proof == "heights":
+            doubts[int(np.bincount(patch.cells.camera).argmax())].append(patch)
+        else:
+            faults += writer.faults(patch)
+    return faults + [f for camera in sorted(doubts) if (f := writer.doubt(camera, doubts[camera]))]
 
 
 def stand_on(faults: Sequence[Fault], cameras: Sequence[Camera], sightings: Sightings) -> Bools:
     """Whether each box's feet are seen on one of these faults."""
-    surfaces = [fault.surface for fault in faults if fault.surface]
+    surfaces = [fault.surface for fault in faults]
     ground, found = Ground(surfaces), np.zeros(len(sightings.camera), bool)
     shapes = [shapely.Polygon(surface.points).buffer(MARGIN_M) for surface in surfaces]
     for index, camera in enumerate(cameras):
@@ -71,37 +73,53 @@ def stand_on(faults: Sequence[Fault], cameras: Sequence[Camera], sightings: Sigh
 class _Writer:
     def __init__(self, relief: Relief, cameras: list[str], ground: Ground) -> None:
         self._cells, self._cameras, self._ground = relief.cells.where(relief.told), cameras, ground
-        self._taken = {surface.uid for surface in ground.surfaces}
-        self._mended: set[str] = set()
+        self._stated = {surface.uid for surface in ground.surfaces}
+        self._written: set[str] = set()
 
     def faults(self, patch: Patch) -> Iterator[Fault]:
+        for fault, finding, remedy in self._findings(patch):
+            more = len(fault.cameras) - NAMED
+            named = ", ".join(fault.cameras[:NAMED]) + f" and {more} more" * (more > 0)
+            unless = ", unless those cameras' heights are all wrong" * (patch.proof == "rays")
+            detail = f"People walk {finding}, as seen by {named}{unless}. Measure it, and {remedy}"
+            yield replace(fault, detail=detail)
+
+    def doubt(self, camera: int, patches: list[Patch]) -> Fault | None:
+        """One view cannot tell a slope of all its ground from a wrong pose, so both are told."""
+        largest = max(patches, key=lambda patch: patch.cells.visits.sum())
+        if not (found := next(self._findings(largest), None)):
+            return None
+        (fault, finding, remedy), view = found, self._cells.where(self._cells.camera == camera)
+        slope = fitted(replace(view, feet=np.c_[view.feet[:, :2], view.rise]), np.eye(2))[:2]
+        tilt = np.degrees(np.arctan(np.hypot(*slope)))
+        pose = (
+            f"its tilt is off by about {tilt:.0f} degrees" if tilt > 1.5 else "its height is wrong"
+        )
+        detail = (
+            f"People's heights in the view of {self._cameras[camera]} do not fit the scene. Either "
+            f"{pose}, or they walk {finding}. One view cannot tell which: look at its floor grid "
+            f"(--image). If the camera is right, measure the ground, and {remedy}"
+        )
+        return replace(fault, detail=detail)
+
+    def _findings(self, patch: Patch) -> Iterator[tuple[Fault, str, str]]:
+        """Faults without their detail, each with where people walk and what to do about it."""
         for piece in pieces(patch):
             stated = self._misstated(piece)
-            if stated and stated.uid in self._mended:
+            uid = stated.uid if stated else self._new_uid("slope" if piece.sloped else "level")
+            if uid in self._written:
                 continue
-            places = np.array(stated.points)[:, :2] if stated else piece.outline
-            corners = np.column_stack([places, heights(piece.plane, places)])
-            before = heights(stated.plane, places) if stated else self._stated_height(piece)
-            rises, sloped = corners[:, 2] - before, bool(piece.plane[:2].any())
-            uid = stated.uid if stated else self._new_uid("slope" if sloped else "level")
-            self._mended.add(uid)
-            points = _written(corners, piece.plane)
+            self._written.add(uid)
+            places = (np.array(stated.points)[:, :2] if stated else piece.outline.round(2)) + 0.0
+            zs = heights(piece.plane, places).round(2) + 0.0
+            points = tuple((x, y, z) for x, y, z in np.column_stack([places, zs]).tolist())
             surface = Surface(uid, stated.name if stated else uid, points)
-            counts = np.bincount(piece.cells.camera, piece.cells.visits)
-            cameras = [self._cameras[i] for i in np.argsort(-counts)[: np.count_nonzero(counts)]]
-            detail = _describe(surface, rises, stated is not None, cameras, patch.proof)
-            yield Fault(tuple(cameras), patch.proof, _bounds(places), _span(rises), surface, detail)
-
-    def turned(self, camera: int) -> Fault:
-        cells, uid = self._cells.where(self._cells.camera == camera), self._cameras[camera]
-        rows = np.column_stack([cells.feet[:, :2], np.ones(len(cells.rise))])
-        plane = np.linalg.lstsq(rows / cells.doubt[:, None], cells.rise / cells.doubt)[0]
-        detail = (
-            f"People's heights drift across the view of {uid}, as if it had tilted by about "
-            f"{np.degrees(np.arctan(np.hypot(*plane[:2]))):.0f} degrees. A slope of all the ground "
-            "in view would look the same: check its floor grid (--image)."
-        )
-        return Fault((uid,), "none", _bounds(cells.feet[:, :2]), _span(rows @ plane), None, detail)
+            rises = zs - (heights(stated.plane, places) if stated else piece.stated_z)
+            visits = np.bincount(piece.cells.camera, piece.cells.visits)
+            cameras = [self._cameras[i] for i in np.argsort(-visits) if visits[i]]
+            bounds = (*_span(places[:, 0]), *_span(places[:, 1]))
+            fault = Fault(tuple(cameras), patch.proof, bounds, _span(rises), surface, "")
+            yield fault, _finding(fault, surface, bool(stated)), _remedy(surface, bool(stated))
 
     def _misstated(self, piece: Piece) -> Surface | None:
         """The stated surface that the piece is, if most of that is off."""
@@ -115,48 +133,27 @@ class _Writer:
         odd = np.abs(cells.rise[its]) > ODD * cells.doubt[its]
         return surface if within and 2 * odd.sum() > its.sum() else None
 
-    def _stated_height(self, piece: Piece) -> float:
-        return float(np.median(piece.cells.feet[:, 2] - piece.cells.rise))
-
     def _new_uid(self, kind: str) -> str:
         names = (f"{kind}-{number}" for number in count(1))
-        return next(name for name in names if name not in self._taken | self._mended)
-
-
-def _written(corners: Floats, plane: Floats) -> tuple[tuple[float, float, float], ...]:
-    places = corners[:, :2].round(2) + 0.0
-    zs = heights(plane, places).round(2) + 0.0
-    return tuple((x, y, z) for (x, y), z in zip(places.tolist(), zs.tolist(), strict=True))
+        return next(name for name in names if name not in self._stated | self._written)
 
 
 def _span(values: Floats) -> tuple[float, float]:
     return round(float(values.min()), 1) + 0.0, round(float(values.max()), 1) + 0.0
 
 
-def _bounds(places: Floats) -> tuple[float, float, float, float]:
-    return (*_span(places[:, 0]), *_span(places[:, 1]))
-
-
-def _describe(
-    surface: Surface, rises: Floats, stated: bool, cameras: list[str], proof: Proof
-) -> str:
-    side, (least, most) = "above" if rises.mean() > 0 else "below", _span(np.abs(rises))
+def _finding(fault: Fault, surface: Surface, stated: bool) -> str:
+    """Completes "people walk ..."."""
+    side, sign = ("above", 1) if sum(fault.rise_m) > 0 else ("below", -1)
+    least, most = _span(np.multiply(fault.rise_m, sign))
     amount = f"about {most:g}" if least == most else f"{least:g} to {most:g}"
-    place = "x {:g} to {:g}, y {:g} to {:g} m".format(*_bounds(np.array(surface.points)))
-    ground = f"the surface {surface.uid!r}" if stated else "the scene's floor"
-    slope = float(np.hypot(*surface.plane[:2]))
-    sloping = f", on a slope of about 1:{1 / slope:.2g}" if surface.sloped else ""
-    named = ", ".join(cameras[:NAMED]) + f" and {len(cameras) - NAMED} more" * (
-        len(cameras) > NAMED
-    )
-    caveat = {
-        "rays": " Otherwise those cameras' heights are all wrong by as much.",
-        "heights": " One view cannot rule out that the camera's own height and tilt are wrong "
-        "instead, so check its floor grid (--image) first.",
-    }.get(proof, "")
-    remedy = "Measure it, and correct it" if stated else 'Measure it, and add it to "surfaces"'
+    ground = f"the surface {surface.uid!r}" if stated else "the stated ground"
+    place = "x {:g} to {:g}, y {:g} to {:g} m".format(*fault.bounds)
+    slope = f", on a slope of 1:{1 / np.hypot(*surface.plane[:2]):.2g}" if surface.sloped else ""
+    return f"{amount} m {side} {ground} at {place}{slope}"
+
+
+def _remedy(surface: Surface, stated: bool) -> str:
     entry = json.dumps({"uid": surface.uid, "points": surface.points}, ensure_ascii=False)
-    return (
-        f"People {'seem to walk' if proof == 'heights' else 'walk'} {amount} m {side} {ground} at "
-        f"{place}{sloping}, as seen by {named}.{caveat} {remedy}, starting from:\n  {entry}"
-    )
+    action = "correct it in" if stated else "add it to"
+    return f'{action} "surfaces", starting from:\n  {entry}'

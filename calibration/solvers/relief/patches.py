@@ -23,15 +23,16 @@ LINK_M, NEAR_M = 1.7 * CELL_M, 1.0  # between cells: of one patch, and of one pl
 CROSSED = 0.3  # the share of a patch's cells, for two cameras' rays to decide on it
 DENIED = 0.5  # the visits that speak against a cell, over those for it
 GIANTS = 0.25  # a lift of a whole view that is beyond any detector's habits
-TILT = 0.1  # the standard deviation of the slope that a wrong pose gives the ground
-LEVEL = 0.045  # and that of the ground under a turned camera, as a share of its height
+TILT = 0.3  # the steepest slope that a wrong pose is taken to give the ground
+FITTED = 0.65  # the share of visits that such a slope must fit
+TRIALS = 300  # planes
+LEVEL_ENOUGH = 0.75  # the share of a slope's support, with which a level is taken in its place
 
 # What shows that it is the ground that is wrong, and not a pose.
 #   contrast: a camera sees other ground that is as stated, and no pose of it would explain both.
 #   rays: two cameras agree on it, so they would have to be wrong alike.
-#   heights: a turn of the camera would not explain it, unless its height were wrong too.
-#   none: a turn would.
-Proof = Literal["contrast", "rays", "heights", "none"]
+#   heights: nothing; people's heights in one view are all that there is.
+Proof = Literal["contrast", "rays", "heights"]
 
 
 @dataclass(frozen=True)
@@ -112,19 +113,16 @@ class Relief:
             return False
         # Children are, but they are as short elsewhere. A stated height is likelier to be wrong.
         visitors = np.intersect1d(self._walker[boxes], self._walker[rest[self._cell]])
-        return bool(len(visitors) >= FEWEST_WALKS or stated)
+        return bool(stated or min(len(visitors), len(core) / 2) >= FEWEST_WALKS)
 
     def _proof(self, core: Cells, rest: Bools) -> Proof:
         cameras, counts = np.unique(core.camera, return_counts=True)
         for camera in cameras[counts > 1]:
-            around = self.cells.where(rest & (self.cells.camera == camera))
-            if _stands_out(core.where(core.camera == camera), around):
+            own = self.cells.camera == camera
+            around, view = self.cells.where(own & rest), self.cells.where(own & self.told)
+            if _stands_out(core.where(core.camera == camera), around) and _looks_level(view):
                 return "contrast"
-        if core.crossed.mean() > CROSSED:
-            return "rays"
-        camera = cameras[counts.argmax()]
-        view = self.cells.where(self.told & (self.cells.camera == camera))
-        return "none" if _looks_turned(view, self._origins[camera]) else "heights"
+        return "rays" if core.crossed.mean() > CROSSED else "heights"
 
 
 def _usual_size(sizes: Floats, otherwise: float) -> float:
@@ -147,29 +145,44 @@ def _denied(cells: Cells, odd: Bools, sound: Bools) -> Bools:
 
 
 def _stands_out(own: Cells, around: Cells) -> bool:
-    """A wrong pose makes one slope of all the ground in view. So the slope of the rest of it is
-    carried on to the patch, which must lie well off that too."""
+    """A wrong pose makes one slope of all the ground in view, so no slope may fit both of these."""
     if len(around.rise) < 2 * FEWEST_CELLS:
         return False
-    rises = np.clip(around.rise, -OFF * around.doubt, OFF * around.doubt)
-    (expected, variance), rise = _carried_to(own.feet.mean(axis=0), around, rises), own.rise.mean()
-    doubt = np.sqrt(variance + np.mean(own.doubt**2) / 4)
-    return bool((rise - expected) * np.sign(rise) > max(abs(rise) / 2, OFF * doubt))
-
-
-def _looks_turned(view: Cells, origin: Floats) -> bool:
-    """A turn leaves the ground under the camera where it was."""
-    below = _carried_to(origin, view, view.rise + view.discounted)[0]
-    return bool(abs(below) < ODD * LEVEL * abs(origin[2] - np.median(view.feet[:, 2] - view.rise)))
-
-
-def _carried_to(point: Floats, cells: Cells, rises: Floats) -> tuple[float, float]:
-    """The rise at a point, on the plane through these cells' `rises`, and its variance."""
-    rows = (
-        np.column_stack([np.ones(len(rises)), (cells.feet - point)[:, :2]]) / cells.doubt[:, None]
+    both = Cells.join([own, around])
+    fits = np.abs(_misses_of_slopes(both)) < ODD
+    shares = (
+        np.average(part, axis=1, weights=cells.visits)
+        for part, cells in zip(np.hsplit(fits, [len(own.rise)]), (own, around), strict=True)
     )
-    covariance = np.linalg.inv(rows.T @ rows + np.diag([0.1, TILT**-2, TILT**-2]))
-    return float(covariance[0] @ rows.T @ (rises / cells.doubt)), float(covariance[0, 0])
+    return bool(np.minimum(*shares).max() < FITTED)
+
+
+def _looks_level(view: Cells) -> bool:
+    """Whether most of a view's ground is parallel to the stated. A turn also displaces the outlines
+    of stated surfaces, which leaves patches that stand out."""
+    support = np.exp(-2 * _misses_of_slopes(view) ** 2) @ np.sqrt(view.visits)
+    return bool(support[:TRIALS].max() > LEVEL_ENOUGH * support.max())
+
+
+def _misses_of_slopes(cells: Cells) -> Floats:
+    """(k, n) standard deviations by which each of the `trial_planes` misses each cell's rise."""
+    planes = trial_planes(np.column_stack([cells.feet[:, :2], cells.rise]), TILT)
+    return (heights(planes.T, cells.feet[:, :2]).T - cells.rise) / cells.doubt
+
+
+def trial_planes(points: Floats, steepest: float) -> Floats:
+    """(k, 3) planes through points (n, 3): `TRIALS` level ones, then some through three."""
+    first, second, third = points[np.random.default_rng(0).integers(len(points), size=(3, TRIALS))]
+    normals = np.cross(second - first, third - first)
+    gentle = np.hypot(*normals.T[:2]) < steepest * np.abs(normals[:, 2])
+    slopes = np.vstack([np.zeros((TRIALS, 2)), -normals[gentle, :2] / normals[gentle, 2:]])
+    on = np.vstack([first, first[gentle]])
+    return np.column_stack([slopes, on[:, 2] - np.sum(slopes * on[:, :2], axis=1)])
+
+
+def heights(plane: Floats, places: Floats) -> Floats:
+    """A plane is the a, b, c of z = a x + b y + c."""
+    return places @ plane[:2] + plane[2]
 
 
 def linked(points: Floats) -> list[Ints]:

@@ -1,7 +1,4 @@
-"""Planar polygons through a patch, which may be stairs and the level that they lead to.
-
-A plane is the (3,) a, b, c of z = a x + b y + c. World frame, metres.
-"""
+"""Planar polygons through a patch, which may be stairs and the level that they lead to."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,17 +11,20 @@ from floortrack.calibration.solvers.relief.cells import CELL_M, Cells
 from floortrack.calibration.solvers.relief.patches import (
     FEWEST_CELLS,
     FEWEST_VISITS,
+    LEVEL_ENOUGH,
     OFF,
+    TRIALS,
     Patch,
+    heights,
     linked,
+    trial_planes,
 )
 from floortrack.common.arrays import Bools, Floats, Ints
 
-TRIALS, STEEPEST = 300, 1.2  # planes through three cells; and their rise over their run
+STEEPEST = 1.2  # rise over run
 FEWEST_IN_ALL = 20  # visits to a piece
 THICKNESS_M = 0.06  # of a plane, besides its cells' noise
 ALONE = 0.3  # the weight of a cell that rests on heights alone
-LEVEL_ENOUGH = 0.75  # the share of a slope's support, with which a level is taken in its place
 LEAST_CLIMB_M = 0.25  # of a slope
 ALONG = np.cos(np.radians(30))  # a slope that runs so nearly along its outline is taken to do so
 SIZE_SLACK = 0.2  # for a box to stand on a plane
@@ -37,6 +37,14 @@ class Piece:
     cells: Cells
     plane: Floats
     outline: Floats  # (k, 2)
+
+    @property
+    def sloped(self) -> bool:
+        return bool(self.plane[:2].any())
+
+    @property
+    def stated_z(self) -> float:
+        return _stated_z(self.cells)
 
 
 def pieces(patch: Patch) -> Iterator[Piece]:
@@ -59,14 +67,14 @@ def pieces(patch: Patch) -> Iterator[Piece]:
             left &= ~(shapely.contains_xy(shape, cells.feet[:, :2]) & (apart < 1))
 
 
-def heights(plane: Floats, places: Floats) -> Floats:
-    return places @ plane[:2] + plane[2]
-
-
 def _is_stood_on(cells: Cells) -> bool:
     """Two cameras can agree on the knees of people behind a counter, but their heads stay put."""
     shortfall = (1 - np.median(cells.size)) * BODY[0]
     return bool(cells.visits.sum() >= FEWEST_IN_ALL and shortfall < np.median(abs(cells.rise)) / 5)
+
+
+def _stated_z(cells: Cells) -> float:
+    return float(np.median(cells.feet[:, 2] - cells.rise))
 
 
 def _spread(cells: Cells) -> Floats:
@@ -74,13 +82,8 @@ def _spread(cells: Cells) -> Floats:
 
 
 def _on_the_best_plane(cells: Cells) -> Bools:
-    feet, random = cells.feet, np.random.default_rng(0)
-    first, second, third = feet[random.integers(len(feet), size=(3, TRIALS))]
-    normals = np.cross(second - first, third - first)
-    gentle = np.hypot(*normals.T[:2]) < STEEPEST * np.abs(normals[:, 2])
-    slopes = np.vstack([np.zeros((TRIALS, 2)), -normals[gentle, :2] / normals[gentle, 2:]])
-    offsets = feet - np.vstack([first, first[gentle]])[:, None]
-    misses = (offsets[..., 2] - np.sum(offsets[..., :2] * slopes[:, None], axis=2)) / _spread(cells)
+    planes = trial_planes(cells.feet, STEEPEST)
+    misses = (heights(planes.T, cells.feet[:, :2]).T - cells.feet[:, 2]) / _spread(cells)
     support = np.exp(-(misses**2) / 2) @ (np.sqrt(cells.visits) * np.where(cells.crossed, 1, ALONE))
     support[TRIALS:] *= LEVEL_ENOUGH
     return np.abs(misses[support.argmax()]) < 2
@@ -88,7 +91,7 @@ def _on_the_best_plane(cells: Cells) -> Bools:
 
 def _piece(patch: Patch, members: Ints) -> Piece | None:
     cells, own = patch.cells.where(members), np.isin(patch.cell, members)
-    plane, origins, feet = _fitted(cells, np.eye(2)), patch.origins[own], patch.feet[own]
+    plane, origins, feet = fitted(cells, np.eye(2)), patch.origins[own], patch.feet[own]
     sizes = (heights(plane, origins[:, :2]) - origins[:, 2]) / (
         feet[:, 2] - feet[:, :2] @ plane[:2]
     )
@@ -104,7 +107,7 @@ def _piece(patch: Patch, members: Ints) -> Piece | None:
         return _slope(cells, corners, plane)
     if walked.area < FILLED * rectangle.area:
         corners = shapely.get_coordinates(walked.simplify(2 * BORDER_M).exterior)[:-1]
-    return Piece(cells, _fitted(cells, np.zeros((0, 2))), corners)
+    return Piece(cells, fitted(cells, np.zeros((0, 2))), corners)
 
 
 def _slope(cells: Cells, corners: Floats, plane: Floats) -> Piece:
@@ -114,17 +117,16 @@ def _slope(cells: Cells, corners: Floats, plane: Floats) -> Piece:
     directions = np.vstack([sides, plane[:2]])
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     along = directions[np.argmax(np.abs(directions @ directions[2]) * [1, 1, ALONG])]
-    plane, axes = _fitted(cells, along[None]), np.array([along, [-along[1], along[0]]])
+    plane, axes = fitted(cells, along[None]), np.array([along, [-along[1], along[0]]])
     (start, left), (end, right) = (f(corners @ axes.T, axis=0) for f in (np.min, np.max))
-    stated = np.median(cells.feet[:, 2] - cells.rise)
-    meets = (stated - plane[2]) / (plane[:2] @ along)
+    meets = (_stated_z(cells) - plane[2]) / (plane[:2] @ along)
     if abs(meets - (start + end) / 2) < 1.5 * (end - start):
         start, end = (meets, end) if meets < (start + end) / 2 else (start, meets)
     corners = np.array([[start, left], [end, left], [end, right], [start, right]]) @ axes
     return Piece(cells, plane, corners)
 
 
-def _fitted(cells: Cells, directions: Floats) -> Floats:
+def fitted(cells: Cells, directions: Floats) -> Floats:
     """The plane through these cells that rises only along these directions (k, 2)."""
     middle, spread = cells.feet[:, :2].mean(axis=0), _spread(cells)
     rows = np.column_stack([(cells.feet[:, :2] - middle) @ directions.T, np.ones(len(spread))])
