@@ -38,6 +38,8 @@ from floortrack.common.arrays import Floats
 ALLOWANCES = (0.5, 0.3, 0.2, TIGHT)  # metres; the first lets a long loop of cameras close
 PEOPLE = 500  # of each overlap, in the last adjustments
 WORST_M = 0.8  # of expected error
+MOST_PINCUSHION = 0.15  # k1; more than that is a fit to the detector's biases, and no lens
+LONGEST_LENS = 4.5  # image widths; a fit that goes beyond has run away
 ENOUGH_S = 25.0  # of walking in a camera's view, before it can be said to share that with no other
 
 Progress = Callable[
@@ -140,6 +142,12 @@ class _Solver:
         draws = self._polish(rig)
         if len(rig.parts()) > 1:
             return None
+        for index in rig.movable:
+            camera = rig.members[index].camera
+            solved = self._subjects[index].known == "size"
+            if solved and camera.matrix[0, 0] > LONGEST_LENS * max(camera.resolution):
+                self._leave_out(index, verdicts.NO_LENS)
+                return None
         proofs = held_out(rig)
         loose = {index: looseness(rig, draws, index) for index in proofs}
         errors = {index: np.hypot(proofs[index].gap_m, loose[index].people_m) for index in proofs}
@@ -187,6 +195,7 @@ class _Solver:
         for index in rig.movable:
             camera = rig.members[index].camera
             flat = abs(bend_of(camera)) < LASTING * np.sqrt(variances[index])
+            flat |= self._subjects[index].known == "size" and bend_of(camera) > MOST_PINCUSHION
             rig.held[index, [BEND, CLOCK]] = flat, True
             camera = replace(camera, distortion=()) if flat else camera
             rig.put(index, replace(camera, clock_offset=offsets[index] + zero - self._rough[index]))

@@ -20,6 +20,7 @@ STRAYS, PADDING = 0.1, 1.03  # the share of boxes that may start outside an imag
 NO_FLOOR = (
     "its boxes fit no upright people on one floor: check its resolution, and if it is a fisheye"
 )
+NO_LENS = "its boxes leave its focal length open: give its lens, or add a view from another side"
 NAMED = 3  # of a camera's neighbours
 
 Status = Literal["good", "rough", "alone", "kept", "left out"]
