@@ -3,17 +3,25 @@
 python -m benchmarks.chain 20 100
 """
 
-import sys
-from time import process_time
-from typing import Any
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
 
 import numpy as np
+import typer
 
-from floortrack.calibration.solvers.site.subject import guessed_camera
+from benchmarks.measure import cpu_time, parsing_time
+from benchmarks.results import Cell, JsonOption, Results
+from floortrack.calibration.scene.files import load_scenes
+from floortrack.cli.calibrate_auto import auto
 from floortrack.evaluation.simulator.simulation import simulate
-from floortrack.tracker.health.auto import Newcomer, calibrate_site
+from floortrack.tracker.io.wire.camera_messages import encode_frame
 
 APART_M = 7
+SIZES = 3, 30  # cameras
+COLUMNS = "Cameras", "Placed", "Seconds", "µs a box", "Yardsticks", "Worst, m", "To a neighbour, m"
 
 
 def corridor(cameras: int) -> dict[str, Any]:
@@ -35,23 +43,37 @@ def corridor(cameras: int) -> dict[str, Any]:
     }
 
 
-def measure(cameras: int) -> str:
-    simulation = simulate(corridor(cameras), 7, seconds=90, fps=4)
-    true = {camera.uid: camera for camera in simulation.true_scene.cameras}
-    frames, started = list(simulation.frames()), process_time()
-    newcomers = [Newcomer(guessed_camera(uid, camera.resolution)) for uid, camera in true.items()]
-    found = calibrate_site(frames, newcomers).sites[0].cameras
-    seconds = process_time() - started
-    ours = np.array([complex(*camera.position[:2]) for camera in found])
-    theirs = np.array([complex(*true[camera.uid].position[:2]) for camera in found])
-    errors = np.polyval(np.polyfit(ours, theirs, 1), ours) - theirs
-    return (
-        f"{len(found)} of {cameras} cameras in {seconds:.0f} s. Once the frames are aligned, the "
-        f"worst is {np.abs(errors).max():.2f} m off, and {np.abs(np.diff(errors)).max():.2f} m "
-        "against its neighbour."
-    )
+def measure(cameras: int, folder: Path, seconds: float = 90) -> list[Cell]:
+    """The errors are those that are left once the two world frames are aligned."""
+    simulation = simulate(corridor(cameras), 7, seconds=seconds, fps=4)
+    frames, boxes, scene = list(simulation.frames()), folder / "boxes.jsonl", folder / "scene.json"
+    lines = list(map(encode_frame, frames))
+    boxes.write_bytes(b"\n".join(lines))
+
+    def command() -> None:
+        with suppress(typer.Exit):  # for a camera that is left out
+            auto(scene, [str(boxes)], ["1920x1080"], overwrite=True)
+
+    spent, found = cpu_time(command), load_scenes(scene)[0].cameras
+    ours = {camera.uid: complex(*camera.position[:2]) for camera in found}
+    true = [camera for camera in simulation.true_scene.cameras if camera.uid in ours]
+    here, there = np.array([(ours[c.uid], complex(*c.position[:2])) for c in true]).T
+    errors = np.polyval(np.polyfit(here, there, 1), here) - there
+    speed = spent, 1e6 * spent / sum(len(f.boxes) for f in frames), spent / parsing_time(lines)
+    return [cameras, len(found), *speed, np.abs(errors).max(), np.abs(np.diff(errors)).max()]
+
+
+def run(results: Results, sizes: Sequence[int] = SIZES) -> None:
+    with TemporaryDirectory() as folder:
+        measure(SIZES[0], Path(folder), seconds=40)  # loads the libraries and the compiled code
+        results.table("chain", COLUMNS, (measure(size, Path(folder)) for size in sizes))
+
+
+def main(
+    cameras: Annotated[list[int] | None, typer.Argument()] = None, json: JsonOption = None
+) -> None:
+    run(Results(json), cameras or SIZES)
 
 
 if __name__ == "__main__":
-    for argument in sys.argv[1:] or ["20"]:
-        print(measure(int(argument)), flush=True)
+    typer.run(main)

@@ -192,6 +192,14 @@ def test_real_recordings(shared, name, worst):
     assert misplacement(solution.sites[0].cameras, true)[1].max() < worst
 
 
+def test_a_scale_that_rests_on_two_short_people_is_not_called_good(shared):
+    recording = read_recording(shared / "recordings/retail-1fps")
+    solution = calibrate_site(recording.frames(), unknown(recording.scene.cameras))
+    (found,), true = solution.sites, {camera.uid: camera for camera in recording.scene.cameras}
+    assert statuses(solution) == ["rough"] * 2 and "--distance" in solution.placings[0].detail
+    assert abs(np.log(misplacement(found.cameras, true)[0])) < 2 * found.scale.sd
+
+
 def test_a_camera_that_sees_mostly_stairs_is_not_placed_on_them(shared):
     recording = read_recording(shared / "recordings/wildtrack-detector")
     frames, camera = list(recording.frames()), recording.scene.cameras[4]

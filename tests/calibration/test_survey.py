@@ -220,6 +220,22 @@ def test_the_commands(tmp_path, frames):
     assert angle_between(load_scene(mended).cameras[2], room().cameras[2]) < 0.2
 
 
+def test_tables_are_read_with_the_options_of_track(tmp_path, frames):
+    scene, tables = tmp_path / "scene.json", []
+    save_scenes([knocked(room(), 2, degrees=(2, 0, 0))], scene)
+    for camera in room().cameras:
+        own = (frame for frame in frames if frame.camera == camera.uid)
+        rows = [(7, *box / 2, 1000 * frame.time) for frame in own for box in frame.boxes]
+        tables.append(tmp_path / f"{camera.uid}.csv")
+        np.savetxt(tables[-1], rows, ["%d", *["%.1f"] * 4, "%.0f"], ",")
+    options = "--columns", "class,left,top,right,bottom,time", "--classes", "7=person"
+    options += "--time-unit", "ms", "--resolution", "640x360"
+    assert "attention: cam2." in calibrate(
+        "check", scene, *tables, *options, "-o", tmp_path, status=1
+    )
+    assert "1 of 4" in calibrate("refine", scene, *tables, *options, "-o", tmp_path / "new.json")
+
+
 @pytest.mark.parametrize(
     ("name", "index", "knock"),
     [

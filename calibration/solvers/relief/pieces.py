@@ -51,9 +51,11 @@ def pieces(patch: Patch) -> Iterator[Piece]:
     """The largest first."""
     cells, left = patch.cells, np.ones(len(patch.cells.rise), bool)
     off = (np.abs(cells.rise) > OFF * cells.doubt) & (cells.visits >= FEWEST_VISITS)
+    # Of a gentle slope, one view shows only the upper end, which could pass for a level.
+    favour = 1.0 if patch.proof == "heights" else LEVEL_ENOUGH
     while (left & off).sum() >= FEWEST_CELLS:
         rest = np.flatnonzero(left)
-        near = rest[_on_the_best_plane(cells.where(rest))]
+        near = rest[_on_the_best_plane(cells.where(rest), favour)]
         members = near[max(linked(cells.feet[near]), key=len)]
         left[members] = False
         if (off & cells.crossed)[members].sum() >= 2 * FEWEST_CELLS:
@@ -81,11 +83,12 @@ def _spread(cells: Cells) -> Floats:
     return np.hypot(cells.noise, THICKNESS_M)
 
 
-def _on_the_best_plane(cells: Cells) -> Bools:
+def _on_the_best_plane(cells: Cells, favour: float) -> Bools:
+    """`favour` is the factor on a slope's support."""
     planes = trial_planes(cells.feet, STEEPEST)
     misses = (heights(planes.T, cells.feet[:, :2]).T - cells.feet[:, 2]) / _spread(cells)
     support = np.exp(-(misses**2) / 2) @ (np.sqrt(cells.visits) * np.where(cells.crossed, 1, ALONE))
-    support[TRIALS:] *= LEVEL_ENOUGH
+    support[TRIALS:] *= favour
     return np.abs(misses[support.argmax()]) < 2
 
 
