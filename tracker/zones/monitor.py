@@ -78,11 +78,17 @@ class ZoneMonitor:
         hold_s = self._visits.hold_s(self._period)
         return max(hold_s, longest_downtime(self._memory_s)) if self._restored else hold_s
 
-    def update(self, tracks: Tracks, objects: Sequence[TrackObject] | None = None) -> list[Message]:
+    def update(
+        self,
+        tracks: Tracks,
+        objects: Sequence[TrackObject] | None = None,
+        told: Sequence[Message] = (),
+    ) -> list[Message]:
         """The events of this step.
 
         If time has gone back by more than `tracks.clock_step`, everybody first leaves the old
-        timeline. Pass `objects` if the tracks' wire objects are already made.
+        timeline. Pass `objects` if the tracks' wire objects are already made, or their
+        scene messages as `told`.
         """
         if tracks.clock_step:
             self._shift_clock(tracks.clock_step)
@@ -101,7 +107,7 @@ class ZoneMonitor:
         if self._begun is not self._scene:
             self._begun = self._scene
             self._totals.begin(self._scene, tracks.time)
-        now = Roster(tracks, self._visits.shown, objects)
+        now = Roster(tracks, self._visits.shown, objects, told)
         before, resumed = self._last or now, self._shown is not self._last
         changes = self._visits.update(before, now, self._period)
         if elapsed > 0:
