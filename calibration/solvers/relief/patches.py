@@ -149,7 +149,7 @@ def _stands_out(own: Cells, around: Cells) -> bool:
     if len(around.rise) < 2 * FEWEST_CELLS:
         return False
     both = Cells.join([own, around])
-    fits = np.abs(_misses_of_slopes(both)) < ODD
+    fits = np.abs(_misses_of_slopes(both)) < 1
     shares = (
         np.average(part, axis=1, weights=cells.visits)
         for part, cells in zip(np.hsplit(fits, [len(own.rise)]), (own, around), strict=True)

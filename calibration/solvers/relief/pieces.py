@@ -26,10 +26,10 @@ FEWEST_IN_ALL = 20  # visits to a piece
 THICKNESS_M = 0.06  # of a plane, besides its cells' noise
 ALONE = 0.3  # the weight of a cell that rests on heights alone
 LEAST_CLIMB_M = 0.25  # of a slope
-ALONG = np.cos(np.radians(30))  # a slope that runs so nearly along its outline is taken to do so
+SQUARE = 1.3  # times the least area, for an outline to be drawn along x and y, as walls mostly are
 SIZE_SLACK = 0.2  # for a box to stand on a plane
 BORDER_M = 0.3  # round where people walked
-FILLED = 0.6  # the share of a rectangle that they must have covered, for it to be their outline
+FILLED = 0.5  # the share of a rectangle that they must have covered, for it to be their outline
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,7 @@ def _piece(patch: Patch, members: Ints) -> Piece | None:
         return None
     walked = shapely.concave_hull(shapely.multipoints(places), 0.3).buffer(BORDER_M)
     rectangle = shapely.oriented_envelope(walked)
+    rectangle = walked.envelope if walked.envelope.area < SQUARE * rectangle.area else rectangle
     corners = shapely.get_coordinates(rectangle)[:4]
     if np.ptp(heights(plane, cells.feet[:, :2])) > LEAST_CLIMB_M:
         return _slope(cells, corners, plane)
@@ -117,12 +118,12 @@ def _slope(cells: Cells, corners: Floats, plane: Floats) -> Piece:
     """A rectangle that rises along one side, carried on to where it meets the stated ground: its
     first metres differ too little from that to be noticed."""
     sides = corners[1:3] - corners[:2]
-    directions = np.vstack([sides, plane[:2]])
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    along = directions[np.argmax(np.abs(directions @ directions[2]) * [1, 1, ALONG])]
-    plane, axes = fitted(cells, along[None]), np.array([along, [-along[1], along[0]]])
+    axes = sides / np.linalg.norm(sides, axis=1, keepdims=True)
+    climbs = np.abs(axes @ plane[:2]) * np.std(cells.feet[:, :2] @ axes.T, axis=0)
+    axes = axes[np.argsort(-climbs)]
+    plane = fitted(cells, axes[:1])
     (start, left), (end, right) = (f(corners @ axes.T, axis=0) for f in (np.min, np.max))
-    meets = (_stated_z(cells) - plane[2]) / (plane[:2] @ along)
+    meets = (_stated_z(cells) - plane[2]) / (plane[:2] @ axes[0])
     if abs(meets - (start + end) / 2) < 1.5 * (end - start):
         start, end = (meets, end) if meets < (start + end) / 2 else (start, meets)
     corners = np.array([[start, left], [end, left], [end, right], [start, right]]) @ axes
