@@ -5,6 +5,6 @@
 2. `cells`: each camera's view is cut into cells, and the ground's height in each is solved together
    with each walker's own.
 3. `patches`: cells that lie off the stated ground are gathered, and kept unless hidden feet,
-   children or another camera say otherwise.
+   children or another camera say otherwise. `slopes` asks whether a wrong pose would do as well.
 4. `pieces` lays planar polygons through a patch, and `faults` puts it all in words.
 """

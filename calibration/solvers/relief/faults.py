@@ -13,8 +13,9 @@ from floortrack.calibration.camera import Camera, Polygon
 from floortrack.calibration.ground import FLOOR, Ground, Surface
 from floortrack.calibration.solvers.people.footing import cast_on
 from floortrack.calibration.solvers.people.sightings import Sightings
-from floortrack.calibration.solvers.relief.patches import ODD, Patch, Proof, Relief, heights
+from floortrack.calibration.solvers.relief.patches import ODD, Patch, Proof, Relief
 from floortrack.calibration.solvers.relief.pieces import Piece, fitted, pieces
+from floortrack.calibration.solvers.relief.slopes import heights
 from floortrack.calibration.solvers.relief.walkers import find_walkers
 from floortrack.calibration.solvers.site.footage import Footage
 from floortrack.calibration.solvers.site.timeline import choose_instants
@@ -47,7 +48,7 @@ def find_faults(
         return []
     relief = Relief(walkers, ground, area)
     writer = _Writer(relief, [each.camera.uid for each in walkers], ground)
-    faults, doubts = [], defaultdict(list)
+    faults, doubts = list[Fault](), defaultdict(list)
     for patch in relief.patches():
         if patch.proof == "heights":
             doubts[int(np.bincount(patch.cells.camera).argmax())].append(patch)

@@ -13,6 +13,7 @@ from scipy.spatial import KDTree
 from floortrack.calibration.camera import Polygon
 from floortrack.calibration.ground import FLOOR, HEADROOM_M, Ground
 from floortrack.calibration.solvers.relief.cells import CELL_M, STOUT, VISIT, Cells, measure
+from floortrack.calibration.solvers.relief.slopes import looks_level, stands_out
 from floortrack.calibration.solvers.relief.walkers import Walkers, triangulated
 from floortrack.common.arrays import Bools, Floats, Ints
 
@@ -23,10 +24,6 @@ LINK_M, NEAR_M = 1.7 * CELL_M, 1.0  # between cells: of one patch, and of one pl
 CROSSED = 0.3  # the share of a patch's cells, for two cameras' rays to decide on it
 DENIED = 0.5  # the visits that speak against a cell, over those for it
 GIANTS = 0.25  # a lift of a whole view that is beyond any detector's habits
-TILT = 0.3  # the steepest slope that a wrong pose is taken to give the ground
-FITTED = 0.65  # the share of visits that such a slope must fit
-TRIALS = 300  # planes
-LEVEL_ENOUGH = 0.75  # the share of a slope's support, with which a level is taken in its place
 
 # What shows that it is the ground that is wrong, and not a pose.
 #   contrast: a camera sees other ground that is as stated, and no pose of it would explain both.
@@ -45,7 +42,10 @@ class Patch:
 
 
 class Relief:
-    """All the cameras' cells, and the boxes in them. Cells outside the `area` are passed over."""
+    """All the cameras' cells, and the boxes in them.
+
+    Those that are `told` have several visits of whole people, and lie within the `area`.
+    """
 
     def __init__(self, cameras: Sequence[Walkers], ground: Ground, area: Polygon = ()) -> None:
         cameras = triangulated(cameras)
@@ -106,10 +106,8 @@ class Relief:
             around = rest & np.isin(self.cells.camera, cells.camera)
             return bool(stated or lift > GIANTS or around.sum() > len(core) / 2)
         # People seem short where their legs are hidden, but then they are no narrower.
-        if (
-            np.average(cells.stoutness, weights=cells.visits) > min(-lift / 3, STOUT / 2)
-            or not cells.whole.any()
-        ):
+        stoutness = np.average(cells.stoutness, weights=cells.visits)
+        if stoutness > min(-lift / 3, STOUT / 2) or not cells.whole.any():
             return False
         # Children are, but they are as short elsewhere. A stated height is likelier to be wrong.
         visitors = np.intersect1d(self._walker[boxes], self._walker[rest[self._cell]])
@@ -120,7 +118,7 @@ class Relief:
         for camera in cameras[counts > 1]:
             own = self.cells.camera == camera
             around, view = self.cells.where(own & rest), self.cells.where(own & self.told)
-            if _stands_out(core.where(core.camera == camera), around) and _looks_level(view):
+            if stands_out(core.where(core.camera == camera), around) and looks_level(view):
                 return "contrast"
         return "rays" if core.crossed.mean() > CROSSED else "heights"
 
@@ -142,47 +140,6 @@ def _denied(cells: Cells, odd: Bools, sound: Bools) -> Bools:
         for votes in (denies, odd[other] & alike)
     )
     return odd & (against > DENIED * (support + cells.visits))
-
-
-def _stands_out(own: Cells, around: Cells) -> bool:
-    """A wrong pose makes one slope of all the ground in view, so no slope may fit both of these."""
-    if len(around.rise) < 2 * FEWEST_CELLS:
-        return False
-    both = Cells.join([own, around])
-    fits = np.abs(_misses_of_slopes(both)) < 1
-    shares = (
-        np.average(part, axis=1, weights=cells.visits)
-        for part, cells in zip(np.hsplit(fits, [len(own.rise)]), (own, around), strict=True)
-    )
-    return bool(np.minimum(*shares).max() < FITTED)
-
-
-def _looks_level(view: Cells) -> bool:
-    """Whether most of a view's ground is parallel to the stated. A turn also displaces the outlines
-    of stated surfaces, which leaves patches that stand out."""
-    support = np.exp(-2 * _misses_of_slopes(view) ** 2) @ np.sqrt(view.visits)
-    return bool(support[:TRIALS].max() > LEVEL_ENOUGH * support.max())
-
-
-def _misses_of_slopes(cells: Cells) -> Floats:
-    """(k, n) standard deviations by which each of the `trial_planes` misses each cell's rise."""
-    planes = trial_planes(np.column_stack([cells.feet[:, :2], cells.rise]), TILT)
-    return (heights(planes.T, cells.feet[:, :2]).T - cells.rise) / cells.doubt
-
-
-def trial_planes(points: Floats, steepest: float) -> Floats:
-    """(k, 3) planes through points (n, 3): `TRIALS` level ones, then some through three."""
-    first, second, third = points[np.random.default_rng(0).integers(len(points), size=(3, TRIALS))]
-    normals = np.cross(second - first, third - first)
-    gentle = np.hypot(*normals.T[:2]) < steepest * np.abs(normals[:, 2])
-    slopes = np.vstack([np.zeros((TRIALS, 2)), -normals[gentle, :2] / normals[gentle, 2:]])
-    on = np.vstack([first, first[gentle]])
-    return np.column_stack([slopes, on[:, 2] - np.sum(slopes * on[:, :2], axis=1)])
-
-
-def heights(plane: Floats, places: Floats) -> Floats:
-    """A plane is the a, b, c of z = a x + b y + c."""
-    return places @ plane[:2] + plane[2]
 
 
 def linked(points: Floats) -> list[Ints]:

@@ -11,14 +11,11 @@ from floortrack.calibration.solvers.relief.cells import CELL_M, Cells
 from floortrack.calibration.solvers.relief.patches import (
     FEWEST_CELLS,
     FEWEST_VISITS,
-    LEVEL_ENOUGH,
     OFF,
-    TRIALS,
     Patch,
-    heights,
     linked,
-    trial_planes,
 )
+from floortrack.calibration.solvers.relief.slopes import LEVEL_ENOUGH, TRIALS, heights, trial_planes
 from floortrack.common.arrays import Bools, Floats, Ints
 
 STEEPEST = 1.2  # rise over run
@@ -95,9 +92,8 @@ def _on_the_best_plane(cells: Cells, favour: float) -> Bools:
 def _piece(patch: Patch, members: Ints) -> Piece | None:
     cells, own = patch.cells.where(members), np.isin(patch.cell, members)
     plane, origins, feet = fitted(cells, np.eye(2)), patch.origins[own], patch.feet[own]
-    sizes = (heights(plane, origins[:, :2]) - origins[:, 2]) / (
-        feet[:, 2] - feet[:, :2] @ plane[:2]
-    )
+    clearances = origins[:, 2] - heights(plane, origins[:, :2])
+    sizes = clearances / (feet[:, :2] @ plane[:2] - feet[:, 2])
     places = (origins + sizes[:, None] * feet)[:, :2]
     near = np.linalg.norm(places - patch.cells.feet[patch.cell[own], :2], axis=1) < CELL_M * 2 / 3
     places = places[near & (np.abs(sizes - 1) < SIZE_SLACK)]

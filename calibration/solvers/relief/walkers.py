@@ -122,7 +122,8 @@ def _same_people(first: Walkers, second: Walkers) -> tuple[Ints, Floats, Floats]
     support = np.bincount(couple, met * (GATE - misfits))
     order = np.flatnonzero(met & steady[couple] & (variances.max(axis=0) < VAGUEST**2))
     order = order[np.argsort(-support[couple[order]], kind="stable")]
-    best = order[np.intersect1d(*(np.unique(side[order], return_index=True)[1] for side in boxes))]
+    firsts = [np.unique(side[order], return_index=True)[1] for side in boxes]
+    best = order[np.intersect1d(firsts[0], firsts[1])]
     return boxes[:, best], sizes[:, best], variances[:, best]
 
 
