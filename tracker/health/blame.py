@@ -46,12 +46,12 @@ def apportion(
     blame, faults = _survey(scene, sightings), faults_by(scene.cameras)
     if not faults:
         return blame
-    stands = True
-    if blame.moved:
+    if (proven := _proven(faults)) and blame.moved:
         mendable = [i for i in sorted(blame.moved) if blame.verdicts[i].turn_deg is not None]
         mended = blame.fit.corrected(scene.cameras, mendable)
-        stands = bool(_proven(faults_by(mended, blame.moved - set(mendable))))
-    if stands and (proven := _proven(faults)):
+        if not _proven(faults_by(mended, blame.moved - set(mendable))):
+            proven = []
+    if proven:
         again = _survey(scene, sightings.where(~stand_on(proven, scene.cameras, sightings)))
         if _proven(left := faults_by(scene.cameras, again.moved) if again.moved else faults):
             return replace(again, faults=left)

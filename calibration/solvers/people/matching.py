@@ -15,7 +15,7 @@ MIDDLE = np.array([0, 0, 0.86])  # of a person, from their feet
 FEET_NOISE = np.array([0, 0, 0, 0.12])  # further noise of each edge while matching, metres
 WORST_MATCH = 0.0  # twice the negative log likelihood, with edge errors in units of 0.3 m
 SEARCH, SEARCH_STEP = np.radians(30), np.radians(0.4)
-VOTERS, VOTES_EACH, TRIAL_TURNS = 400, 24, 4
+VOTERS, VOTES_EACH, FEWEST_VOTES, TRIAL_TURNS = 400, 24, 30, 4
 
 
 @dataclass(frozen=True)
@@ -142,6 +142,8 @@ class Matcher:
     def _likely_turns(self, camera: int, others: _Others) -> Floats:
         """The few world turns (k, 3) that get clearly more votes than standing still."""
         boxes, people = self._nearest(camera, others, VOTES_EACH, VOTERS)
+        if len(boxes) < FEWEST_VOTES:
+            return np.zeros((0, 3))
         rotation = self.views.cameras[camera].rotation
         rays, targets = self.views.rays(camera)[boxes], others.directions[people]
         before, after = (_pan_and_tilt(d @ rotation) for d in (rays, targets))
@@ -151,7 +153,7 @@ class Matcher:
         votes = gaussian_filter(votes, 1.2) - gaussian_filter(votes, [1.2, 6])
         middle = len(votes) // 2
         clear = votes > 1.5 * max(votes[middle, middle], 0)
-        peaks = np.argwhere(clear & (votes == maximum_filter(votes, 5)) & (len(boxes) >= 30))
+        peaks = np.argwhere(clear & (votes == maximum_filter(votes, 5)))
         best = peaks[np.argsort(-votes[tuple(peaks.T)])[:TRIAL_TURNS]]
         return (best - middle) * SEARCH_STEP @ rotation[:, :2].T
 
