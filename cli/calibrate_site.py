@@ -245,6 +245,8 @@ def refine(
             changed.append(new)
         print(f"{old.uid:{width}}  {_outcome(old, new, verdict, result.gains.get(old.uid))}")
     _print_faults(findings)
+    if everything and findings.misled:
+        print("--all was not tried, as the cameras would bend to that ground: state it first.")
     save_cameras(changed, site.uid, scene, output)
     if changed:
         print(f"Wrote {output}, with {len(changed)} of {len(site.cameras)} cameras changed.")

@@ -170,6 +170,17 @@ def test_an_unstated_gallery_is_found_and_no_camera_is_moved_for_it():
     assert refine(findings, everything=True).scene.cameras == scene.cameras
 
 
+def test_an_unstated_ramp_bends_no_camera():
+    ends = [{"at": [x, 2.5, 5.5], "looks_at": [10, 2.5], "fov": 70} for x in (-4, 24)]
+    side = {"at": [10, -6, 5], "looks_at": [10, 2.5], "fov": 100}
+    simulation = simulate("ramp", 0, seconds=60, fps=4, cameras=[*ends, side])
+    scene, frames = replace(simulation.true_scene, surfaces=()), list(simulation.frames())
+    findings = check(scene, lambda: frames)
+    assert z_of(findings.faults[0], 10, 2.5) == pytest.approx(0.5, abs=0.15)
+    assert moved(findings) == [] and findings.faults[0].proof != "heights"
+    assert refine(findings, everything=True).scene.cameras == scene.cameras
+
+
 def test_a_knocked_camera_and_an_unstated_gallery_are_both_found():
     true, frames = site("gallery")
     findings = check(knocked(replace(true, surfaces=()), 0, (0, 3, 0)), lambda: frames)
@@ -259,7 +270,11 @@ def test_the_command_offers_an_entry_that_mends_the_scene(tmp_path):
 
 
 def test_points_lie_on_the_scenes_ground(tmp_path):
-    camera, path, table = aimed(at=(-2, -2, 5), target=(5, 4, 2)), tmp_path / "scene.json", tmp_path / "a.csv"
+    camera, path, table = (
+        aimed(at=(-2, -2, 5), target=(5, 4, 2)),
+        tmp_path / "scene.json",
+        tmp_path / "a.csv",
+    )
 
     def solve(z, points, header="u,v,x,y"):
         deck = Surface("deck", "", tuple(map(tuple, level("", (0, 9), (0, 9), z)["points"])))

@@ -46,20 +46,21 @@ def apportion(
     blame, faults = _survey(scene, sightings), faults_by(scene.cameras)
     if not faults:
         return blame
-    if (proven := _proven(faults)) and blame.moved:
+    if blame.moved:
         mendable = [i for i in sorted(blame.moved) if blame.verdicts[i].turn_deg is not None]
         mended = blame.fit.corrected(scene.cameras, mendable)
-        if not _proven(faults_by(mended, blame.moved - set(mendable))):
-            proven = []
-    if proven:
-        again = _survey(scene, sightings.where(~stand_on(proven, scene.cameras, sightings)))
+        avoided = _proven(faults_by(mended, blame.moved - set(mendable)))
+    else:  # without a contrast, nobody might be left to judge by
+        avoided = [fault for fault in faults if fault.proof == "contrast"]
+    if avoided:
+        again = _survey(scene, sightings.where(~stand_on(avoided, scene.cameras, sightings)))
         if _proven(left := faults_by(scene.cameras, again.moved) if again.moved else faults):
             return replace(again, faults=left)
     return replace(blame, faults=faults_by(scene.cameras, blame.moved) if blame.moved else faults)
 
 
 def _proven(faults: list[Fault]) -> list[Fault]:
-    return [fault for fault in faults if fault.proof == "contrast"]
+    return [fault for fault in faults if fault.proof != "heights"]
 
 
 def _survey(scene: Scene, sightings: Sightings) -> Blame:

@@ -36,6 +36,11 @@ class Findings:
     faults: list[Fault]  # of the ground
     anew: frozenset[int] = frozenset()  # the cameras that were too far off to survey
 
+    @property
+    def misled(self) -> bool:
+        """Whether all cameras together would bend to ground that is wrong wherever they look."""
+        return any(fault.proof == "rays" for fault in self.faults)
+
 
 @dataclass(frozen=True)
 class _Run:

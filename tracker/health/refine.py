@@ -39,7 +39,7 @@ def refine(findings: Findings, everything: bool = False) -> Refinement:
         chosen, gains = placed, dict.fromkeys(placed, gain)
     else:
         chosen, gains = _borne_out(suspects, trial)
-    if everything and chosen != placed:
+    if everything and chosen != placed and not findings.misled:
         if (gain := trial.gain(chosen, placed, placed)) >= TOGETHER:
             chosen, gains = placed, {}
         gains = dict.fromkeys(placed, gain) | gains
