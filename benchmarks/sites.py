@@ -67,12 +67,3 @@ def score_all(
 
 def _score(parameters: Parameters) -> np.ndarray:
     return np.array([np.mean([case.hota(parameters) for case in column]) for column in _cases])
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_heading(*cells: str) -> None:
-    print_row(*cells)
-    print("|---" * len(cells), end="|\n")
