@@ -1,5 +1,6 @@
 """What people cannot tell of a site: its exact scale, and its origin and axes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.body import BODY
 from floortrack.calibration.solvers.site.footprints import Footprints
 from floortrack.calibration.solvers.site.verification import SHRUNK
@@ -16,6 +18,7 @@ from floortrack.common.errors import InputError
 # Standard deviations, as shares.
 DRAWING = 0.05  # of how tall a detector draws a site's people, against `BODY`
 STATURES = 0.055  # of one adult's height
+CHILDREN = 0.28  # by which they are shorter; one or two people may well be, and a crowd is not
 UNMODELLED, UNMODELLED_M = 0.02, 0.1  # of a length: loose boxes, and a floor that is not flat
 PLAUSIBLE_M = 0.9, 2.6  # of the people's mean height
 
@@ -60,7 +63,8 @@ def find_scale(
     named = {camera.uid: camera for camera in cameras}
     if not (used := tuple(length for length in lengths if set(length.cameras) <= set(named))):
         people = np.quantile(np.bincount(walkers.instant)[walkers.instant], 0.9)  # at the least
-        spread = float(np.hypot(DRAWING, max(STATURES / np.sqrt(people), stretches.std())))
+        adults = max(STATURES / np.sqrt(people), stretches.std())
+        spread = math.hypot(DRAWING, adults, CHILDREN / max(people, 2))
         return Scale(BODY[0] / median, BODY[0], spread, ())
     found = np.array([length.among(named) for length in used])
     drawn = [[length.among({c.uid: c for c in d.values()}) for length in used] for d in draws]
@@ -85,6 +89,15 @@ def carried(camera: Camera, factor: complex, shift: complex) -> Camera:
     turn = Rotation.from_rotvec([0, 0, np.angle(factor)]).as_matrix()
     position = abs(factor) * turn @ camera.position + [shift.real, shift.imag, 0]
     return replace(camera, rotation=turn @ camera.rotation, position=position)
+
+
+def laid_on(camera: Camera, ground: Ground, surface: int) -> Camera:
+    """The camera that is to a surface's plane what this one is to z = 0."""
+    east, north = ground.terrain.planes["slope"][surface]
+    tilt = Rotation.align_vectors([-east, -north, 1], [0, 0, 1])[0].as_matrix()
+    below = np.append(camera.position[:2], ground.heights(surface, camera.position[:2]))
+    position = below + tilt[:, 2] * camera.position[2]
+    return replace(camera, rotation=tilt @ camera.rotation, position=position)
 
 
 def squared_up(
