@@ -103,11 +103,19 @@ def laid_on(camera: Camera, ground: Ground, surface: int) -> Camera:
 def squared_up(
     cameras: Sequence[Camera], places: Floats, factor: float
 ) -> tuple[list[Camera], Floats]:
-    """Scale the site, lay x along the longer side of where people were (n, 2), and start both axes
-    just short of them and of the cameras."""
-    along = np.linalg.eigh(np.cov(places.T))[1][:, 1]
+    """Scale the site, lay x along its longer side, and start both axes just short of it.
+
+    Its sides are those of the least rectangle round the cameras and where people were (n, 2), since
+    cameras mostly hang on walls.
+    """
+    import shapely
+
+    positions = np.array([camera.position[:2] for camera in cameras])
+    extent = shapely.oriented_envelope(shapely.multipoints(np.vstack([positions, places])))
+    along = max(np.diff(shapely.get_coordinates(extent), axis=0), key=np.linalg.norm)
+    along /= np.linalg.norm(along)
     along *= 1 if along @ (places.mean(axis=0) - cameras[0].position[:2]) >= 0 else -1
     axes = factor * np.array([along, [-along[1], along[0]]]).T
-    places, positions = places @ axes, np.array([camera.position[:2] for camera in cameras]) @ axes
+    places, positions = places @ axes, positions @ axes
     origin = np.minimum(positions.min(axis=0), np.quantile(places, 0.005, axis=0)) - 0.5
     return [carried(c, complex(*axes[0]), -complex(*origin)) for c in cameras], places - origin
