@@ -28,9 +28,11 @@ from floortrack.calibration.scene.model import Region, Scene, Tripwire
 from floortrack.evaluation.simulator.poses import START
 from floortrack.evaluation.simulator.simulation import simulate
 from floortrack.tracker.engine.records import ACTIVE
-from floortrack.tracker.engine.tracker import Tracker, warm_up
+from floortrack.tracker.engine.tracker import Tracker
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.pipeline import warm_up
+from floortrack.tracker.service import memory
 from floortrack.tracker.service.crew import Task
 from floortrack.tracker.service.memory import StoredMemory
 from floortrack.tracker.service.settings import ServiceSettings
@@ -60,6 +62,7 @@ ZONES: dict[str, Any] = {
 }
 RESTARTS = {2: "stop", 3: "kill", 4: "kill", 22: "stop", 23: "kill"}  # before these hours
 DOWN_S = 3
+SAVE_S = 10.0  # instead of the service's one second, which would take most of the run's time
 MISHAP_FROM_S, MISHAP_S = 1800, 120  # in each hour
 BATCH = 45  # messages between two looks at the covariances
 MOST_MEMORY_GROWTH, MOST_TIME_GROWTH = 1.02, 1.25
@@ -205,8 +208,9 @@ def endure(bench: Bench, messages: Iterator[Sent]) -> Iterator[Hour]:
         yield hour
 
 
-def main(hours: Annotated[int, typer.Argument(min=3)] = 24, json: JsonOption = None) -> None:
+def main(hours: Annotated[int, typer.Argument(min=9)] = 24, json: JsonOption = None) -> None:
     logging.disable(logging.WARNING)
+    memory.SAVE_S = SAVE_S
     messages, results = simulated_messages(hours), Results(json)
     day: list[Hour] = []
     warm_up()
@@ -225,14 +229,14 @@ def main(hours: Annotated[int, typer.Argument(min=3)] = 24, json: JsonOption = N
         bench.close()
 
     # By then each mishap has loaded the code that it needs.
-    settled = day[min(len(MISHAPS), hours - 2) - 1 :]
+    settled = day[len(MISHAPS) - 1 :]
     costs, third = [hour.seconds / hour.steps for hour in settled], len(settled) // 3
     slower = median(costs[-third:]) / median(costs[:third])
     larger = settled[-1].megabytes / settled[0].megabytes
     definite = all(hour.least_eigenvalue > 0 for hour in day)
     miscounted = (bench.totals() - bench.published) + (bench.published - bench.totals())
     summary: dict[str, Cell] = {
-        f"Memory at the end, against hour {hours - len(settled) + 1}": f"{larger:.3f}",
+        f"Memory at the end, against hour {len(MISHAPS)}": f"{larger:.3f}",
         "Time of a step, last third against first": slower,
         "Failed steps and transactions": bench.errors,
         "Covariances stayed positive definite": "yes" if definite else "no",
