@@ -23,6 +23,7 @@ bench: $(VENV)/installed-dev
 # Compiled beforehand, or each of pytest's workers would do it.
 kernels: $(VENV)/installed-dev
 	$(BIN)/python -c "from floortrack.tracker.pipeline import warm_up; warm_up()"
+	$(BIN)/python -c "from floortrack.tracker.site.site import warm_up; warm_up()"
 
 # The layout that pyproject.toml installs, for tools that read the code without importing it.
 tree:

@@ -1,7 +1,6 @@
 """What several commands share."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -22,15 +21,14 @@ KeepPaths = Annotated[
 ]
 
 
-def announce_compiling(say: Callable[[str], None] | None = None) -> None:
+def announce_compiling() -> None:
     """Say so, and how far it has come, if the engine turns out not to be in the cache."""
     from numba.core import event
 
     from floortrack.common.compile_progress import CompileProgress
 
     def tell(percent: int) -> None:
-        line = f"Compiled {percent} %" if percent else COMPILING
-        say(line) if say else print(line, file=sys.stderr)
+        print(f"Compiled {percent} %" if percent else COMPILING, file=sys.stderr)
 
     event.register("numba:compile", CompileProgress("floortrack.tracker.engine", tell))
 

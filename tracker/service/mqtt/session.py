@@ -8,15 +8,12 @@ from time import monotonic
 from typing import Any, NamedTuple, cast
 from uuid import uuid4
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
-from paho.mqtt.reasoncodes import ReasonCode
 
 from floortrack.tracker.service.address import Broker
-from floortrack.tracker.service.mqtt import packets
-from floortrack.tracker.service.mqtt.packets import PUBACK, PUBCOMP, PUBLISH, PUBREC, PUBREL
 from floortrack.tracker.service.mqtt.wire import Bell, Wire
 
 log = logging.getLogger(__name__)
@@ -25,7 +22,6 @@ WINDOW = 100  # messages that may be on their way
 UNSENT_BYTES = 1 << 20  # likewise, since at QoS 0 nothing waits for an answer
 RECEIVE_WINDOW = 65_535  # so that a backlog is ours to bound and count, and not the broker's
 KEEPALIVE_S = 10
-IDENTIFIERS = 2**15  # of our messages start here, above those of paho's subscriptions
 PROBE_S = 3  # a broker that knows no MQTT 5 may wait for ever for the rest of the greeting
 
 Message = tuple[str, bytes]  # topic, payload
@@ -84,7 +80,6 @@ class Session:
         self.topics: set[str] = set()
         self.unanswered: dict[int, Message] = {}  # by packet identifier
         self._first: Message | None = None
-        self._published, self._v5 = 0, dialect.version == MQTTProtocolVersion.MQTTv5
         self._tended = 0.0
         self._broker, self._status_topic = broker, status_topic
         self._receive, self._answer = receive, answer
@@ -108,7 +103,7 @@ class Session:
     def open(self, timeout: float) -> bool:
         """Whether the broker let us in. Raises OSError if it cannot be reached."""
         properties = None
-        if self._v5:
+        if self.dialect.version == MQTTProtocolVersion.MQTTv5:
             properties = Properties(PacketTypes.CONNECT)
             properties.ReceiveMaximum = RECEIVE_WINDOW
         self.client.connect(*self._broker.address, keepalive=KEEPALIVE_S, properties=properties)
@@ -139,8 +134,8 @@ class Session:
         try:
             if not self.ended and bell.wait(wire, timeout):
                 wire.fill()
-                for packet in packets.split(wire.received):
-                    self._take(*packet)
+                while wire.received and not self.ended:
+                    self.client.loop_read()
         except Exception as error:  # paho raises all sorts on what it cannot parse
             log.warning("what %s sends is not MQTT: %s", self._broker, error)
             self.ended = True
@@ -156,9 +151,8 @@ class Session:
 
     def publish(self, message: Message, qos: int, retain: bool) -> None:
         qos, retain = min(qos, self.dialect.max_qos), retain and self.dialect.retain
-        number = IDENTIFIERS + self._published % IDENTIFIERS
-        self.client.wire.unsent += packets.publish(*message, number, qos, retain, self._v5)
-        self._first, self._published = self._first or message, self._published + 1
+        number = self.client.publish(*message, qos, retain).mid
+        self._first = self._first or message
         if qos:
             self.unanswered[number] = message
         else:
@@ -175,29 +169,6 @@ class Session:
         if connection := self.client.socket():
             connection.close()
 
-    def _take(self, first: int, body: bytes) -> None:
-        wire = self.client.wire
-        if first & 0xF0 == PUBLISH:
-            topic, payload, acknowledgement = packets.read_publish(first, body, self._v5)
-            wire.unsent += acknowledgement
-            try:
-                self._receive(topic, payload, bool(first & 1))
-            except Exception:  # it would end the session
-                log.exception("a message could not be handled")
-        elif first in (PUBACK, PUBREC, PUBCOMP):
-            number, reason = packets.read_answer(body)
-            if first == PUBREC and reason < packets.FAILURE:
-                wire.unsent += packets.whole(PUBREL, body[:2])
-            elif message := self.unanswered.pop(number, None):
-                failed = reason >= packets.FAILURE
-                self._answer(message, str(ReasonCode(first >> 4, "", reason)) if failed else None)
-        elif first == PUBREL:
-            wire.unsent += packets.whole(PUBCOMP, body[:2])
-        else:
-            wire.unread += packets.whole(first, body)
-            while wire.unread and not self.ended:
-                self.client.loop_read()
-
     def _make_client(self) -> _Client:
         client = _Client(
             CallbackAPIVersion.VERSION2,
@@ -212,6 +183,9 @@ class Session:
         if self._status_topic:
             qos = min(1, self.dialect.max_qos)
             client.will_set(self._status_topic, "offline", qos, self.dialect.retain)
+        client.max_inflight_messages_set(0)  # `has_room` keeps the window
+        client.on_message = self._on_message
+        client.on_publish = self._on_publish
         client.on_connect = self._on_connect
         client.on_disconnect = self._on_disconnect
         client.on_subscribe = self._on_subscribe
@@ -232,6 +206,16 @@ class Session:
         if any(reason.is_failure for reason in reasons):
             self.refusal = "it refused a subscription; check its access rules"
         self.subscribed = True
+
+    def _on_message(self, _: Client, __: Any, message: MQTTMessage) -> None:
+        try:
+            self._receive(message.topic, bytes(message.payload), message.retain)
+        except Exception:  # it would end the session
+            log.exception("a message could not be handled")
+
+    def _on_publish(self, _: Client, __: Any, number: int, reason: Any, ___: Any) -> None:
+        if message := self.unanswered.pop(number, None):
+            self._answer(message, str(reason) if reason.is_failure else None)
 
     def _on_disconnect(self, *_: Any) -> None:
         self.ended = True

@@ -14,11 +14,11 @@ _WOULD_BLOCK = BlockingIOError, SSLWantReadError, SSLWantWriteError
 class Wire:
     """Stands in for paho's socket, so that one system call serves many messages.
 
-    paho reads what is put in `unread`, and what it writes waits in `unsent` for `flush`.
+    paho reads what `fill` has `received`, and what it writes waits in `unsent` for `flush`.
     """
 
     def __init__(self, connection: socket.socket) -> None:
-        self.received, self.unread, self.unsent = bytearray(), bytearray(), bytearray()
+        self.received, self.unsent = bytearray(), bytearray()
         self.broken = False
         self._connection = connection
         self.fileno = connection.fileno
@@ -29,10 +29,10 @@ class Wire:
         return getattr(self._connection, name)
 
     def recv(self, size: int) -> bytes:
-        if not self.unread:
+        if not self.received:
             raise BlockingIOError
-        data = bytes(self.unread[:size])
-        del self.unread[:size]
+        data = bytes(self.received[:size])
+        del self.received[:size]
         return data
 
     def send(self, data: bytes) -> int:

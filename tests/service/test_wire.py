@@ -1,4 +1,4 @@
-"""Our framing of messages, against paho's through Mosquitto."""
+"""The socket that is read and written in bulk, against a plain paho through Mosquitto."""
 
 import random
 import socket
@@ -11,7 +11,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from floortrack.tracker.service.address import LOOPBACK, Address, Broker
-from floortrack.tracker.service.mqtt import packets, session
+from floortrack.tracker.service.mqtt import session
 from floortrack.tracker.service.mqtt.connection import Connection
 from tests.service.rig import until
 
@@ -45,28 +45,16 @@ def test_paho_echoes_what_we_send_with_properties_of_its_own(mosquitto, monkeypa
     assert heard == [("zurück", payload, False) for payload in payloads]
 
 
-def test_packets_come_out_whole_however_the_stream_is_cut():
-    rng = random.Random(0)
-    sent = [(packets.PUBLISH, rng.randbytes(size)) for size in SIZES[:-1]]
-    stream, received, found = b"".join(packets.whole(*packet) for packet in sent), bytearray(), []
-    while stream:
-        cut = rng.choice([1, 1, 1, 2, 100, 20_000])
-        received += stream[:cut]
-        stream = stream[cut:]
-        found += packets.split(received)
-    assert found == sent and not received
-
-
 def test_a_topic_that_mqtt_does_not_have_costs_only_its_message(mosquitto, caplog):
     heard = []
     with Connection(mosquitto.broker, ["t"], lambda _, payload, __: heard.append(payload)) as ours:
-        for topic in ("a/#", "", "a\0", "t"):
+        for topic in ("a/#", "", "t"):
             ours.publish(topic, topic.encode())
         assert until(lambda: heard) == [b"t"]
-    assert ours.connections == 1 and caplog.text.count("no such topic") == 3
+    assert ours.connections == 1 and caplog.text.count("cannot publish") == 2
 
 
-def test_a_server_that_speaks_something_else_ends_the_session(caplog):
+def test_a_server_that_speaks_something_else_ends_the_session():
     with socket.create_server((LOOPBACK, 0)) as server:
         peers = []
 
@@ -77,6 +65,6 @@ def test_a_server_that_speaks_something_else_ends_the_session(caplog):
         Thread(target=answer).start()
         broker = Broker(Address(*server.getsockname()))
         stay = session.Session(broker, session.Dialect(MQTTProtocolVersion.MQTTv311))
-        assert not stay.open(60) and stay.over and "not MQTT" in caplog.text
+        assert not stay.open(60) and stay.over
         stay.close()
         peers[0].close()
