@@ -37,7 +37,7 @@ class Parameters:
     sure: float = 2.0  # by which a match must lead all others, for an ID to be taken
 
     # An ID's standing is the recent seconds for which it has been seen.
-    sharp: float = 0.25  # metres of uncertainty at which they count half
+    sharp: float = 0.2  # metres of uncertainty at which they count half
     standing_s: float = 8.0  # their memory
     absence_s: float = 2.0  # and while its track is hidden
     tie_s: float = 0.7  # within which the older ID prevails
@@ -48,8 +48,8 @@ class Parameters:
     cell_height: float = 2.0
     cell_prior_s: float = 0.5  # for which a scene is taken to have missed someone in a new place
     cell_memory_s: float = 10.0
-    cell_k: float = 1.0
-    denial: float = 0.25  # the power of a track's odds by which another scene must be more precise
+    denial: float = 1.4  # a track's sharpness must be this many times another scene's there
+    vouching: float = 0.25  # the power of its odds, by which its sharpness counts for more
 
 
 PARAMETERS = Parameters()
