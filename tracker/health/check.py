@@ -1,6 +1,5 @@
-"""Judging a scene's cameras by a recording of people walking through it."""
+"""Judging a scene's cameras and its ground by a recording of people walking through it."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
@@ -8,11 +7,12 @@ import numpy as np
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
-from floortrack.calibration.solvers.people.sightings import Sightings, Views
-from floortrack.calibration.solvers.people.survey import survey_now
-from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, LOST_SHARE, Verdict, judge
+from floortrack.calibration.solvers.people.sightings import Sightings
+from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, LOST_SHARE, Verdict
+from floortrack.calibration.solvers.relief.faults import Fault
 from floortrack.common.errors import InputError
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.health.blame import apportion
 from floortrack.tracker.health.diagnosis import Cause, Diagnosis
 from floortrack.tracker.health.footage import Collector, Reel
 from floortrack.tracker.health.replacing import Replacement, place_again
@@ -24,7 +24,6 @@ BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned ev
 CLOCK_ALARM_S = 0.05
 FAR_DEG, FAR_M = 6.0, 1.0  # beyond which a camera is placed anew, and not corrected
 MOST_IN_DOUBT = 4
-LOOSE_SLACK = 2.0  # times the ordinary error, where the calibration is poor as a whole
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,13 @@ class Findings:
     loose: bool  # a third of the cameras or more are off, so none can serve as the reference
     sightings: Sightings  # of the cameras whose boxes can be believed
     fit: Fit
+    faults: list[Fault]  # of the ground
     anew: frozenset[int] = frozenset()  # the cameras that were too far off to survey
+
+    @property
+    def misled(self) -> bool:
+        """Whether all cameras together would bend to ground that is wrong wherever they look."""
+        return any(fault.proof == "rays" for fault in self.faults)
 
 
 @dataclass(frozen=True)
@@ -71,14 +76,16 @@ def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
     )
 
 
+def _is_lost(verdict: Verdict) -> bool:
+    return verdict.boxes >= FEWEST_BOXES and verdict.shared_boxes < LOST_SHARE * verdict.boxes
+
+
 def _far_off(findings: Findings, reels: dict[str, Reel]) -> dict[str, Replacement]:
     """New poses for the cameras that have moved farther than a survey reaches."""
     lost = [
         verdict.camera
         for verdict in findings.verdicts
-        if verdict.status in ("moved", "unknown", "clock")
-        and verdict.boxes >= FEWEST_BOXES
-        and verdict.shared_boxes < LOST_SHARE * verdict.boxes
+        if verdict.status in ("moved", "unknown", "clock") and _is_lost(verdict)
     ]
 
     def placed(uids: list[str]) -> dict[str, Replacement]:
@@ -103,8 +110,10 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
     run = _run(scene, frames())
     if run.timed.cameras != scene.cameras:  # what came before a clock was found is mistimed
         run = _run(run.timed, frames())
-    causes = [run.diagnosis.cause(camera.uid) for camera in scene.cameras]
-    resized = [index for index, cause in enumerate(causes) if cause and cause.size]
+    diagnosis, uids = run.diagnosis, [camera.uid for camera in scene.cameras]
+    # A search for causes is slow, and most cameras give no reason for one.
+    causes = {uid: diagnosis.cause(uid) for uid in uids if not diagnosis.is_plainly_sound(uid)}
+    resized = [uids.index(uid) for uid, cause in causes.items() if cause and cause.size]
     if not run.instants and not resized:
         raise InputError(
             "the detections are too short or hold no people, by whom cameras are judged: record a "
@@ -112,24 +121,20 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
         )
     sightings = Sightings.join([Sightings.untracked(np.zeros((0, 4))), *run.instants])
     sightings = sightings.where(~np.isin(sightings.camera, resized))
-    verdicts, loose, fit = _survey(Views(scene.cameras, sightings, scene.ground))
+    footage = {camera.uid: run.reels[camera.uid].footage() for camera in scene.cameras}
+    blame = apportion(scene, sightings, footage, set(resized))
+    for verdict in blame.verdicts:
+        if verdict.camera not in causes and (verdict.status == "moved" or _is_lost(verdict)):
+            causes[verdict.camera] = diagnosis.cause(verdict.camera)
     verdicts = [
-        _conclude(verdict, cause, stated.clock_offset, timed.clock_offset)
-        for verdict, cause, stated, timed in zip(
-            verdicts, causes, scene.cameras, run.timed.cameras, strict=True
+        _conclude(verdict, causes.get(stated.uid), stated.clock_offset, timed.clock_offset)
+        for verdict, stated, timed in zip(
+            blame.verdicts, scene.cameras, run.timed.cameras, strict=True
         )
     ]
-    return Findings(run.timed, verdicts, loose, sightings, fit), run.reels
-
-
-def _survey(views: Views) -> tuple[list[Verdict], bool, Fit]:
-    fit = survey_now(views)
-    verdicts, limit = judge(views, fit), _tolerance(fit)
-    residuals = np.array([v.residual_m for v in verdicts if v.residual_m is not None])
-    if loose := bool(np.sum(residuals > limit) >= max(2, len(residuals) / 3)):
-        fit = survey_now(views, LOOSE_SLACK)
-        verdicts = judge(views, fit, limit)
-    return verdicts, loose, fit
+    return Findings(
+        run.timed, verdicts, blame.loose, blame.sightings, blame.fit, blame.faults
+    ), run.reels
 
 
 def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: float) -> Verdict:
@@ -144,12 +149,6 @@ def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: floa
     clock += f", and its clock_offset says {stated:+g}" if stated else ""
     status = "clock" if verdict.status in ("ok", "unknown") else verdict.status
     return replace(verdict, status=status, detail=f"{clock}; {verdict.detail}")
-
-
-def _tolerance(fit: Fit) -> float:
-    """The residual in metres that a detector as noisy as this one could cause by its biases."""
-    misses = fit.equations.misses
-    return float(np.clip(4.5 * np.median(misses), 0.07, 0.11)) if len(misses) else math.inf
 
 
 def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:

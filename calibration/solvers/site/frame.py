@@ -1,5 +1,6 @@
 """What people cannot tell of a site: its exact scale, and its origin and axes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.body import BODY
 from floortrack.calibration.solvers.site.footprints import Footprints
 from floortrack.calibration.solvers.site.verification import SHRUNK
@@ -16,6 +18,7 @@ from floortrack.common.errors import InputError
 # Standard deviations, as shares.
 DRAWING = 0.05  # of how tall a detector draws a site's people, against `BODY`
 STATURES = 0.055  # of one adult's height
+CHILDREN = 0.28  # by which they are shorter; one or two people may well be, and a crowd is not
 UNMODELLED, UNMODELLED_M = 0.02, 0.1  # of a length: loose boxes, and a floor that is not flat
 PLAUSIBLE_M = 0.9, 2.6  # of the people's mean height
 
@@ -60,7 +63,8 @@ def find_scale(
     named = {camera.uid: camera for camera in cameras}
     if not (used := tuple(length for length in lengths if set(length.cameras) <= set(named))):
         people = np.quantile(np.bincount(walkers.instant)[walkers.instant], 0.9)  # at the least
-        spread = float(np.hypot(DRAWING, max(STATURES / np.sqrt(people), stretches.std())))
+        adults = max(STATURES / np.sqrt(people), stretches.std())
+        spread = math.hypot(DRAWING, adults, CHILDREN / max(people, 2))
         return Scale(BODY[0] / median, BODY[0], spread, ())
     found = np.array([length.among(named) for length in used])
     drawn = [[length.among({c.uid: c for c in d.values()}) for length in used] for d in draws]
@@ -87,14 +91,31 @@ def carried(camera: Camera, factor: complex, shift: complex) -> Camera:
     return replace(camera, rotation=turn @ camera.rotation, position=position)
 
 
+def laid_on(camera: Camera, ground: Ground, surface: int) -> Camera:
+    """The camera that is to a surface's plane what this one is to z = 0."""
+    east, north = ground.terrain.planes["slope"][surface]
+    tilt = Rotation.align_vectors([-east, -north, 1], [0, 0, 1])[0].as_matrix()
+    below = np.append(camera.position[:2], ground.heights(surface, camera.position[:2]))
+    position = below + tilt[:, 2] * camera.position[2]
+    return replace(camera, rotation=tilt @ camera.rotation, position=position)
+
+
 def squared_up(
     cameras: Sequence[Camera], places: Floats, factor: float
 ) -> tuple[list[Camera], Floats]:
-    """Scale the site, lay x along the longer side of where people were (n, 2), and start both axes
-    just short of them and of the cameras."""
-    along = np.linalg.eigh(np.cov(places.T))[1][:, 1]
+    """Scale the site, lay x along its longer side, and start both axes just short of it.
+
+    Its sides are those of the least rectangle round the cameras and where people were (n, 2), since
+    cameras mostly hang on walls.
+    """
+    import shapely
+
+    positions = np.array([camera.position[:2] for camera in cameras])
+    extent = shapely.oriented_envelope(shapely.multipoints(np.vstack([positions, places])))
+    along = max(np.diff(shapely.get_coordinates(extent), axis=0), key=np.linalg.norm)
+    along /= np.linalg.norm(along)
     along *= 1 if along @ (places.mean(axis=0) - cameras[0].position[:2]) >= 0 else -1
     axes = factor * np.array([along, [-along[1], along[0]]]).T
-    places, positions = places @ axes, np.array([camera.position[:2] for camera in cameras]) @ axes
+    places, positions = places @ axes, positions @ axes
     origin = np.minimum(positions.min(axis=0), np.quantile(places, 0.005, axis=0)) - 0.5
     return [carried(c, complex(*axes[0]), -complex(*origin)) for c in cameras], places - origin

@@ -13,10 +13,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from floortrack.calibration.camera import Camera
+from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.bundle import BEND, CLOCK
+from floortrack.calibration.solvers.people.footing import FLAT
 from floortrack.calibration.solvers.site import timeline, verdicts
 from floortrack.calibration.solvers.site.clocks import settled_offsets
-from floortrack.calibration.solvers.site.floors import find_floors, grounded
+from floortrack.calibration.solvers.site.floors import find_floors
 from floortrack.calibration.solvers.site.frame import Length, Scale, find_scale, squared_up
 from floortrack.calibration.solvers.site.growth import Growth
 from floortrack.calibration.solvers.site.lone import fit_alone
@@ -36,6 +38,8 @@ from floortrack.common.arrays import Floats
 ALLOWANCES = (0.5, 0.3, 0.2, TIGHT)  # metres; the first lets a long loop of cameras close
 PEOPLE = 500  # of each overlap, in the last adjustments
 WORST_M = 0.8  # of expected error
+MOST_PINCUSHION = 0.15  # k1; more than that is a fit to the detector's biases, and no lens
+LONGEST_LENS = 4.5  # image widths; a fit that goes beyond has run away
 ENOUGH_S = 25.0  # of walking in a camera's view, before it can be said to share that with no other
 
 Progress = Callable[
@@ -59,16 +63,25 @@ class Solution:
 
 
 def solve(
-    subjects: Sequence[Subject], lengths: Sequence[Length] = (), progress: Progress | None = None
+    subjects: Sequence[Subject],
+    lengths: Sequence[Length] = (),
+    progress: Progress | None = None,
+    ground: Ground = FLAT,
 ) -> Solution:
-    """Place the cameras whose pose is not known. If any is known, only their site is made."""
-    return _Solver(subjects, lengths, progress or (lambda doing, done: None)).solve()
+    """Place the cameras whose pose is not known. If any is known, only their site is made,
+    and the `ground` is theirs."""
+    return _Solver(subjects, lengths, progress or (lambda doing, done: None), ground).solve()
 
 
 class _Solver:
     def __init__(
-        self, subjects: Sequence[Subject], lengths: Sequence[Length], progress: Progress
+        self,
+        subjects: Sequence[Subject],
+        lengths: Sequence[Length],
+        progress: Progress,
+        ground: Ground,
     ) -> None:
+        self._ground = ground
         self._subjects, self._lengths, self._progress = list(subjects), lengths, progress
         self._uids = [subject.camera.uid for subject in subjects]
         self._anchored = any(subject.known == "pose" for subject in subjects)
@@ -114,7 +127,7 @@ class _Solver:
     def _floors(self, able: list[int]) -> Growth:
         self._rough = timeline.rough_offsets(self._subjects)
         subjects = list(map(timeline.on_one_clock, self._subjects, self._rough))
-        instants = timeline.choose_instants(subjects, able)
+        instants = timeline.choose_instants([subject.footage for subject in subjects], able)
         subjects, floors = [timeline.trimmed(subject, instants) for subject in subjects], {}
         for done, index in enumerate(able):
             self._progress(f"finding the floor of {self._uids[index]}", 0.2 * done / len(able))
@@ -122,13 +135,19 @@ class _Solver:
                 floors[index] = found
             else:
                 self._leave_out(index, verdicts.hindrance(subjects[index]) or verdicts.NO_FLOOR)
-        return Growth(subjects, floors, instants)
+        return Growth(subjects, floors, instants, self._ground)
 
     def _verified(self, rig: Rig, growth: Growth) -> Site | None:
         """None if it has fallen apart, or if its worst camera had to be left out."""
         draws = self._polish(rig)
         if len(rig.parts()) > 1:
             return None
+        for index in rig.movable:
+            camera = rig.members[index].camera
+            solved = self._subjects[index].known == "size"
+            if solved and camera.matrix[0, 0] > LONGEST_LENS * max(camera.resolution):
+                self._leave_out(index, verdicts.NO_LENS)
+                return None
         proofs = held_out(rig)
         loose = {index: looseness(rig, draws, index) for index in proofs}
         errors = {index: np.hypot(proofs[index].gap_m, loose[index].people_m) for index in proofs}
@@ -137,7 +156,7 @@ class _Solver:
             for index, proof in proofs.items()
             if proof.evidence < CONVINCING
             or proof.share < LEAST_SHARE
-            or not grounded(rig.subjects[index], rig.members[index].camera, rig.shape)
+            or not rig.is_grounded(index)
         ]
         if failed := unproven or [index for index in errors if not errors[index] <= WORST_M]:
             worst = min(failed, key=lambda i: proofs[i].share if unproven else -errors[i])
@@ -153,7 +172,7 @@ class _Solver:
         for index, proof in proofs.items():
             uid, error = self._uids[index], errors[index] * (site.scale.factor if site.scale else 1)
             placing = verdicts.placed(
-                uid, self._neighbours(rig, index), float(error), proof, loose[index]
+                uid, self._neighbours(rig, index), float(error), proof, loose[index], site.scale
             )
             if (other := growth.nearly_joined(index)) is not None:
                 remedy = verdicts.more_walking(uid, self._uids[other])
@@ -176,6 +195,7 @@ class _Solver:
         for index in rig.movable:
             camera = rig.members[index].camera
             flat = abs(bend_of(camera)) < LASTING * np.sqrt(variances[index])
+            flat |= self._subjects[index].known == "size" and bend_of(camera) > MOST_PINCUSHION
             rig.held[index, [BEND, CLOCK]] = flat, True
             camera = replace(camera, distortion=()) if flat else camera
             rig.put(index, replace(camera, clock_offset=offsets[index] + zero - self._rough[index]))
