@@ -17,6 +17,7 @@ import typer
 from benchmarks.measure import cpu_time, parsing_time
 from benchmarks.results import Cell, JsonOption, Results
 from benchmarks.shards import SITE, cut, on_two_shards
+from floortrack.calibration.camera import Polygon
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Floats, Ints
 from floortrack.evaluation.metrics import pair
@@ -123,6 +124,8 @@ def quarters(recording: Recording, results: Results, speed: float) -> None:
     def runs(folder: Path) -> Rows:
         yield scores("One scene", from_files([scene], frames)[scene.uid])
         yield scores("Four scenes, from a file", from_files(scenes, frames)[SITE])
+        tiled = [replace(one, area=_quadrant(middle, int(one.uid))) for one in scenes]
+        yield scores("The same with areas that only touch", from_files(tiled, frames)[SITE])
         yield scores(
             "Four scenes on two shards", on_two_shards(scenes, frames, folder, speed)[SITE]
         )
@@ -136,6 +139,12 @@ def quarters(recording: Recording, results: Results, speed: float) -> None:
             columns,
             killing(scenes, frames[: len(frames) // 3], Path(folder), speed),
         )
+
+
+def _quadrant(middle: Floats, number: int) -> Polygon:
+    """Anticlockwise from the south-west, and larger than any floor."""
+    (x, y), (dx, dy) = middle.tolist(), ((-1, -1), (1, -1), (1, 1), (-1, 1))[number]
+    return (x, y), (x + 1e4 * dx, y), (x + 1e4 * dx, y + 1e4 * dy), (x, y + 1e4 * dy)
 
 
 def killing(scenes: Sequence[Scene], frames: Sequence[Frame], folder: Path, speed: float) -> Rows:

@@ -259,4 +259,7 @@ def on_clock(tracks: Tracks, ahead: float, clock_step: float) -> Tracks:
     """The same tracks, by a clock that is so many seconds ahead."""
     time, first_seen = tracks.time + ahead, tracks.first_seen + ahead
     swaps = tuple(swap._replace(since=swap.since + ahead) for swap in tracks.swaps)
-    return replace(tracks, time=time, first_seen=first_seen, clock_step=clock_step, swaps=swaps)
+    tracks = replace(tracks, time=time, first_seen=first_seen, clock_step=clock_step, swaps=swaps)
+    if tracks.unbounded is not None:
+        tracks.unbounded = on_clock(tracks.unbounded, ahead, clock_step)
+    return tracks

@@ -1,13 +1,14 @@
 """Where everything is at one instant: the engine's output."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from floortrack.common.arrays import Floats, Ints
+from floortrack.common.arrays import Bools, Floats, Ints
+from floortrack.common.polygons import enclosed
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -58,6 +59,8 @@ class Tracks:
     swaps: tuple[Swap, ...] = ()  # earlier decisions that this step has taken back
     set_aside: tuple[str, ...] = ()  # the cameras that keep disagreeing with the others
     renamed: tuple[tuple[str, str], ...] = ()  # ID before and now, of those whom a site has renamed
+    # For hand-over, in a scene of a site: the same step, with the tracks beyond its area too.
+    unbounded: "Tracks | None" = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -79,9 +82,29 @@ class Tracks:
             self.metadata,
         )
 
+    def only(self, kept: Bools) -> "Tracks":
+        """The same step with fewer tracks."""
+        rows = np.flatnonzero(kept).tolist()
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        for name, column in columns.items():
+            columns[name] = column[kept] if hasattr(column, "shape") else [column[r] for r in rows]
+        new_rows = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        return replace(self, **columns, matches=new_rows[self.matches])
+
+    def are_within(self, edges: Floats) -> Bools:
+        """`edges` are a `union` of polygons."""
+        return enclosed(edges, self.positions[:, :2].copy())
+
+    def bounded(self, edges: Floats) -> "Tracks":
+        """Those within the edges, with this whole step as their `unbounded`."""
+        return replace(self.only(self.are_within(edges)), unbounded=self)
+
     def to_table(self) -> dict[str, Any]:
         """Flat columns by name, as `pandas.DataFrame` and `pyarrow.table` take them."""
         return table_of([self])
+
+
+_COLUMNS = [field.name for field in fields(Tracks)][1 : 1 + len(fields(Track))]
 
 
 def table_of(steps: Sequence[Tracks]) -> dict[str, Any]:

@@ -52,7 +52,9 @@ def test_people_keep_their_ids_and_the_site_shows_each_once(options):
     assert len(everyone(told["east"])) == 2 and everyone(told["east"]) == everyone(told["west"])
     for uid in told:
         for named, plain in zip(told[uid], apart[uid], strict=True):
-            assert [t["translation"] for t in named] == [t["translation"] for t in plain]
+            ours, theirs = ([t["translation"] for t in step] for step in (named, plain))
+            # In a site, hindsight also draws on where a track went beyond the area.
+            np.testing.assert_allclose(ours, theirs, atol=0.05 if options else 0)
 
     ((uid, steps),) = track([EAST, WEST], f"--site {options}").items()
     assert (uid, len(steps), everyone(steps)) == ("depot", 100, everyone(told["east"]))
@@ -110,3 +112,23 @@ def test_the_manuals_example():
     exec(page.split("```python\n")[1].split("```")[0], names)
     (whole,) = names["site_steps"]
     assert len(whole) == 2 and {*names["tracks"].ids} < {*whole.ids}
+
+
+def between(x0, x1):
+    return (x0, -5), (x1, -5), (x1, 5), (x0, 5)
+
+
+@pytest.mark.parametrize("options", ["", "--smooth"])
+def test_areas_that_only_touch_hand_over_at_once(options):
+    scenes = [replace(WEST, area=between(-15, 0)), replace(EAST, area=between(0, 15))]
+    told = track(scenes, options)
+    assert len(everyone(told["east"] + told["west"])) == 2
+    assert all(one["translation"][0] >= 0 for objects in told["east"] for one in objects)
+    assert all(one["translation"][0] <= 0 for objects in told["west"] for one in objects)
+    assert {len(objects) for objects in track(scenes, f"{options} --site")["depot"][5:]} == {2}
+
+
+def test_what_lies_in_no_scenes_area_is_in_no_digest():
+    scenes = [replace(WEST, area=between(-15, -2)), replace(EAST, area=between(2, 15))]
+    steps = track(scenes, "--site")["depot"]
+    assert min(abs(one["translation"][0]) for objects in steps for one in objects) > 1.8

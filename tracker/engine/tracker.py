@@ -11,7 +11,7 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.scene.motion import change_of_frame
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
-from floortrack.common.polygons import union
+from floortrack.common.polygons import enclosed, union
 from floortrack.tracker.engine.adaptation.agreement import judge_cameras
 from floortrack.tracker.engine.adaptation.cameras import learn_cameras
 from floortrack.tracker.engine.adaptation.embeddings import learn_appearance
@@ -66,7 +66,6 @@ class Tracker:
         self._parameters = as_record(parameters, settings)
         self._scene, self._rig, self._lag_s = scene, Rig(scene.cameras), parameters.lag_s
         self._shares = np.r_[1 - sum(parameters.posture_shares), parameters.posture_shares]
-        self._floor = union([scene.area]), union(scene.ignore)
         self._begin(scene.uid)
 
     def update(self, frames: Sequence[Frame]) -> Tracks:
@@ -107,7 +106,8 @@ class Tracker:
         smooth(work, now, dt)
 
         published = publish(work, *self._floor, now, len(batch.boxes))
-        return self._reporter.report(now, published, self._labels.names, frames, work)
+        tracks = self._reporter.report(now, published, self._labels.names, frames, work)
+        return tracks.bounded(self._area) if self._scene.site and self._scene.area else tracks
 
     def set_scene(self, scene: Scene) -> None:
         """Go on with changed cameras, area or classes, keeping the tracks."""
@@ -116,7 +116,6 @@ class Tracker:
         self._scene, self._rig = scene, Rig(scene.cameras)
         self._state.learned.cameras = self._rig.table(self._state.learned.cameras)
         self._reporter.set_cameras(list(self._rig.numbers))
-        self._floor = union([scene.area]), union(scene.ignore)
         self._forget_sightings()
         self._take_scene()
 
@@ -182,6 +181,8 @@ class Tracker:
         # A class that changes its shape or family gives its states another meaning.
         changed = np.flatnonzero(before != learned.classes["family"])
         tracks["status"][np.isin(tracks["class_id"], changed)] = FREE
+        self._area = union([self._scene.area])
+        self._floor = union([]) if self._scene.site else self._area, union(self._scene.ignore)
         seat(self._state, ground := self._scene.ground)
         self._scratch = Scratch(self._state, self._parameters, self._rig.lenses, ground.terrain)
 
@@ -208,6 +209,6 @@ def warm_up() -> None:
     matrix, down = np.array([[500.0, 0, 320], [0, 500, 240], [0, 0, 1]]), np.diag([1.0, -1, -1])
     camera = Camera("camera", (640, 480), matrix, down, np.array([0, 0, 5.0]), (0.01,))
     frame = Frame("camera", 0.0, np.array([[300.0, 200, 360, 260]]), embeddings=np.ones((1, 32)))
-    camera.project(np.zeros(3))
+    enclosed(union([]), camera.project(np.zeros((1, 3))))
     step = Surface("step", "step", ((0, 0, 1), (1, 0, 1), (0, 1, 1)))
     Tracker(Scene("warm-up", "warm-up", (camera,), surfaces=(step,))).update([frame])

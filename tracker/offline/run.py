@@ -6,6 +6,7 @@ from itertools import groupby, tee
 from typing import NamedTuple
 
 from floortrack.calibration.scene.model import Scene
+from floortrack.common.polygons import union
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
@@ -88,4 +89,9 @@ def _smooth_scene(scene: Scene, seen: Iterator[_Seen]) -> Iterator[Tracks]:
 
     own = (step for step in seen if step.scene is scene)
     for _, timeline in groupby(own, lambda step: step.timeline):
-        yield from smooth((step.tracks for step in timeline), scene.area)
+        steps = (step.tracks for step in timeline)
+        if scene.site and scene.area:  # hand-over needs what lies beyond the area too
+            edges, whole = union([scene.area]), (tracks.unbounded or tracks for tracks in steps)
+            yield from (tracks.bounded(edges) for tracks in smooth(whole))
+        else:
+            yield from smooth(steps, scene.area)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
 from floortrack.common.names import is_uid
+from floortrack.common.polygons import union
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.io.wire.scene_messages import Messages, SceneEncoder
 from floortrack.tracker.service.backlog import Backlog
@@ -83,6 +84,7 @@ class SiteDesk:
     def set_scenes(self, scenes: Sequence[Scene]) -> None:
         """All that the scene file has of this site, whoever serves them."""
         self.scenes, self._whole = scenes, as_one(scenes)
+        self.board.areas = union(scene.area for scene in scenes)
         self._known = {scene.uid for scene in scenes}
 
     def heard(self) -> list[str]:

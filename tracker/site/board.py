@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from floortrack.common.arrays import Floats
+from floortrack.common.polygons import union
 from floortrack.tracker.engine.output.looks import Looks
 from floortrack.tracker.site import columns as c
 from floortrack.tracker.site.digest import Bounds, Digest, bounds_of
@@ -112,6 +113,7 @@ class Board:
     """`memory_s` is for how long a scene's engine can bring a lost track back."""
 
     def __init__(self, memory_s: float) -> None:
+        self.areas = union([])  # of all the scenes, as far as they are known
         self.lanes: dict[str, Lane] = {}
         self.claims: dict[str, Claim] = {}
         self.memory_s = memory_s + PARAMETERS.gap_s

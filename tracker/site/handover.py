@@ -42,7 +42,19 @@ class Handover:
         self._time = tracks.time
 
     def name(self, tracks: Tracks, observer: Observer | None = None) -> tuple[Tracks, Digest]:
-        """The same tracks under the site's IDs, and their digest, which this has posted."""
+        """The same tracks under the site's IDs, and their digest, which this has posted.
+
+        Areas that only touch would hide every overlap of the views. So the digest also has what
+        the scene tracks in its neighbours' areas, but nothing that no scene would report.
+        """
+        if (unbounded := tracks.unbounded) is None:
+            return self._name(tracks, observer)
+        own = np.fromiter(map(set(tracks.ids).__contains__, unbounded.ids), bool)
+        told = own | unbounded.are_within(self._board.areas)
+        named, digest = self._name(unbounded.only(told), observer)
+        return named.only(own[told]), digest
+
+    def _name(self, tracks: Tracks, observer: Observer | None) -> tuple[Tracks, Digest]:
         badges, now, looks = self._badges, tracks.time, {}
         renamed: tuple[tuple[str, str], ...] = ()
         if self._weighed == -math.inf:

@@ -6,6 +6,7 @@ import numpy as np
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
+from floortrack.common.polygons import union
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.engine.tracker import DEFAULT_SETTINGS
 from floortrack.tracker.site import columns as c
@@ -31,7 +32,8 @@ class Site:
     def __init__(
         self, scenes: Iterable[Scene], settings: Settings = DEFAULT_SETTINGS, merge: bool = True
     ) -> None:
-        board = Board(settings.memory_s)
+        scenes, board = list(scenes), Board(settings.memory_s)
+        board.areas = union(scene.area for scene in scenes)
         self._handovers = {scene.uid: Handover(scene, board) for scene in scenes}
         self._view = View(self._handovers, PATIENCE_S) if merge else None
 
