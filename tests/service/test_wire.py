@@ -48,7 +48,7 @@ def test_paho_echoes_what_we_send_with_properties_of_its_own(mosquitto, monkeypa
 def test_a_topic_that_mqtt_does_not_have_costs_only_its_message(mosquitto, caplog):
     heard = []
     with Connection(mosquitto.broker, ["t"], lambda _, payload, __: heard.append(payload)) as ours:
-        for topic in ("a/#", "", "t"):
+        for topic in ("a/#", "+", "t"):
             ours.publish(topic, topic.encode())
         assert until(lambda: heard) == [b"t"]
     assert ours.connections == 1 and caplog.text.count("cannot publish") == 2

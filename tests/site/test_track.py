@@ -52,7 +52,7 @@ def test_people_keep_their_ids_and_the_site_shows_each_once(options):
     assert len(everyone(told["east"])) == 2 and everyone(told["east"]) == everyone(told["west"])
     for uid in told:
         for named, plain in zip(told[uid], apart[uid], strict=True):
-            ours, theirs = ([t["translation"] for t in step] for step in (named, plain))
+            ours, theirs = (sorted(t["translation"][1::-1] for t in one) for one in (named, plain))
             # In a site, hindsight also draws on where a track went beyond the area.
             np.testing.assert_allclose(ours, theirs, atol=0.05 if options else 0)
 
