@@ -86,9 +86,9 @@ def _undo(lens: np.void, x: float, y: float, dx: float, dy: float) -> tuple[floa
 
 
 @compiled
-def _undistort(lens: np.void, xd: float, yd: float) -> tuple[float, float]:
-    """Invert `_distort` by Newton's method, never leaving the lens's reach."""
-    x, y, reach = xd, yd, 0.999 * lens["reach"]
+def _undistort(lens: np.void, xd: float, yd: float, x: float, y: float) -> tuple[float, float]:
+    """Invert `_distort` by Newton's method from x, y, never leaving the lens's reach."""
+    reach = 0.999 * lens["reach"]
     for _ in range(20):
         if x * x + y * y > reach * reach:
             excess = math.sqrt(x * x + y * y) / reach
@@ -151,19 +151,19 @@ def to_ray(lens: np.void, u: float, v: float) -> Ray:
     """The ray of a pixel, not of unit length; NaN where no ray lands on it."""
     x, y = _transform(lens["from_pixels"], u, v)
     if lens["distorted"]:
-        x, y = _undistort(lens, x, y)
+        x, y = _undistort(lens, x, y, x, y)
     return _ray_through(lens, x, y)
 
 
 @compiled
 def to_close_rays(lens: np.void, u: float, v: float, du: float, dv: float) -> tuple[Ray, Ray]:
-    """Those of a pixel and of its neighbour du, dv away, for little more than the cost of one."""
+    """Those of a pixel and of its neighbour du, dv away, which starts from the first."""
     x, y = _transform(lens["from_pixels"], u, v)
     next_x, next_y = _transform(lens["from_pixels"], u + du, v + dv)
     if lens["distorted"]:
         dx, dy = next_x - x, next_y - y
-        x, y = _undistort(lens, x, y)
-        next_x, next_y = _undo(lens, x, y, dx, dy)
+        x, y = _undistort(lens, x, y, x, y)
+        next_x, next_y = _undistort(lens, next_x, next_y, *_undo(lens, x, y, dx, dy))
     return _ray_through(lens, x, y), _ray_through(lens, next_x, next_y)
 
 

@@ -78,8 +78,12 @@ class FloorGrid:
     def is_open(self, spot: Spot) -> bool:
         x, y = spot.at.real, spot.at.imag
         on_floor = 0 <= x <= self._floor[0] and 0 <= y <= self._floor[1]
-        held = self.ground.under([x, y, self.height(spot)])
-        return bool(on_floor and held == spot.surface and self._clearance[self._node(spot)] > 0)
+        return bool(on_floor and self.holds(spot) and self._clearance[self._node(spot)] > 0)
+
+    def holds(self, spot: Spot) -> bool:
+        """Whether its surface is there."""
+        under = self.ground.under([spot.at.real, spot.at.imag, self.height(spot)])
+        return bool(under == spot.surface)
 
     def height(self, spot: Spot) -> float:
         return float(self.ground.heights(spot.surface, [spot.at.real, spot.at.imag]))

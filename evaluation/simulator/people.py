@@ -148,11 +148,10 @@ class People:
     def _enter(self, party: range, spot: Spot) -> None:
         facing = np.exp(1j * np.angle(complex(*self._floor) / 2 - spot.at))
         for slot, beside in zip(party, BESIDE_M, strict=False):
-            choices = [
-                Spot(spot.at + 1j * facing * beside, spot.surface),
-                Spot(spot.at + facing * beside / 3, spot.surface),
-            ]
-            own = next(filter(self._grid.is_open, choices), spot)
+            own = spot._replace(at=spot.at + 1j * facing * beside)
+            if not self._grid.is_open(own):
+                own = spot._replace(at=spot.at + facing * beside / 3)
+            own = own if self._grid.holds(own) else spot
             at, z, gait = own.at, self._grid.height(own), self._rng.uniform(0, 7)
             motion = at, 0, 0, facing, gait, 0, 0, at
             self._walkers[slot] = (True, *motion, party[0], beside, own.surface, z, z)
