@@ -6,6 +6,7 @@ stopped or killed now and then. Exits non-zero unless memory and the time of a s
 step fails, every covariance stays positive definite, and the totals are those that were published.
 """
 
+import gc
 import logging
 import time
 from collections import Counter
@@ -124,6 +125,8 @@ class Bench:
             self._turn()
             self.worker.join(60)
         self.close()
+        del self.worker, self._memory, self._keeper, self._turn
+        gc.collect()  # a real restart is a new process
         self._start()
 
     def close(self) -> None:

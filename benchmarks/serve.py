@@ -39,6 +39,7 @@ from floortrack.tracker.service.mqtt.embedded import EmbeddedBroker
 from floortrack.tracker.service.mqtt.replay import Message, from_frames, paced, send
 
 FPS = 15
+START_S = 2  # in which scenes wait for their cameras and check clocks; not in the percentiles
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Row:
 ROWS = {
     "25-scenes": Row(10, scenes=25, seconds=20, spread=True),
     "25-scenes-at-once": Row(10, scenes=25, seconds=20),
-    "300-cameras": Row(10, scenes=75, seconds=20, spread=True, one_core=True),
+    "300-cameras": Row(10, scenes=75, seconds=45, spread=True, one_core=True),
     "300-cameras-at-once": Row(10, scenes=75, one_core=True),
     "300-people": Row(300),
     "300-people-10-viewers": Row(300, viewers=10),
@@ -68,8 +69,8 @@ ROWS = {
     "100-cameras-staggered": Row(40, halls=25, stagger=True),
     "flooded-neighbour": Row(40, flooded_neighbour=True),
 }
-COLUMNS = ["Load", "Cores", "Yardsticks", "Median (ms)", "99th percentile (ms)", "Dropped", "Lost"]
-COLUMNS += ["Tracks", "People"]
+COLUMNS = ["Load", "Cores", "Yardsticks", "Median (ms)", "99th percentile (ms)", "Longest (ms)"]
+COLUMNS += ["Dropped", "Lost", "Tracks", "People"]
 
 
 def make_load(row: Row, uid: str, seed: int) -> tuple[Scene, list[Message]]:
@@ -148,10 +149,14 @@ def measure(row: Row, folder: Path) -> list[Cell]:
     gc.unfreeze()
     cpu = after["cpu"] - before["cpu"]
     summaries = [exchange.summary() for exchange in exchanges.values()]
+    for exchange in exchanges.values():
+        exchange.sent = [sent for sent in exchange.sent if sent[0] > exchange.sent[0][0] + START_S]
+    settled = [exchange.summary() for exchange in exchanges.values()]
     return [
         cpu / row.seconds,
         cpu / yardstick,
-        *(max(s[f"latency_{rank}_ms"] or 0 for s in summaries) for rank in ("p50", "p99")),
+        *(max(s[f"latency_{rank}_ms"] or 0 for s in settled) for rank in ("p50", "p99")),
+        max(s["latency_max_ms"] or 0 for s in summaries),
         int(after["dropped"]),
         int(sum(s["lost_messages"] or 0 for s in summaries)),
         int(after["tracks"]),

@@ -1,6 +1,7 @@
 """Finds a camera's clock offset by where its boxes are, which alone tells it from a slow link."""
 
 import math
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -39,6 +40,7 @@ _BACKOFF = {  # by how much the wait grows after each verdict, and up to how man
     Verdict.NO_EVIDENCE: (1.7, 10.0),
     Verdict.NO_FIT: (1.4, 30.0),
 }
+_ROUTINE = Verdict.IN_TIME, Verdict.AT_REST
 _WINDOW_S, _WINDOW_FRAMES = 4.0, 6  # of its boxes, whichever is more
 _MOST_BOXES, _CANDIDATES, _WITNESSES = 64, 8, 4
 _REPEATS = 3  # windows that must show an offset of which none is sure
@@ -116,7 +118,7 @@ class OffsetJudge:
             finding = _with_hints(case, clock, self._try(uid, itself, lead, blur, offset))
             factor, longest = _BACKOFF.get(finding.verdict, (1.0, math.inf))
             case.wait = min(case.wait * factor, longest)
-        case.due = clock.last + case.wait
+        case.due = clock.last + case.wait * (_haste(uid) if finding.verdict in _ROUTINE else 1.0)
         if clock.doubted is not None and clock.last - clock.doubted >= _doubt_s(finding, boxes):
             clock.doubted = None
 
@@ -205,6 +207,11 @@ class OffsetJudge:
                 found.append((camera, self._on_floor(samples), sees))
         found.sort(key=lambda entry: -np.count_nonzero(entry[2]))
         return [witness(*entry, self._level) for entry in found[:_WITNESSES]]
+
+
+def _haste(uid: str) -> float:
+    """From 2/3 to 1. Hundreds of cameras that start together must not all be due together."""
+    return 1 - zlib.crc32(uid.encode()) / 2**32 / 3
 
 
 def _window(clock: Clock) -> float:
