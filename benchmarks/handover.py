@@ -7,6 +7,7 @@ tracks against those of one scene with all the cameras.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -32,6 +33,7 @@ from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.faults import Faults
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.wire.camera_messages import encode_frame
+from floortrack.tracker.io.wire.decoder import Decoder
 from floortrack.tracker.offline.run import track_scenes
 from floortrack.tracker.offline.sites import Sites
 from floortrack.tracker.site.site import Site, warm_up
@@ -151,7 +153,10 @@ def killing(scenes: Sequence[Scene], frames: Sequence[Frame], folder: Path, spee
     """Shard 0 is killed half-way. The other's scenes are compared with each tracked alone."""
     live = on_two_shards(scenes, frames, folder, speed, frames[len(frames) // 2].time)
     for scene in scenes[1::2]:
-        alone, steps = from_files([scene], frames, False)[scene.uid], live[scene.uid]
+        own, decoder = {camera.uid for camera in scene.cameras}, Decoder(scene)
+        sent = (encode_frame(frame) for frame in frames if frame.camera in own)
+        as_sent = chain.from_iterable(map(decoder.frames, sent))  # which rounds the boxes
+        alone, steps = from_files([scene], as_sent, False)[scene.uid], live[scene.uid]
         places = {round(step.time, 3): step.positions for step in steps}
         same = sum(_alike(places.get(round(step.time, 3)), step.positions) for step in alone)
         yield [scene.uid, len(alone), same, _longest_gap(steps)]

@@ -38,8 +38,8 @@ def _fit(ours: Floats, theirs: Floats) -> Motion:
     return Motion(*map(complex, np.polyfit(here, there, 1)))
 
 
-def _hota(recording: Recording, scene: Scene, start: Motion) -> float:
-    """With the tracks laid on the truth, which also takes out any bias."""
+def _aligned(recording: Recording, scene: Scene, start: Motion) -> tuple[float, float]:
+    """HOTA with the tracks laid on the truth, and the scale that this took."""
     truth, scores = tabulate_truth(recording.truth()), []
     for seed in range(SHAKES):
         steps = [step.tracks for step in Pipeline(scene).run(shaken(recording, seed).frames())]
@@ -47,14 +47,15 @@ def _hota(recording: Recording, scene: Scene, start: Motion) -> float:
         for _ in range(4):
             moved = [np.c_[motion.places(s.positions[:, :2]), s.positions[:, 2]] for s in steps]
             snapshots = (
-                Snapshot(s.time, s.ids, s.categories, at) for s, at in zip(steps, moved, strict=True)
+                Snapshot(s.time, s.ids, s.categories, at)
+                for s, at in zip(steps, moved, strict=True)
             )
             pairing = pair(recording, truth, snapshots)
             true, tracked = pairing.matches
             more = _fit(tracked["position"], true["position"])
             motion = Motion(more.factor * motion.factor, more.factor * motion.shift + more.shift)
         scores.append(hota_scores(pairing, *pairing.similar)["HOTA"])
-    return float(np.mean(scores))
+    return float(np.mean(scores)), abs(motion.factor)
 
 
 def measure(folder: Path) -> list[Cell]:
@@ -72,9 +73,10 @@ def measure(folder: Path) -> list[Cell]:
         found = replace(load_scenes(scratch / "scene.json")[0], classes=recording.scene.classes)
     positions = np.array([(camera.position, own[camera.uid].position) for camera in found.cameras])
     motion = _fit(positions[:, 0], positions[:, 1])
-    scores = _hota(recording, found, motion), _hota(recording, recording.scene, Motion())
-    placed, scale = f"{len(found.cameras)} of {len(own)}", abs(abs(motion.factor) - 1)
-    return [f"`{folder.name}`", placed, *scores, round(100 * scale)]
+    hota, scale = _aligned(recording, found, motion)
+    own_hota, _ = _aligned(recording, recording.scene, Motion())
+    placed = f"{len(found.cameras)} of {len(own)}"
+    return [f"`{folder.name}`", placed, hota, own_hota, round(100 * abs(scale - 1))]
 
 
 def main(

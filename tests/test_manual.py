@@ -66,7 +66,9 @@ def terminal(tmp_path, monkeypatch):
 
 
 def test_the_readme(terminal):
-    terminal.run("floortrack simulate shop -o site --seed 1 && cp site/detections.jsonl boxes.jsonl")
+    terminal.run(
+        "floortrack simulate shop -o site --seed 1 && cp site/detections.jsonl boxes.jsonl"
+    )
     for command in commands("README.md"):
         terminal.type(command)
     assert len(terminal.service.http.get("/api/cameras").json()) == 5
