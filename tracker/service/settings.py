@@ -33,7 +33,7 @@ SECRETS = ("broker", "password", "http_token", "manager", "data")  # or may hold
 
 
 class ServiceSettings(Settings, BaseSettings):
-    """docs/service.md explains each. Keyword arguments are the flags."""
+    """`serve --help` and docs/service.md explain them. Keyword arguments are the flags."""
 
     model_config = SettingsConfigDict(
         env_prefix="FLOORTRACK_",
