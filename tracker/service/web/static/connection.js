@@ -6,11 +6,12 @@ const RETRY_MS = 1000;
 
 // A failure throws an error with a `detail`: the service's reason, if it has given one.
 async function ask(address, options) {
-  const reply = await fetch(address, options).catch((error) => {
+  const unanswered = (error) => {
     throw Object.assign(new Error(`${address}: ${error}`), { detail: undefined });
-  });
+  };
+  const reply = await fetch(address, options).catch(unanswered);
   if (reply.status === 401) location.reload(); // the token has changed: back to signing in
-  if (reply.ok) return reply.status === 204 ? null : reply.json();
+  if (reply.ok) return reply.status === 204 ? null : reply.json().catch(unanswered);
   const { detail } = await reply.json().catch(() => ({}));
   throw Object.assign(new Error(`${address}: ${reply.status}`), { detail, status: reply.status });
 }
