@@ -21,7 +21,7 @@ from floortrack.evaluation.gates import Suite
 from floortrack.evaluation.run import Case, evaluate
 from floortrack.evaluation.scores import Scores
 from floortrack.evaluation.simulator.scenario import shipped
-from floortrack.tracker.engine.tracker import warm_up
+from floortrack.tracker.pipeline import warm_up
 
 SUITE = Path(__file__).parents[1] / "datasets" / "gates-real.yaml"
 SEED = 201  # of the scenarios; the constants were chosen on another

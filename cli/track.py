@@ -1,6 +1,5 @@
 """`floortrack track`: files of detections to a file of tracks."""
 
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -75,6 +74,7 @@ def track(
     from floortrack.calibration.scene.files import choose_scene, load_scenes
     from floortrack.calibration.scene.model import Scene
     from floortrack.common.documents import about
+    from floortrack.common.garbage import sparing_loaded
     from floortrack.tracker.engine.settings import Settings
     from floortrack.tracker.io.files.report import Report
     from floortrack.tracker.io.files.runs import read_ahead
@@ -135,8 +135,7 @@ def track(
         live = any(source.size is None for source in sources)
         if not live and not fillers:  # a filler hears each step as it is made
             steps = read_ahead(steps, lambda step: len(step[1].matches))
-        gc.freeze()  # or each full collection walks through everything that Numba has loaded
-        stack.callback(gc.unfreeze)
+        stack.enter_context(sparing_loaded())
         write_run(scenes, summary.count(steps), output, events, settings, live, fillers, sites)
     totals = summary.totals(report.frames, report.boxes)
     stored = [filler.summary() for filler in fillers.values()]

@@ -17,11 +17,6 @@ def parse_time(text: str) -> float:
     return seconds
 
 
-def has_zone(text: str) -> bool:
-    """Whether a time that `parse_time` reads ends in Z or an offset."""
-    return datetime.fromisoformat(text.upper()).tzinfo is not None
-
-
 @lru_cache(maxsize=8192)  # every step repeats the birth time of every track
 def format_time(seconds: float) -> str:
     """Three decimals and a Z: the one spelling that all of SceneScape's services read."""

@@ -20,7 +20,7 @@ from floortrack.common.errors import InputError
 from floortrack.evaluation.recording import Recording
 from floortrack.evaluation.snapshots import Snapshot, parse_snapshot
 from floortrack.tracker.engine.settings import Settings
-from floortrack.tracker.engine.tracker import warm_up
+from floortrack.tracker.pipeline import warm_up
 from floortrack.tracker.service.address import LOOPBACK, Address, Broker
 from floortrack.tracker.service.mqtt.connection import Connection
 from floortrack.tracker.service.mqtt.embedded import EmbeddedBroker

@@ -121,7 +121,7 @@ def run_suite(
     run = partial(_run_gate, report=reports)
     if workers == 1:
         return list(map(run, gates))
-    from floortrack.tracker.engine.tracker import warm_up
+    from floortrack.tracker.pipeline import warm_up
 
     warm_up()  # or each worker would compile the engine for itself
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
