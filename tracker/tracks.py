@@ -57,7 +57,8 @@ class Tracks:
     matches: Ints  # for each detection of the step, frame after frame: its row here, or -1
     clock_step: float = 0.0  # by which the scene's clock was set forward since the step before
     swaps: tuple[Swap, ...] = ()  # earlier decisions that this step has taken back
-    set_aside: tuple[str, ...] = ()  # the cameras that keep disagreeing with the others
+    set_aside: tuple[str, ...] = ()  # the cameras that, as stated, disagree with the others
+    frozen: tuple[str, ...] = ()  # those of them whose pictures have stopped
     renamed: tuple[tuple[str, str], ...] = ()  # ID before and now, of those whom a site has renamed
     # For hand-over, in a scene of a site: the same step, with the tracks beyond its area too.
     unbounded: "Tracks | None" = None

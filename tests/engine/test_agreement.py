@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from floortrack import Tracker
+from floortrack import Frame, Tracker
 from tests.engine.stage import (
     ROOM,
     START,
@@ -44,31 +44,53 @@ def test_a_knocked_camera_is_set_aside_until_it_is_put_back(degrees, fps):
     assert set(output[-1].ids) == set(output[5].ids)
 
 
-@pytest.mark.parametrize("count", [3, 4])
-def test_a_frozen_picture_leaves_no_ghosts(count):
-    frozen = film(lambda t: circling(10), 50)
-    output = track([s[:count] for s in spliced(film(circling, 50), frozen, 10, 50)], ROOM[:count])
-    assert {(len(t), t.set_aside) for t in between(output, 30)} == {(3, ("c0",))}
+@pytest.mark.parametrize("fps", [2, 10])
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_frozen_picture_leaves_no_ghosts_even_once_the_room_is_empty(count, fps):
+    cameras = ROOM[:count]
+    live = film(lambda t: circling(t) * int(not 25 < t < 35), 55, fps, cameras)
+    frozen = film(lambda t: circling(10), 55, fps, cameras)
+    output = track(spliced(live, frozen, 10, 40), cameras)
+    assert {(len(t), t.set_aside) for t in between(output, 19, 25)} == {(3, ("c0",))}
+    assert {(len(t), t.frozen) for t in between(output, 28, 35)} == {(0, ("c0",))}
+    assert {(len(t), t.set_aside, t.frozen) for t in between(output, 50)} == {(3, (), ())}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_rooms_are_no_disagreement_though_their_cameras_overlap_on_paper(seed):
+    """In one of them, all sit still."""
+    rng = np.random.default_rng(seed)
+    cameras = [camera(f"c{k}", (x, rng.uniform(-4, 4), 3.5)) for k, x in enumerate((-9, 9))]
+    seated = [person(-2, y, height=1.3) for y in (-1.5, 1.5)]
+
+    def pacing(t):
+        return [person(2 + k, 3 * np.sin(t / 3 + 2 * k + seed)) for k in range(2)]
+
+    films = (
+        film(cast, 60, 4, [eye])
+        for cast, eye in zip((lambda t: seated, pacing), cameras, strict=True)
+    )
+    output = track([a + b for a, b in zip(*films, strict=True)], cameras)
+    assert {(len(t), t.set_aside) for t in between(output, 10)} == {(4, ())}
+
+
+def test_a_camera_with_another_rooms_stream_makes_no_ghosts_where_only_it_seems_to_see():
+    yard = [camera(f"c{k}", (x, -6, 4), focal=1400) for k, x in enumerate((-4, 0, 4), 1)]
+    cameras = (camera("c0", (0, -12, 4), focal=600), *yard)
+
+    def elsewhere(t):
+        return [person(x + np.sin(t + x), -2 + np.cos(t / 2)) for x in (-11, 0, 11)]
+
+    steps = spliced(film(circling, 40, 5, cameras), film(elsewhere, 40, 5, cameras), 15, 40)
+    late = between(track(steps, cameras), 28)
+    assert {t.set_aside for t in late} == {("c0",)}
+    assert np.mean([len(t) for t in late]) == pytest.approx(3, abs=0.2)
 
 
 def test_a_poster_never_becomes_a_person():
     poster = film(lambda t: [*circling(t), person(0, 0)], 90, 5)
     output = track(spliced(film(circling, 90, 5), poster, 0, 90))
     assert {(len(t), t.set_aside) for t in between(output, 1)} == {(3, ())}
-
-
-def test_a_camera_that_is_set_aside_still_tracks_where_only_it_sees():
-    yard = [camera(f"c{k}", (x, -6, 4), (0, 0, 0), focal=2000) for k, x in enumerate((-4, 0, 4))]
-    wide = camera("wide", (0, -9, 4), focal=600)
-
-    def cast(t):
-        return [person(np.sin(t), 0.8 * k) for k in (-1, 1)] + [person(-11, 0)] * int(t > 15)
-
-    knocked = replace(wide, rotation=wide.rotation @ Rotation.from_rotvec([0, 0.25, 0]).as_matrix())
-    steps = film(cast, 20, cameras=(*yard, wide))
-    output = track(steps, (*yard, knocked))
-    assert output[-1].set_aside == ("wide",)
-    assert sum(found.cameras == ("wide",) for found in output[-1]) == 1
 
 
 def test_a_blind_spot_is_learned_from_someone_who_walks_through_it():
@@ -88,6 +110,25 @@ def test_scores_are_judged_against_their_cameras_usual(score):
 def test_weak_boxes_in_an_empty_room_stay_weak():
     steps = film(stroller, 60, 5)[:30] + film(lambda t: [person(2, 2)], 60, 5, score=0.2)[30:]
     assert len(identities(track(steps))) == 1
+
+
+@pytest.mark.parametrize("fps", [2, 15])
+def test_a_camera_that_has_seen_nobody_does_not_take_a_weak_box_for_its_best(fps):
+    coat = film(lambda t: [person(2, 3)], 40, fps, ROOM[:1], score=0.33)
+    visit = film(lambda t: stroller(t - 20) * int(20 < t < 26), 40, fps, ROOM[:1])
+    steps = [
+        [Frame("c0", a.time, np.vstack([a.boxes, b.boxes]), np.r_[a.scores, b.scores])]
+        for (a,), (b,) in zip(coat, visit, strict=True)
+    ]
+    output = track(steps, ROOM[:1])
+    assert len(identities(output)) == 1
+    assert nearest(between(output, 23)[0], *stroll(3)).unseen_for == 0
+
+
+def test_a_faint_detectors_walkers_vouch_for_those_who_stand():
+    steps = film(lambda t: [*circling(t), person(0, 0)], 12, cameras=ROOM[:1], score=0.3)
+    output = track(steps, ROOM[:1])
+    assert (len(between(output, 3)[0]), len(output[-1])) == (3, 4)
 
 
 @pytest.mark.parametrize("count", [1, 4])

@@ -65,7 +65,8 @@ def test_a_restored_tracker_carries_on_just_as_the_saved_one(name):
 
 def test_each_part_of_the_state_is_saved_or_is_made_of_embeddings():
     parts = {field.name for field in (*fields(State), *fields(Learned))} - {"learned", "counters"}
-    assert parts - set(SavedTracker.__struct_fields__) == {"galleries", "whitening", "contrasts"}
+    unsaved = parts - set(SavedTracker.__struct_fields__) - {"inquiries"}  # they begin again
+    assert unsaved == {"galleries", "whitening", "contrasts"}
 
 
 def test_nothing_of_embeddings_or_attributes_is_saved():

@@ -133,6 +133,11 @@ class Parameters:
     disagreement: float = 0.9  # displaced boxes for each shared one, that set a camera aside
     misfit: float = 0.75  # log odds by which a sound camera's matches may fit worse than others'
     agreement_s: float = 3.0  # the memory of both
+    flicker: float = 0.1  # of its longer side, by which a detector's box of one picture may vary
+    straying: float = 0.25  # the rise in a camera's share of stray boxes that opens an inquiry
+    luck: float = 0.2  # the share of them that the best of many alignments explains by chance
+    conviction: float = 4.0  # boxes beyond that, which a new alignment must explain,
+    betterment: float = 3.0  # and times as many as the present one does
 
     # What is published.
     still_sigmas: float = 2.5  # an estimate farther than this from the published place is moving

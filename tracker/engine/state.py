@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from floortrack.tracker.engine.records import CONTRAST_SHAPE, GALLERY_SHAPE, TRA
 
 SLOTS_USED, SERIALS = range(2)
 MAX_ARRIVALS = 512  # x, y, time and novelty of each of the latest newcomers
+
+
+class Testimony(NamedTuple):
+    """What a suspect camera and the others saw at one instant."""
+
+    time: float
+    boxes: Floats  # (n, 4) its own, as given
+    news: Floats  # (n,) 1, or down to 0 for a box that its last testimony had too
+    bodies: Floats  # (m, 5) theirs: x, y, z of the middle, height and width
+
+
+Inquiries = dict[int, list[Testimony]]  # by camera
 
 
 @dataclass
@@ -29,5 +42,6 @@ class State:
     tracks: Table = field(default_factory=lambda: np.zeros(0, TRACK))  # slots, some of them FREE
     galleries: np.ndarray = field(default_factory=lambda: np.zeros((0, *GALLERY_SHAPE), "f4"))
     counters: Ints = field(default_factory=lambda: np.zeros(2, np.int64))  # SLOTS_USED, SERIALS
+    inquiries: Inquiries = field(default_factory=dict)
     started: float = math.inf  # the first step's time
     now: float = -math.inf

@@ -15,8 +15,10 @@ from floortrack.common.polygons import enclosed, union
 from floortrack.tracker.engine.adaptation.agreement import judge_cameras
 from floortrack.tracker.engine.adaptation.cameras import learn_cameras
 from floortrack.tracker.engine.adaptation.embeddings import learn_appearance
+from floortrack.tracker.engine.adaptation.inquiry import inquire
 from floortrack.tracker.engine.adaptation.sightings import note_sightings
 from floortrack.tracker.engine.adaptation.sizes import learn_sizes
+from floortrack.tracker.engine.adaptation.testimony import boxes_and_bodies
 from floortrack.tracker.engine.association.surfaces import follow_ground, review_surfaces
 from floortrack.tracker.engine.association.sweeps import associate
 from floortrack.tracker.engine.carrying import carry, seat
@@ -91,7 +93,7 @@ class Tracker:
         work.limit("tracks", associate(work, dt))
         if self._scene.surfaces:
             review_surfaces(work, now)
-        judge_cameras(work)
+        inquiring = judge_cameras(work)
         learn_cameras(work, now)
         learn_sizes(work, dt)
         weigh_existence(work, now)
@@ -104,6 +106,8 @@ class Tracker:
         watch_encounters(work, now)
         identify(work, now, dt, state.started + self._lag_s)
         smooth(work, now, dt)
+        if inquiring:
+            inquire(work, state.inquiries, self._rig.cameras)
 
         published = publish(work, *self._floor, now, len(batch.boxes))
         tracks = self._reporter.report(now, published, self._labels.names, frames, work)
@@ -169,7 +173,8 @@ class Tracker:
         self.carried_on = resume(self._state, work, batch.frames)
 
     def _forget_sightings(self) -> None:
-        """They name cameras by number."""
+        """They name cameras by number, as inquiries do."""
+        self._state.inquiries.clear()
         tracks = self._state.tracks
         tracks["sighting_cameras"] = tracks["anchor"]["camera"] = -1
 
@@ -211,4 +216,6 @@ def warm_up() -> None:
     frame = Frame("camera", 0.0, np.array([[300.0, 200, 360, 260]]), embeddings=np.ones((1, 32)))
     enclosed(union([]), camera.project(np.zeros((1, 3))))
     step = Surface("step", "step", ((0, 0, 1), (1, 0, 1), (0, 1, 1)))
-    Tracker(Scene("warm-up", "warm-up", (camera,), surfaces=(step,))).update([frame])
+    tracker = Tracker(Scene("warm-up", "warm-up", (camera,), surfaces=(step,)))
+    tracker.update([frame])
+    boxes_and_bodies(tracker._scratch.lay_out(1, 1, True), 0)

@@ -111,7 +111,7 @@ def _learn_sight(work: Workspace, track: Record, claim: Record, now: float) -> N
         view, v = work.views[v], work.views[v].next
         camera, hit = work.cameras[work.frames[view.frame].camera], view.detection >= 0
         present = claim.witnesses > hit or now - track.witnessed < params.independent_s
-        if present and view.inside > params.in_view and not camera.set_aside:
+        if present and view.inside > params.in_view and not camera.doubted:
             seconds = belief * min(camera.period, 2 * params.independent_s)
             by_occlusion = seconds * occlusion_factor(camera, view.occlusion_bin, params)
             by_place = seconds * place_factor(camera, view.place, params)
@@ -126,13 +126,13 @@ def _learn_sight(work: Workspace, track: Record, claim: Record, now: float) -> N
 
 @routine
 def _learn_score(work: Workspace, frame: Record) -> None:
-    """The usual best score falls only with boxes of corroborated objects."""
+    """Only from frames with a corroborated object, or an empty room's boxes would seem strong."""
     camera, best, corroborated = work.cameras[frame.camera], -1.0, False
     for detection in work.detections[frame.first : frame.last]:
         best = detection.score if detection.score > best else best
         if detection.owner >= 0:
             corroborated |= work.tracks[detection.owner].support >= work.parameters[0].correlation_s
-    if corroborated and 0 <= best < camera.score[0]:
+    if corroborated and best >= 0:
         follow(camera.score, best, camera.period, work.parameters[0].learning_s)
 
 

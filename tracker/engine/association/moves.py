@@ -118,6 +118,7 @@ def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
     """Log odds that this step adds to a track's existence.
 
     Misses add in quadrature: whatever hides an object from one camera often hides it from others.
+    A box that is more likely than not of another track's object counts against it.
     """
     hits, suspect, misses, v = 0.0, 0.0, 0.0, work.claims[t].views
     unseen = 1.0  # the chance that no trusted camera has sight of the place
@@ -141,7 +142,7 @@ def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
         misses *= params.miss_seen**2  # it is merely hidden from the rest
     elif not track.support and work.claims[t].hits == 1:
         hits *= 1 - params.contradicted * (1 - excused)  # it may be a poster
-    return hits + unseen * suspect - math.sqrt(misses)
+    return (hits + unseen * suspect) * (1 - 2 * work.claims[t].doubt) - math.sqrt(misses)
 
 
 @routine

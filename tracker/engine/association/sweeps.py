@@ -73,7 +73,7 @@ def associate(work: Workspace, dt: float) -> int:
     """
     matrix, claims = make_matrix(len(work.tracks)), work.claims
     for t, claim in enumerate(claims[: len(work.tracks)]):
-        claim.views, claim.hits, claim.contested = -1, 0, False
+        claim.views, claim.hits, claim.contested, claim.doubt = -1, 0, False, 0.0
         claim.unsettled = work.tracks[t].status == ACTIVE
         if claim.unsettled:
             copy(claim.prior, work.tracks[t].state, DIMS)

@@ -14,15 +14,19 @@ from floortrack.tracker.engine.records import CAMERA
 from floortrack.tracker.engine.workspace import Workspace
 
 MAX_PERIOD_S = 2.0  # a longer silence is an outage, not a frame rate
+LEARNED_THROUGH_AN_ALIGNMENT = (
+    *("noise_samples", "rotation_bias", "by_place", "by_occlusion"),
+    *("agreed", "displaced", "misfit", "strayed", "set_aside", "frozen"),
+)
 
 
 class Rig:
     """The cameras, numbered in order of `uid` so that their order in the scene never matters."""
 
     def __init__(self, cameras: Sequence[Camera]) -> None:
-        self._cameras = sorted(cameras, key=lambda camera: camera.uid)
-        self.numbers = {camera.uid: number for number, camera in enumerate(self._cameras)}
-        self.lenses = np.concatenate([camera.lens for camera in self._cameras])
+        self.cameras = sorted(cameras, key=lambda camera: camera.uid)
+        self.numbers = {camera.uid: number for number, camera in enumerate(self.cameras)}
+        self.lenses = np.concatenate([camera.lens for camera in self.cameras])
         self.masks = {camera.uid: union(camera.ignore) for camera in cameras if camera.ignore}
 
     def ignores(self, uid: str, boxes: Floats) -> Bools:
@@ -38,7 +42,7 @@ class Rig:
     def table(self, earlier: Iterable[Record] = ()) -> Table:
         """Rows of CAMERA, with what was learned `earlier` of those whose calibration stands."""
         known = {_calibration(row): row for row in earlier}
-        table = np.concatenate([_describe(camera) for camera in self._cameras])
+        table = np.concatenate([_describe(camera) for camera in self.cameras])
         for number, row in enumerate(table):
             table[number] = known.get(_calibration(row), row)
             # Cameras mostly look at what lies between them.
@@ -62,19 +66,31 @@ def _describe(camera: Camera) -> Table:
     widest = np.nan_to_num(corners @ np.asarray(camera.rotation)[:, 2], nan=-1.0).min()
     # Past a right angle the cone test no longer holds, so it is made to pass everything.
     row["cone_cos"], row["cone_sin"] = (widest, np.sqrt(1 - widest**2)) if widest > 0 else (0, 0)
-    row["noise"], row["last_time"] = 1.0, -np.inf
-    row["same_ids"] = 0.5, 1.0
-    row["smallest"] = np.inf
+    row["same_ids"], row["last_time"], row["suspected_s"] = (0.5, 1.0), -np.inf, np.inf
+    realign(row, np.eye(3), np.ones(2))
     return row
+
+
+def realign(row: Record, turn: Floats, stretch: Floats) -> None:
+    """Give a row of CAMERA another alignment, and forget what was learned through the last."""
+    row["turn"], row["stretch"] = turn, stretch
+    row["suspicion"] = row["realigned"] = (turn != np.eye(3)).any() or (stretch != 1).any()
+    row["noise"], row["smallest"] = 1.0, np.inf
+    for name in LEARNED_THROUGH_AN_ALIGNMENT:
+        row[name] = 0
 
 
 @routine
 def _correct_rotation(camera: Record) -> None:
-    """rotation = stated (I + K + K^2 / 2), with K the cross product by `rotation_bias`."""
+    """rotation = stated turn (I + K + K^2 / 2), with K the cross product by `rotation_bias`."""
     x, y, z = camera.rotation_bias[0], camera.rotation_bias[1], camera.rotation_bias[2]
-    stated = camera.stated_rotation
+    stated, turn = camera.stated_rotation, camera.turn
     for i in range(3):
-        a, b, c = stated[i, 0], stated[i, 1], stated[i, 2]
+        a = b = c = 0.0
+        for k in range(3):
+            a += stated[i, k] * turn[k, 0]
+            b += stated[i, k] * turn[k, 1]
+            c += stated[i, k] * turn[k, 2]
         p, q, r = b * z - c * y, c * x - a * z, a * y - b * x
         camera.rotation[i, 0] = a + p + (q * z - r * y) / 2
         camera.rotation[i, 1] = b + q + (r * x - p * z) / 2

@@ -11,7 +11,6 @@ from floortrack.calibration.lens import to_close_rays, to_ray
 from floortrack.common.arrays import Floats, Ints, Record, Table
 from floortrack.common.compiled import kernel, routine
 from floortrack.tracker.engine.input.suppression import suppress
-from floortrack.tracker.engine.models.averages import follow
 from floortrack.tracker.engine.records import FOOT, HEAD, OTHER_SIDE, SIDE
 from floortrack.tracker.engine.workspace import Workspace
 
@@ -163,20 +162,34 @@ def _sort_key(box: Floats, cuboids: Floats, i: int, camera: Record) -> float:
 
 
 @routine
-def _add(
-    work: Workspace, i: int, frame: int, row: int, class_id: int, score: float, ids: Ints
-) -> None:
-    """Begin detection i. Its score is judged against its camera's usual best."""
-    detection, params = work.detections[i], work.parameters[0]
+def _add(work: Workspace, i: int, frame: int, row: int, class_id: int, ids: Ints) -> None:
+    """Begin detection i."""
+    detection = work.detections[i]
     detection.source, detection.frame, detection.owner = row, frame, -1
     detection.source_id = ids[row] if len(ids) else -1
     detection.class_id, detection.family = class_id, work.classes[class_id].family
-    detection.score = score = min(max(score, 0.0), 1.0) if score == score else math.nan
-    usual = max(work.cameras[work.frames[frame].camera].score[0], params.least_score)
-    score = min(score / (usual + 1e-9), 1.0) if score == score else params.usual_score
-    detection.log_odds = params.score_slope * (score - params.usual_score)
-    detection.occlusion = detection.overlap = 0.0
-    detection.can_start, detection.has_embedding = score >= params.start_score, False
+    detection.occlusion, detection.overlap, detection.has_embedding = 0.0, 0.0, False
+
+
+@routine
+def _judge_scores(work: Workspace, frame: Record, scores: Floats) -> None:
+    """Against the camera's usual best, or until it has one, against the frame's.
+
+    The best in an empty room is a false box. So until real objects have shown what is usual, only a
+    score that would be strong for any detector is believed without corroboration.
+    """
+    params, (usual, seconds), best = work.parameters[0], work.cameras[frame.camera].score, 0.0
+    for detection in work.detections[frame.first : frame.last]:
+        score = scores[detection.source]
+        detection.score = min(max(score, 0.0), 1.0) if score == score else math.nan
+        best = detection.score if detection.score > best else best
+    usual = max(usual if seconds else best, params.least_score)
+    for detection in work.detections[frame.first : frame.last]:
+        score = detection.score
+        share = min(score / (usual + 1e-9), 1.0) if score == score else params.usual_score
+        detection.log_odds = params.score_slope * (share - params.usual_score)
+        detection.can_start = share >= params.start_score
+        detection.can_confirm = seconds > params.pose_s or not score < params.start_score
 
 
 @kernel
@@ -193,7 +206,7 @@ def describe(
     detections, rects, params = work.detections, work.rects, work.parameters[0]
     occluded, count, unusable = np.empty(4), 0, 0
     for number, frame in enumerate(work.frames):
-        camera, source, best = work.cameras[frame.camera], frame.first, -1.0
+        camera, source = work.cameras[frame.camera], frame.first
         keys, flat, usable = np.empty(frame.last - source), 0, 0
         for i in range(len(keys)):
             ignored = labels[source + i] < 0
@@ -202,26 +215,23 @@ def describe(
             )
             unusable += keys[i] == math.inf and not ignored
             flat, usable = flat + (keys[i] < CUBOID_KEY / 2), usable + (keys[i] < math.inf)
-            best = scores[source + i] if scores[source + i] > best and keys[i] < math.inf else best
         rows = np.argsort(keys, kind="mergesort")
         for i in range(len(rows)):
             rows[i] += source
-        # Weak boxes lower the usual score only at first, or an empty room's would make ghosts.
-        if best > camera.score[0] or (best >= 0 and camera.score[1] < params.pose_s):
-            follow(camera.score, min(best, 1.0), max(camera.period, 1e-3), params.learning_s)
         frame.first, frame.widest = count, 0.0
         for row in suppress(rows[:flat], boxes, scores, labels, camera, params):
-            _add(work, count, number, row, labels[row], scores[row], ids)
+            _add(work, count, number, row, labels[row], ids)
             for k in range(4):
-                rects[count, k] = boxes[row, k]
-            frame.widest = max(frame.widest, boxes[row, 2] - boxes[row, 0])
+                rects[count, k] = boxes[row, k] * camera.stretch[k % 2]
+            frame.widest = max(frame.widest, rects[count, 2] - rects[count, 0])
             detections[count].is_cuboid, count = False, count + 1
         frame.cuboids = count
         for row in rows[flat:usable]:
-            _add(work, count, number, row, labels[row], scores[row], ids)
+            _add(work, count, number, row, labels[row], ids)
             _describe_cuboid(detections[count], cuboids[row], camera)
             detections[count].is_cuboid, count = True, count + 1
         frame.last = count
+        _judge_scores(work, frame, scores)
         lens = work.lenses[frame.camera]
         for i in range(frame.first, frame.cuboids):
             detections[i].overlap = _overlaps(detections, rects, i, frame, occluded)

@@ -17,30 +17,40 @@ MAX_LOG_ODDS = 12.0
 
 
 @routine
-def _note_detections(work: Workspace, track: Record, v: int, now: float) -> bool:
-    """Bring a detected track's times up to date. Returns whether a detection could start one."""
-    period, strong = 0.0, False
+def _strength(work: Workspace, track: Record, v: int) -> tuple[bool, bool]:
+    """Whether a track has a detection that could start it, and one that could confirm it."""
+    corroborated = track.support >= work.parameters[0].correlation_s
+    starts = confirms = False
+    while v >= 0:
+        i, v = work.views[v].detection, work.views[v].next
+        if i >= 0 and work.detections[i].can_start:
+            starts, confirms = True, confirms or corroborated or work.detections[i].can_confirm
+    return starts, confirms
+
+
+@routine
+def _note_detections(work: Workspace, track: Record, v: int, now: float) -> None:
+    """Bring a detected track's times up to date."""
+    period = 0.0
     while v >= 0:
         view = work.views[v]
         if view.detection >= 0:
             frame = work.frames[view.frame]
             track.last_seen = max(track.last_seen, frame.time)
             period = max(period, work.cameras[frame.camera].period)
-            strong |= work.detections[view.detection].can_start
         v = view.next
     track.due, track.stayed_in = now + period, -1.0
     x = track.state.x
     note(track.departure, track, track.last_seen)
     for extent in (LENGTH, WIDTH, HEIGHT):
         x[extent] = max(x[extent], SMALLEST_M)
-    return strong
 
 
 @routine
 def _corroborate(track: Record, claim: Record, seconds: float, params: Record) -> None:
     """A second view shows that an object is there, and so does walking. A poster has neither."""
     if track.support < params.correlation_s:
-        shown = claim.witnesses > 1 or (claim.witnesses and walks(track.state, params))
+        shown = claim.witnesses > 1 or (claim.doubt < 1 / 2 and walks(track.state, params))
         track.support = max(track.support + (seconds if shown else -seconds / 4), 0.0)
 
 
@@ -51,11 +61,11 @@ def _is_sound(track: Record) -> bool:
 
 
 @routine
-def _is_confirmed(track: Record, cls: Record, strong: bool, now: float, params: Record) -> bool:
+def _is_confirmed(track: Record, cls: Record, sure: bool, now: float, params: Record) -> bool:
     if not track.serial:
         settling = cls.oriented or not cls.size_known  # its heading or its size
         wait = max(params.confirm_s, params.independent_s * settling)
-        return strong and track.log_odds > params.confirm_log_odds and now - track.born >= wait
+        return sure and track.log_odds > params.confirm_log_odds and now - track.born >= wait
     overdue, P = now - track.due, track.state.P
     adrift = overdue > 0 and P[X, X] + P[Y, Y] > 2 * params.coast_sigma**2 * params.coast_s**3
     return track.log_odds > 0 and overdue < params.coast_s and not adrift
@@ -86,8 +96,9 @@ def weigh_existence(work: Workspace, now: float) -> None:
         if claim.witnesses:
             _corroborate(track, claim, min(now - track.witnessed, 2 * params.independent_s), params)
             track.witnessed = now
-        strong = claim.hits > 0 and _note_detections(work, track, claim.views, now)
+        strong, sure = (True, True) if track.serial else _strength(work, track, claim.views)
         if claim.hits:
+            _note_detections(work, track, claim.views, now)
             note_rest(work, track, claim.views)
         else:
             hold_if_stopped(work, track, claim.views, now)
@@ -104,4 +115,4 @@ def weigh_existence(work: Workspace, now: float) -> None:
             track.status = FREE
         elif _is_gone(track, now, params):
             track.status = LOST if track.serial else FREE
-        track.confirmed = track.status == ACTIVE and _is_confirmed(track, cls, strong, now, params)
+        track.confirmed = track.status == ACTIVE and _is_confirmed(track, cls, sure, now, params)

@@ -40,6 +40,7 @@ class Reporter:
         self._categories: list[str] = []
         self._seen_by: list[tuple[str, ...]] = []
         self._set_aside: tuple[str, ...] = ()
+        self._frozen: tuple[str, ...] = ()
         self._scene_uid = scene_uid
         self._serials: list[int] = []  # as last reported; the next two run parallel to it
         self._ids: list[str] = []
@@ -60,10 +61,11 @@ class Reporter:
         table, tags, matches, swaps = published
         if (content := tags.tobytes()) != self._tags:  # most steps change none of this
             self._tags = content
-            self._follow(tags[:-1, output.SERIAL].tolist(), table[:, output.FIRST_SEEN])
-            self._categories = [labels[number] for number in tags[:-1, output.CLASS].tolist()]
+            self._follow(tags[:-2, output.SERIAL].tolist(), table[:, output.FIRST_SEEN])
+            self._categories = [labels[number] for number in tags[:-2, output.CLASS].tolist()]
             masks = tags[:, output.CAMERAS :].view(f"V{tags[0, output.CAMERAS :].nbytes}")
-            *self._seen_by, self._set_aside = map(self._cameras.__getitem__, masks.ravel().tolist())
+            names = map(self._cameras.__getitem__, masks.ravel().tolist())
+            *self._seen_by, self._set_aside, self._frozen = names
         self._carry_metadata(frames, matches)
         return Tracks(
             time=now,
@@ -82,6 +84,7 @@ class Reporter:
             matches=matches,
             swaps=tuple(self._swap(*swap) for swap in work.swaps[:swaps].tolist()) if swaps else (),
             set_aside=self._set_aside,
+            frozen=self._frozen,
         )
 
     def ids(self) -> dict[int, str]:

@@ -19,7 +19,8 @@ POSITION, VELOCITY, SIZE, HEADING, CONFIDENCE, COVARIANCE, FIRST_SEEN, UNSEEN, C
 )  # fmt: skip
 # The words of a row of tags. Its CAMERAS are a bit mask, and go on to the row's end.
 SERIAL, CLASS, CAMERAS = range(3)
-# The table; tags, with a last row for the cameras that are set aside; matches; how many swaps.
+# The table; tags, with two last rows for the cameras that are set aside and those of them that are
+# frozen; matches; how many swaps.
 Published = tuple[Floats, Ints, Ints, int]
 
 
@@ -61,8 +62,10 @@ def _mark_cameras(work: Workspace, slots: Ints, table: Floats, tags: Ints) -> No
                 _mark(tags, row, c)
             v = view.next
     for c, camera in enumerate(work.cameras):
-        if camera.set_aside:
+        if camera.set_aside or camera.realigned:
             _mark(tags, len(slots), c)
+        if camera.frozen:
+            _mark(tags, len(slots) + 1, c)
         if reported[c]:
             continue
         for row, t in enumerate(slots):
@@ -96,7 +99,7 @@ def publish(work: Workspace, area: Floats, masks: Floats, now: float, boxes: int
             slots[count], rows[t] = t, count
             count += 1
     slots, table = slots[:count], np.empty((count, COLUMNS), np.float64)
-    tags = np.zeros((count + 1, CAMERAS + len(work.cameras) // 64 + 1), np.int64)
+    tags = np.zeros((count + 2, CAMERAS + len(work.cameras) // 64 + 1), np.int64)
     for row, t in enumerate(slots):
         tags[row, SERIAL], tags[row, CLASS] = tracks[t].serial, tracks[t].class_id
         _write_row(table[row], tracks[t], work.classes[tracks[t].class_id], params, now)

@@ -1,0 +1,114 @@
+"""Realign a suspect camera that has turned, or whose stream has another size.
+
+An inquiry gathers testimony, and is heard at growing intervals until some alignment convinces or
+none can. A wrong one would do more harm than none, so it must explain far more than the present
+alignment does, and than the same boxes do against the bodies of other times.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from floortrack.calibration.camera import Camera
+from floortrack.common.arrays import Record
+from floortrack.tracker.engine.adaptation.realignment import AS_STATED, Alignment, Fit, Pairs
+from floortrack.tracker.engine.adaptation.testimony import testify
+from floortrack.tracker.engine.input.cameras import realign
+from floortrack.tracker.engine.state import Inquiries, Testimony
+from floortrack.tracker.engine.workspace import Workspace
+
+HEARINGS = 3, 5, 8, 12, 18, 26, 40  # numbers of testimonies
+PATIENCE = 18  # after which a camera is realigned though another would do nearly as well
+MOST_PAIRS = 3000  # in a search
+MARGIN = 1.15  # the ratio of two fits that tells them apart
+
+
+class Hearing(NamedTuple):
+    present: Fit
+    best: Fit
+
+
+def inquire(work: Workspace, inquiries: Inquiries, cameras: Sequence[Camera]) -> None:
+    """Take this step's testimony, and realign at most one camera.
+
+    Reads: tracks, cameras, classes, claims, views, frames, detections.
+    Writes: cameras, and the trial row of rows.
+    """
+    table, params = work.cameras, work.parameters[0]
+    for number in _take_testimony(inquiries, work):
+        row, file = table[number], inquiries[number]
+        present, best = hearing = _hear(cameras[number], row, file)
+        if _convinces(hearing, cameras[number], row, file, params):
+            lead = MARGIN if len(file) < PATIENCE else 1
+            if _claim(hearing, row) >= lead * _best_rival(number, inquiries, work, cameras):
+                realign(row, *best.alignment)
+                inquiries.clear()  # the others' suspicion may have been its doing
+                return
+        acquitted = 2 * params["conviction"] < present.matched > best.matched / MARGIN
+        if acquitted and present.matched > 3 / 2 * params["luck"] * present.possible:
+            row["displaced"] = 0
+        if acquitted or len(file) == HEARINGS[-1]:
+            row["suspected_s"] = math.inf
+            del inquiries[number]
+
+
+def _take_testimony(inquiries: Inquiries, work: Workspace) -> list[int]:
+    """Returns the cameras whose hearing is due."""
+    due, frames = [], work.frames
+    for f in np.flatnonzero(frames["testifies"]).tolist():
+        number = int(frames[f]["camera"])
+        # What it showed before suspicion last rose may have been before a knock.
+        age = work.cameras[number]["suspected_s"] + work.parameters[0]["agreement_s"]
+        file = inquiries[number] = _since(inquiries.get(number, []), frames[f]["time"] - age)
+        if testimony := testify(work, f, file[-1] if file else None):
+            file.append(testimony)
+            due += [number] * (len(file) in HEARINGS and number not in due)
+    return due
+
+
+def _since(file: list[Testimony], time: float) -> list[Testimony]:
+    return [testimony for testimony in file if testimony.time >= time]
+
+
+def _hear(camera: Camera, row: Record, file: list[Testimony]) -> Hearing:
+    pairs = Pairs(camera, file)
+    sample = Pairs(camera, file[:: -(len(pairs) // MOST_PAIRS + 1)])
+    present = pairs.fit(Alignment(row["stated_rotation"].T @ row["rotation"], row["stretch"]))
+    fits = pairs.fit(sample.best_turn()), pairs.fit(sample.best_stretch())
+    best = max(fits, key=lambda fit: fit.matched)
+    if row["realigned"] and (stated := pairs.fit(AS_STATED)).matched * MARGIN > best.matched:
+        best = stated  # it has been put back
+    return Hearing(present, best)
+
+
+def _convinces(
+    hearing: Hearing, camera: Camera, row: Record, file: list[Testimony], params: Record
+) -> bool:
+    """A camera that is set aside or realigned already has less to lose."""
+    present, best = hearing
+    better = MARGIN if row["realigned"] else params["betterment"] / (1 + row["set_aside"])
+    if best.matched <= better * present.matched:
+        return False
+    mixed = [one._replace(bodies=file[k - len(file) // 2].bodies) for k, one in enumerate(file)]
+    luck = Pairs(camera, mixed).fit(best.alignment).matched + params["luck"] * best.possible
+    return bool(best.matched - luck > params["conviction"])
+
+
+def _best_rival(
+    number: int, inquiries: Inquiries, work: Workspace, cameras: Sequence[Camera]
+) -> float:
+    """Of two cameras that disagree, a turn of either may nearly explain it."""
+    claims, better = [0.0], work.parameters[0]["betterment"] / 2
+    for other, file in inquiries.items():
+        if other != number and len(file := _since(file, inquiries[number][0].time)) > 1:
+            present, best = hearing = _hear(cameras[other], work.cameras[other], file)
+            if best.matched > better * present.matched:
+                claims.append(_claim(hearing, work.cameras[other]))
+    return max(claims)
+
+
+def _claim(hearing: Hearing, row: Record) -> float:
+    """To be the one at fault. It is stronger for a camera that has lately lost its objects."""
+    return float(hearing.best.objects * MARGIN ** (2 * min(row["jolted"], 1)))
