@@ -80,6 +80,8 @@ def check(
         maps = [site.map_image] if site.map_image else []
         refuse_overwrite(path, [scene, *paths, *maps, *(file for _, file in images)])
     check_output(report, kinds.CALIBRATION_REPORT, overwrite=overwrite)
+    for picture in (plan, *grids):  # which are known for ours only by the report beside them
+        check_output(picture, None, overwrite=overwrite or report.exists())
     findings = _judge(site, frames) if frames else None
     verdicts = findings.verdicts if findings else []
     faults = findings.faults if findings else []

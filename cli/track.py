@@ -76,6 +76,7 @@ def track(
     from floortrack.common.documents import about
     from floortrack.common.garbage import sparing_loaded
     from floortrack.tracker.engine.settings import Settings
+    from floortrack.tracker.faults import Fault, Faults
     from floortrack.tracker.io.files.report import Report
     from floortrack.tracker.io.files.runs import read_ahead
     from floortrack.tracker.io.files.sources import TableOptions, parse_source, read_sources
@@ -128,8 +129,12 @@ def track(
             if fillers:
                 fillers[pipeline.scene].recorder.hear(pipeline, step)
 
+        def misread(fault: Fault, camera: str, detail: str) -> None:
+            report.faults.add(fault, camera, detail)
+            summary.note(fault, camera, detail)
+
         advance = stack.enter_context(_progress([source.size for source in sources], output))
-        frames = read_sources(sources, known, options, report.faults, advance, strict=True)
+        frames = read_sources(sources, known, options, Faults(misread), advance, strict=True)
         frames = report.count(frames)
         steps = track_scenes(scenes, frames, settings, report.faults, smooth, observe, sites)
         live = any(source.size is None for source in sources)

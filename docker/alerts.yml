@@ -63,7 +63,7 @@ groups:
         annotations:
           summary: "Camera {{ $labels.camera }} of {{ $labels.scene }} has seen nothing, or is off."
       - alert: CameraFaulty
-        expr: floortrack_camera_status{status=~"moved|frozen|clock|resolution|refused"} == 1
+        expr: floortrack_camera_status{status=~"disagrees|moved|frozen|clock|resolution|refused"} == 1
         for: 2m
         labels: {severity: warning}
         annotations:

@@ -1,5 +1,6 @@
 """Which of a frame's boxes a camera may be judged by."""
 
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
@@ -10,7 +11,7 @@ from floortrack.common.polygons import enclosed, union
 from floortrack.tracker.classes import is_person
 from floortrack.tracker.frame import Frame
 
-LEAST_SCORE = 0.3
+FAINT = 0.3  # of the best score that its camera has given
 
 
 class BoxFilter:
@@ -20,6 +21,7 @@ class BoxFilter:
         self._floor_masks = union(scene.ignore) if scene.ignore else None
         self._ground = scene.ground
         self._is_person = cache(lambda label: is_person(label, scene.classes))
+        self._best: defaultdict[str, float] = defaultdict(float)
 
     def people(self, frame: Frame) -> Bools:
         if isinstance(frame.categories, str):
@@ -31,7 +33,10 @@ class BoxFilter:
         boxes = np.asarray(frame.boxes, float)
         wanted = np.isfinite(boxes[:, 0])
         if frame.scores is not None:
-            wanted &= ~(np.asarray(frame.scores) < LEAST_SCORE)
+            scores = np.asarray(frame.scores, float)
+            best = np.fmax.reduce(scores, initial=self._best[frame.camera])
+            self._best[frame.camera] = best
+            wanted &= ~(scores < FAINT * best)
         middles = (boxes[:, :2] + boxes[:, 2:]) / 2
         if frame.camera in self._masks:
             wanted &= ~enclosed(self._masks[frame.camera], middles)

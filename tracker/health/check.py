@@ -155,8 +155,10 @@ def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:
     pipeline, sampler, diagnosis = Pipeline(scene), Sampler(scene), Diagnosis(scene)
     collector, kept = Collector(scene), list[Sightings]()
     count, stride, boxes = 0, 1, 0
+    set_aside: tuple[str, ...] = ()
     for step in pipeline.run(merge_frames([frames], scene)):
         diagnosis.add(step)
+        set_aside = step.tracks.set_aside
         for frame in step.frames:
             collector.add(frame)
         if (instant := sampler.add(step.frames, step.tracks)) and len(instant.boxes):
@@ -167,7 +169,11 @@ def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:
             if boxes > min(BOXES_PER_CAMERA * len(scene.cameras), MOST_BOXES) and len(kept) > 1:
                 kept, stride = kept[::2], 2 * stride
                 boxes = sum(len(instant.boxes) for instant in kept)
-    offsets = {uid: round(timing.offset, 3) for uid, timing in pipeline.cameras().items()}
+    errors = {uid: diagnosis.clock_error(uid) or 0 for uid in set_aside}  # beyond the pipeline
+    offsets = {
+        uid: round(timing.offset + errors.get(uid, 0), 3)
+        for uid, timing in pipeline.cameras().items()
+    }
     cameras = tuple(
         replace(camera, clock_offset=offsets[camera.uid])
         if abs(offsets[camera.uid] - camera.clock_offset) > CLOCK_ALARM_S

@@ -1,4 +1,4 @@
-"""Why a camera's boxes are wrong, where the cause is neither its pose nor its clock."""
+"""Why a camera's boxes are wrong, where the cause is not its pose."""
 
 import math
 from collections import deque
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 INTERVAL_S = 0.5  # between the frames that are kept of a camera
 KEPT, RECENT = 120, 16  # such frames with boxes in them; and those that count as the present
-MOST_BOXES = 600  # of one camera, the newest first
-NEIGHBOURS = 9  # the nearest cameras, by which one is judged
+MOST_BOXES, MOST_TIMED = 600, 3000  # of one camera, the newest first: to find a size, and a time
+NEIGHBOURS = 8  # the nearest cameras, by which one is judged
 JITTER = 0.1  # of its longer side, by which a detector's box of one picture may vary
 STILL_SHARE = 0.9  # of a frozen camera's boxes
 SOUND_SHARE = 0.5  # of its boxes; at two thirds of the right size, under 0.4 were shared
@@ -34,7 +34,7 @@ WALKING, BUSY_SHARE = 0.4, 0.5  # m/s; and the share of the time with someone do
 
 @dataclass(frozen=True)
 class Cause:
-    kind: Literal["frozen", "resolution"]
+    kind: Literal["frozen", "resolution", "clock"]
     detail: str  # a sentence for the user, about "it"
     size: Size | None = None  # the likely one of its stream
 
@@ -44,6 +44,7 @@ class _Shot(NamedTuple):
     frame: Frame
     matches: Ints  # of the whole step
     first: int  # of the frame's boxes in `matches`
+    set_aside: bool
 
     def shared(self) -> int:
         """How many of its boxes are in tracks that another camera sees too."""
@@ -75,8 +76,12 @@ class Diagnosis:
                 self._awaited.remove(uid)
                 if len(frame.boxes):  # kept without its embeddings, which are large
                     bare = Frame(uid, frame.time, frame.boxes, frame.scores, frame.categories)
-                    self._shots[uid].append(_Shot(self._instant, bare, step.tracks.matches, first))
+                    matches, aside = step.tracks.matches, uid in step.tracks.set_aside
+                    self._shots[uid].append(_Shot(self._instant, bare, matches, first, aside))
             first += len(frame.boxes)
+
+    def has_boxes(self, uid: str) -> bool:
+        return bool(self._shots[uid])
 
     def is_plainly_sound(self, uid: str) -> bool:
         """Whether its recent boxes give no reason to search for another size of its stream.
@@ -92,6 +97,11 @@ class Diagnosis:
             return True
         return sum(map(_Shot.shared, recent)) >= SOUND_SHARE * len(boxes)
 
+    def has_long_disagreed(self, uid: str) -> bool:
+        """Whether its fault is older than the recent frames, so that they would show a cause."""
+        recent = self._tracks
+        return len(recent) == RECENT and uid in recent[0].set_aside and uid in recent[-1].set_aside
+
     def cause(self, uid: str) -> Cause | None:
         """A size can be believed of any camera, but "frozen" only of one that disagrees with the
         others: someone who stands where a wall hides the walkers looks the same."""
@@ -100,6 +110,11 @@ class Diagnosis:
                 "its picture looks frozen: its boxes stand still while other cameras see movement"
             )
             return Cause("frozen", f"{detail}. Restart its stream")
+        if ahead := self.clock_error(uid):
+            detail = (
+                f"its clock seems to be {abs(ahead):.1f} s {'ahead' if ahead > 0 else 'behind'}"
+            )
+            return Cause("clock", f"{detail}. Set it, or add {ahead:+.1f} to its clock_offset")
         if not (guess := self._stream_size(self._cameras[uid])):
             return None
         (width, height), stated = guess.size, "{}x{}".format(*self._cameras[uid].resolution)
@@ -109,14 +124,33 @@ class Diagnosis:
         )
         return Cause("resolution", detail, guess.size)
 
+    def clock_error(self, uid: str) -> float | None:
+        """Seconds by which its frames were ahead of the scene's time while it was set aside."""
+        if len(shots := [shot for shot in self._shots[uid] if shot.set_aside]) < RECENT / 2:
+            return None
+        from floortrack.tracker.health.clock_error import clock_error
+        from floortrack.tracker.health.placing import place
+
+        camera, *others = self._around(self._cameras[uid])
+        own = place(camera, self._boxes(uid, shots, MOST_TIMED), self._ground)
+        seen = [self._boxes(one.uid, list(self._shots[one.uid]), MOST_TIMED) for one in others]
+        return clock_error(
+            own, [place(*pair, self._ground) for pair in zip(others, seen, strict=True)]
+        )
+
+    def _around(self, camera: Camera) -> list[Camera]:
+        """It, and then its neighbours."""
+        others = (other for other in self._cameras.values() if other is not camera)
+        near = nsmallest(NEIGHBOURS, others, lambda c: math.dist(c.position, camera.position))
+        return [camera, *near]
+
     def _stream_size(self, camera: Camera) -> "Guess | None":
         """The present is asked first, so that a change of size is followed within seconds."""
         from floortrack.tracker.health.stream_size import StreamSize  # slow to import
 
-        cameras = self._cameras.values()
-        near = nsmallest(NEIGHBOURS, cameras, lambda c: math.dist(c.position, camera.position))
+        near = self._around(camera)
         for frames in (RECENT, KEPT) if len(near) > 1 else (KEPT,):
-            boxes = {one: self._boxes(one.uid, frames) for one in dict.fromkeys([camera, *near])}
+            boxes = {c: self._boxes(c.uid, list(self._shots[c.uid])[-frames:]) for c in near}
             size = StreamSize(camera, boxes, self._ground)
             if size.confirmed():
                 return None
@@ -124,15 +158,13 @@ class Diagnosis:
                 return guess
         return size.by_itself()
 
-    def _boxes(self, uid: str, frames: int) -> "Boxes":
-        """From the camera's newest frames."""
+    def _boxes(self, uid: str, shots: list[_Shot], most: int = MOST_BOXES) -> "Boxes":
         from floortrack.tracker.health.placing import Boxes
 
-        shots = list(self._shots[uid])[-frames:]
         whole, counts = _joined(shots, uid), [len(shot.frame.boxes) for shot in shots]
         instants = np.array([shot.instant for shot in shots], int).repeat(counts)
         times = np.array([shot.frame.time for shot in shots], float).repeat(counts)
-        rows = np.flatnonzero(self._filter.wanted(whole))[-MOST_BOXES:]
+        rows = np.flatnonzero(self._filter.wanted(whole))[-most:]
         people = self._filter.people(whole)
         return Boxes(whole.boxes[rows], instants[rows], times[rows], people[rows])
 

@@ -57,6 +57,10 @@ def place(camera: Camera, boxes: Boxes, ground: Ground) -> Placed:
     return Placed(instant, time, feet, covariances[:, :2, :2], misfits)
 
 
+def together(parts: Sequence[Placed]) -> Placed:
+    return Placed(*map(np.concatenate, zip(*(vars(one).values() for one in parts), strict=True)))
+
+
 def agreement(own: Placed, others: Sequence[Placed]) -> float:
     """The share of `own` people that others see too, beyond chance and less its own noise.
 
@@ -64,7 +68,7 @@ def agreement(own: Placed, others: Sequence[Placed]) -> float:
     """
     if not len(own.places) or not sum(len(other.places) for other in others):
         return 0.0
-    rest = Placed(*map(np.concatenate, zip(*(vars(o).values() for o in others), strict=True)))
+    rest = together(others)
     tree = KDTree(np.column_stack([rest.places, rest.instant * APART]), balanced_tree=False)
     order = np.arange(len(own.places))
     met, chance = (_met(own, when, rest, tree) for when in (order, np.roll(order, len(order) // 2)))

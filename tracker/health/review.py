@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Literal
@@ -18,9 +19,9 @@ from floortrack.tracker.tracks import Tracks
 LOOK_S = 4.0  # between two looks at the tracks
 HEIGHTS, FEWEST_HEIGHTS = 300, 8  # of walkers: how many are kept, and how many make a verdict
 PLAUSIBLE = 0.72, 1.3  # of their class's height
-LEAST_OFFSET_S = 0.1
+READMITTED_S = 30.0  # for which a camera may stay set aside after its fault has ended
 
-Kind = Literal["moved", "frozen", "resolution", "clock"]
+Kind = Literal["disagrees", "moved", "frozen", "resolution", "clock"]
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,27 @@ class Finding:
 
 
 MOVED = Finding("moved", "it has probably moved. Mend it with floortrack calibrate refine")
+DISAGREES = Finding(
+    "disagrees", "it disagrees with the other cameras, for no cause that shows so far"
+)
 
 
 class Review:
-    """`add` is cheap, and `finding` is not. Make a new one for a new scene."""
+    """`add` is cheap, and `finding` is not."""
 
     def __init__(self, scene: Scene) -> None:
-        self.scene = scene
         self.set_aside_s: defaultdict[str, float] = defaultdict(float)  # by camera
-        self._diagnosis, self._still = Diagnosis(scene), StillObjects()
+        self._still = StillObjects()
+        self._time = self._looked = math.inf
+        self.set_scene(scene)
+
+    def set_scene(self, scene: Scene) -> None:
+        """The cameras are judged afresh. What stands still does so whatever is edited."""
+        self._diagnosis = Diagnosis(scene)
+        self._causes: dict[str, tuple[Finding, float]] = {}  # the last of each camera, and when
         self._statures: deque[float] = deque(maxlen=HEIGHTS)
         self._usual_height = lru_cache(partial(_usual_height, scene))
-        self._time = self._looked = math.inf
+        self._still.forget(scene.ignore)
 
     def add(self, step: Step) -> list[Offer]:
         """Returns the masks that are newly on offer."""
@@ -59,21 +69,27 @@ class Review:
     def offers(self) -> list[Offer]:
         return self._still.offers()
 
-    def finding(self, uid: str, disagrees: bool, learned_offset: float) -> Finding | None:
+    def finding(self, uid: str, disagrees: bool) -> Finding | None:
         """The likely fault of a camera. One that agrees with the others can have only its size."""
         if not disagrees and self._diagnosis.is_plainly_sound(uid):
             return None
         cause = self._diagnosis.cause(uid)
         if cause and (disagrees or cause.kind == "resolution"):
-            return Finding(cause.kind, cause.detail)
-        if disagrees and abs(learned_offset) >= LEAST_OFFSET_S:
-            return Finding("clock", f"its clock seems to be {learned_offset:+.2f} s off")
-        return MOVED if disagrees else None
+            self._causes[uid] = Finding(cause.kind, cause.detail), self._time
+            return self._causes[uid][0]
+        if not disagrees:
+            return None
+        if uid in self._causes and abs(self._time - self._causes[uid][1]) < READMITTED_S:
+            return self._causes[uid][0]
+        return MOVED if self._diagnosis.has_long_disagreed(uid) else DISAGREES
 
-    def stature(self) -> str:
-        """A sentence, if the calibration makes giants or dwarfs of those who walk."""
+    def has_boxes(self, uid: str) -> bool:
+        return self._diagnosis.has_boxes(uid)
+
+    def stature(self, findings: Iterable[Finding]) -> str:
+        """A sentence, if walkers come out as giants or dwarfs and no finding explains it."""
         ratio = float(np.median(self._statures)) if len(self._statures) >= FEWEST_HEIGHTS else 1.0
-        if PLAUSIBLE[0] < ratio < PLAUSIBLE[1]:
+        if PLAUSIBLE[0] < ratio < PLAUSIBLE[1] or any(f.kind == "resolution" for f in findings):
             return ""
         children = ", unless they are children" * (ratio < 1)
         return (

@@ -1,11 +1,14 @@
 """Offers a floor mask for what has stood still for an hour, such as a mannequin."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
 from floortrack.calibration.camera import Polygon
+from floortrack.common.polygons import enclosed, union
 from floortrack.tracker.tracks import Tracks
 
 STILL_FOR_S = 3600.0
@@ -69,6 +72,12 @@ class StillObjects:
     def offers(self) -> list[Offer]:
         """All that still stand."""
         return [_offer(spot) for spot in self._spots if spot.offered]
+
+    def forget(self, masks: Sequence[Polygon]) -> None:
+        """What lies under them."""
+        if masks and self._spots:
+            places = np.array([(spot.place.real, spot.place.imag) for spot in self._spots])
+            self._spots = list(compress(self._spots, ~enclosed(union(masks), places)))
 
     def _spots_at(self, points: np.ndarray) -> list[int]:
         """For each place, the nearest spot if it is near enough, or else -1."""

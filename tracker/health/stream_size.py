@@ -26,14 +26,16 @@ USUAL = (
 RARER = (
     *((854, 480), (960, 540), (1024, 576), (1600, 900), (2304, 1296), (2688, 1520), (3072, 1728)),
     *((800, 600), (1024, 768), (1600, 1200), (2592, 1944), (352, 288), (704, 480), (704, 576)),
+    (640, 640),  # as many detectors take their pictures
 )
-FACTORS = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 3 / 2, 2, 3)  # of a size that is none of those
+FACTORS = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 3 / 2, 2, 3)  # of its own size
 
 LEAST_REACH = 0.35  # of a size's width or height, that the boxes must come to
 STRAY, FEWEST_STRAYS = 0.01, 3  # a share and a count of boxes that may lie outside their image
 PADDING = 1.03  # an image may be this much larger than stated
 AGREES = 0.15  # the share of its boxes that other cameras must see too
-BETTER, OTHER_SHAPE = 1.5, 0.8  # a size must beat its rivals so many times; a stretch's handicap
+BETTER = 1.5  # times by which a size must beat its rivals
+OTHER_SHAPE, AT_BORDER = 0.8, 1.5  # weights of a size: stretched; for each border where boxes stop
 CUT_PX, FEWEST_CUT = 1.5, 6  # boxes that end on one line, with none beyond, mark a border
 SMALLER = 0.75  # of the width; the boxes of many a sound camera keep within more than this
 EDGE = 0.04  # of the width, within which a box has reached a side
@@ -74,9 +76,9 @@ class StreamSize:
         shares = {}
         for size in self._sizes if self._others else []:
             placed = self._place(self._camera, size)
-            share = max(self._agreement(placed), self._agreement(placed, size))
-            shares[size] = share if self._same_shape(size) else OTHER_SHAPE * share
-        if not shares or shares[best := max(shares, key=shares.__getitem__)] < AGREES:
+            shares[size] = max(self._agreement(placed), self._agreement(placed, size))
+        merits = {size: share * self._weight(size) for size, share in shares.items()}
+        if not merits or merits[best := max(merits, key=merits.__getitem__)] < AGREES:
             return None
         # The rivals: this camera was knocked, or it is right and the others may not be.
         rivals = list(map(self._agreement, [self._stated, *self._turned(best)]))
@@ -87,7 +89,8 @@ class StreamSize:
 
     def by_itself(self) -> Guess | None:
         if cut := [size for size in self._sizes if self._cut_at(size)]:
-            return Guess(min(cut, key=self._oddness), "are cut off at that size's border")
+            size = min(cut, key=lambda size: (-self._borders(size), self._oddness(size)))
+            return Guess(size, "are cut off at that size's border")
         if self._sizes and not _holds(self._camera.resolution, self._corners):
             return Guess(min(self._sizes, key=self._oddness), "lie outside the calibrated image")
         smaller = [
@@ -101,10 +104,19 @@ class StreamSize:
             size = min(filled, key=self._oddness)
             return Guess(size, "fill that much of the image and never the rest")
         if human := [size for size in smaller if self._makes_human(size)]:
-            size = min(human, key=lambda size: self._misfit(size) + self._rarity(size))
+            size = min(human, key=lambda s: self._misfit(s) + self._rarity(s) + self._overhang(s))
             doubt = "(or else the camera has been tilted)"
             return Guess(size, f"stay inside that, and need it for a human height {doubt}")
         return None
+
+    def _weight(self, size: Size) -> float:
+        return (1 if self._same_shape(size) else OTHER_SHAPE) * AT_BORDER ** self._borders(size)
+
+    def _borders(self, size: Size) -> int:
+        """At how many of the far two the boxes stop, but for any that the stated size has too."""
+        reach = self._furthest / size
+        stops = (reach > 1 - EDGE) & (reach < PADDING)
+        return int(np.count_nonzero(stops & np.not_equal(size, self._camera.resolution)))
 
     def _cut_at(self, size: Size) -> bool:
         """Someone who stands still repeats one box, so those on the border must differ."""
@@ -149,6 +161,9 @@ class StreamSize:
 
     def _reach(self, size: Size) -> float:
         return min(1.0, max(self._furthest[0] / size[0], self._furthest[1] / size[1]))
+
+    def _overhang(self, size: Size) -> float:
+        return max(0.0, *(self._furthest / size - 1))
 
     def _same_shape(self, size: Size) -> bool:
         return self._camera.scale_from(size) is not None
@@ -200,8 +215,8 @@ class StreamSize:
 def _sizes_for(camera: Camera) -> list[Size]:
     """Those that its stream might have instead, no two of them nearly the same."""
     width, height = camera.resolution
-    sizes = [camera.resolution, *USUAL, *RARER]
-    sizes += [(round(width * factor), round(height * factor)) for factor in FACTORS]
+    scaled = [(round(width * factor), round(height * factor)) for factor in FACTORS]
+    sizes = [camera.resolution, *USUAL, *scaled, *RARER]
     apart = np.abs(np.log(sizes)[:, None] - np.log(sizes)).max(axis=2) > np.log(PADDING)
     return [size for index, size in enumerate(sizes) if index and apart[index, :index].all()]
 

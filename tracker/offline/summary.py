@@ -1,33 +1,41 @@
 """How a run over recorded frames went: what it made, what it used, and what was wrong."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
-from floortrack.tracker.faults import printable
-from floortrack.tracker.health.review import Finding, Review, offer_text
+from floortrack.tracker.faults import Fault, printable
+from floortrack.tracker.health.review import DISAGREES, MOVED, Finding, Review, offer_text
 from floortrack.tracker.io.files.runs import ITEM_BOXES, RUN_BOXES
 from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.tracks import Tracks
 
 PLENTY = 200  # boxes, and at least one in every second frame
-SAMPLED = 3  # cameras of a scene that are examined though nothing is known against them
 LEAST_SET_ASIDE_S = 1.0
+EXAMINED_S = 8.0  # of being set aside, after which a camera is examined, and again at each doubling
 
 
 class Summary:
     def __init__(self, scenes: Sequence[Scene]) -> None:
         self._reviews = {scene: Review(scene) for scene in scenes}
-        self._pipelines: dict[Scene, Pipeline] = {}
+        self._found: dict[tuple[Review, str], list[Finding | None]] = defaultdict(list)
+        self._unread: Counter[str] = Counter()  # by what each fault cost
+        self._refusals: dict[str, str] = {}  # the last of each camera
         self._frames = self._boxes = self._matched = self._steps = 0
         self._ids: set[str] = set()
         self._run: list[tuple[Review, Step]] = []  # yet to be reviewed
         self._run_boxes = 0
 
+    def note(self, fault: Fault, camera: str, detail: str) -> None:
+        """A listener for the faults of reading."""
+        self._unread[fault.cost] += 1
+        if fault.cost in ("box", "message"):
+            self._refusals[camera] = detail
+
     def add(self, pipeline: Pipeline, step: Step) -> None:
-        self._pipelines[pipeline.scene] = pipeline
         self._frames += len(step.frames)
         self._run.append((self._reviews[pipeline.scene], step))
         self._run_boxes += ITEM_BOXES + len(step.tracks.matches)
@@ -37,7 +45,7 @@ class Summary:
     def count(self, steps: Iterable[tuple[Scene, Tracks]]) -> Iterator[tuple[Scene, Tracks]]:
         """Passes the output on, and raises InputError at its end if plenty of boxes made none."""
         last: list[str] = []
-        for scene, tracks in steps:
+        for scene, tracks in self._explained(steps):
             self._steps, self._boxes = self._steps + 1, self._boxes + len(tracks.matches)
             self._matched += int(np.count_nonzero(tracks.matches >= 0))
             if tracks.ids != last:
@@ -49,7 +57,8 @@ class Summary:
             raise InputError(f"{self._boxes} boxes made no track. {self._why_none()}")
 
     def totals(self, frames: int, boxes: int) -> str:
-        """Given the frames and boxes that were read."""
+        """Given the frames and boxes that were read, to which those that were refused add."""
+        frames, boxes = frames + self._unread["message"], boxes + self._unread["box"]
         made = f"{len(self._ids)} track" + "s" * (len(self._ids) != 1)
         return (
             f"Made {made} in {self._steps} steps. Used {self._frames} of {frames} frames; "
@@ -60,33 +69,45 @@ class Summary:
         self._review_run()
         lines = []
         for scene, review in self._reviews.items():
-            for uid, finding in self._findings(scene).items():
-                seconds = review.set_aside_s.get(uid, 0.0)
+            uids = [camera.uid for camera in scene.cameras]
+            findings = {uid: found for uid in uids if (found := self._finding(review, uid))}
+            for uid, finding in findings.items():
+                seconds = review.set_aside_s[uid]
                 aside = f" was set aside for {seconds:.0f} s" * (seconds >= LEAST_SET_ASIDE_S)
                 lines.append(f"Camera {uid}{aside}: {finding.detail}.")
-            notes = filter(None, [review.stature(), *map(offer_text, review.offers())])
+            lines += [
+                f"Camera {uid} gave no box that could be used: {self._refusals[uid]}."
+                for uid in uids
+                if uid in self._refusals and not review.has_boxes(uid)
+            ]
+            stature = review.stature(findings.values())
+            notes = filter(None, [stature, *map(offer_text, review.offers())])
             lines += [f"In {scene.name}, {note}." for note in notes]
         return list(map(printable, lines))
+
+    def _explained(self, steps: Iterable[tuple[Scene, Tracks]]) -> Iterator[tuple[Scene, Tracks]]:
+        """An input that is refused on the way may have shown its cause by then."""
+        try:
+            yield from steps
+        except InputError as error:
+            if remarks := self.remarks():
+                raise InputError(f"{error}. {' '.join(remarks)}") from None
+            raise
 
     def _review_run(self) -> None:
         for review, step in self._run:
             review.add(step)
+            for uid in step.tracks.set_aside:
+                found = self._found[review, uid]
+                if review.set_aside_s[uid] >= EXAMINED_S * 2 ** len(found):
+                    found.append(review.finding(uid, disagrees=True))
         self._run, self._run_boxes = [], 0
 
-    def _findings(self, scene: Scene) -> dict[str, Finding]:
-        """Examining is slow, so it ends once a few cameras have proved sound."""
-        if scene not in self._pipelines:
-            return {}
-        review, timings = self._reviews[scene], self._pipelines[scene].cameras()
-        found, clean = {}, 0
-        for camera in sorted(scene.cameras, key=lambda c: -review.set_aside_s.get(c.uid, 0.0)):
-            disagrees = review.set_aside_s.get(camera.uid, 0.0) >= LEAST_SET_ASIDE_S
-            if clean < SAMPLED and timings[camera.uid].frames:
-                offset = timings[camera.uid].offset - camera.clock_offset
-                if finding := review.finding(camera.uid, disagrees, offset):
-                    found[camera.uid] = finding
-                clean += not finding
-        return found
+    def _finding(self, review: Review, uid: str) -> Finding | None:
+        """A fault may be over by the end. That it has moved is said for want of another cause."""
+        last = review.finding(uid, review.set_aside_s[uid] >= LEAST_SET_ASIDE_S)
+        found = filter(None, [last, *reversed(self._found[review, uid])])
+        return max(found, key=lambda one: (one != DISAGREES, one != MOVED), default=None)
 
     def _why_none(self) -> str:
         if remarks := self.remarks():

@@ -8,7 +8,7 @@ from typing import Literal
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.health.review import MOVED, Finding, Kind
+from floortrack.tracker.health.review import DISAGREES, Finding, Kind
 from floortrack.tracker.pipeline import CameraTiming, Pipeline, Step
 from floortrack.tracker.service.tally import Drop, Tally
 from floortrack.tracker.service.watcher import Watcher
@@ -20,7 +20,8 @@ LATE_PERIODS, LATE_S = 2, 0.3
 REFUSED = 10  # boxes or messages in a row
 LATELY_S = 10.0  # after which a camera whose messages were refused is just silent
 LINK = "check its link, and the load on its detector"
-WAITING = "nothing has come from it since the service started: check its topic and its link"
+WAY = "its link, and that the broker's access rules let it write and us read"
+WAITING = f"nothing has come from it since the service started: check its topic, {WAY}"
 IDLE = "its source sends nothing while it sees nothing, so it cannot be told from one that is off"
 
 Status = Literal["waiting", "ok", "late", "idle", "silent", "refused"] | Kind
@@ -82,18 +83,14 @@ class CameraMonitor:
         self.watcher.turns = pipeline.tracker.camera_turns()
         dropped, findings = tally.dropped("message"), self.watcher.findings
         refused = self._all_refused(tally.dropped("box"))
-        self.watcher.offsets = {
-            camera.uid: timings[camera.uid].offset - camera.clock_offset
-            for camera in pipeline.scene.cameras
-        }
         report = []
         for camera in pipeline.scene.cameras:
             timing, health = timings[camera.uid], healths.get(camera.uid)
             age = now - self._heard[camera.uid] if camera.uid in self._heard else None
             set_aside, finding = camera.uid in self._set_aside, findings.get(camera.uid)
+            finding = finding or (DISAGREES if set_aside else None)
             if not finding and health and health.status == "moved":
                 finding = Finding("moved", health.detail)
-            finding = finding or (MOVED if set_aside else None)
             fault: Status | None = finding.kind if finding else None
             detail = finding.detail if finding else health.detail if health else ""
             if camera.uid in refused and (box := tally.latest(camera.uid, unit="box")):
@@ -166,7 +163,7 @@ def _status(
     if age is None:
         return "waiting", WAITING
     if age > max(silence_s(period), timing.longest_lull):
-        return "silent", "its messages have stopped: check its power, its detector and its link"
+        return "silent", f"its messages have stopped: check its power, its detector, {WAY}"
     late = f"its frames come {timing.lag:.1f} s after the other cameras'"
     if timing.lag > max(MAX_DELAY_S, LATE_PERIODS * period):
         return "late", f"{late}{', too late to be used' * bool(drop)}: {LINK}"

@@ -4,7 +4,6 @@ import gc
 import logging
 from collections import defaultdict
 from contextlib import suppress
-from math import inf
 from threading import Event, Thread
 from time import monotonic, sleep
 
@@ -53,6 +52,7 @@ class Service:
         self.reloads = {"applied": 0, "refused": 0}
         self.refusal = ""  # why the latest change to the scenes was not taken up
         self.waiting_for = "the engine is being loaded"
+        self.unheard: dict[str, str] = {}  # the scenes that no message has reached, with advice
         self.failure: Exception | None = None  # why it could not start
         self.latency = Histogram(
             "floortrack_latency_seconds",
@@ -182,28 +182,30 @@ class Service:
             if self._notice.is_set() or missed_notices or self._source.changed():
                 self._notice.clear()
                 self._reload()
+                expected_by = monotonic() + UNHEARD_S
             if self._workbench:
                 self._workbench.follow_tracks()
                 self._subscribe()
             if self._roll_call:
                 self._roll_call.call()
-            if self.connection.ready and monotonic() > expected_by:
-                expected_by = inf
-                self._log_unheard()
+            if not self.connection.ready:
+                expected_by = monotonic() + UNHEARD_S
+            self._note_unheard(monotonic() > expected_by)
 
     def _tell_progress(self, percent: int) -> None:
         self.waiting_for = f"the engine is being compiled, once after installing: {percent} % done"
         log.info("%s", self.waiting_for)
 
-    def _log_unheard(self) -> None:
+    def _note_unheard(self, overdue: bool) -> None:
         """A broker may grant a subscription and deliver nothing, which only the silence shows."""
-        if unheard := [uid for uid, worker in self.workers.items() if not worker.received]:
-            log.warning(
-                "no camera of %s has been heard: if they are sending, check that the broker's "
-                "access rules let us read %s# and any topics of their own",
-                ", ".join(unheard),
-                self._cameras.usual,
-            )
+        advice = (
+            "if they are sending, check that the broker's access rules let us read "
+            f"{self._cameras.usual}# and any topics of their own"
+        )
+        unheard = [uid for uid, worker in self.workers.items() if overdue and not worker.received]
+        if new := [uid for uid in unheard if uid not in self.unheard]:
+            log.warning("no camera of %s has been heard: %s", ", ".join(new), advice)
+        self.unheard = dict.fromkeys(unheard, advice)
 
     def _first_scenes(self) -> list[Scene]:
         while True:

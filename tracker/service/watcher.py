@@ -98,8 +98,7 @@ class Watcher:
         self.offers: list[Offer] = []
         self.stature = ""
         self.proposing = Proposing(scene)
-        self.offsets: dict[str, float] = {}  # as the pipeline has learned them; assign to it
-        self.turns: list[list[float]] = []  # likewise, by the engine
+        self.turns: list[list[float]] = []  # as the engine has learned them; assign to it
         self._surveyed_turns = self.turns
         self._set_aside: tuple[str, ...] = ()
         self._surveys, self._examinations = _Allowance(SURVEY_S), _Allowance(SEARCH_S)
@@ -123,15 +122,16 @@ class Watcher:
             if self._watched is not self.scene:
                 self._watched = self.scene
                 self._watch.set_scene(self._watched)
-                self._review, self.proposing = Review(self._watched), Proposing(self._watched)
+                self._review.set_scene(self._watched)
+                self.proposing = Proposing(self._watched)
                 self.health = self._watch.health()
                 self._surveys.forgive()
             self.proposing.collect()
             self._take_steps()
             if self._unexamined_s >= EXAMINE_S:
                 self._unexamined_s = 0.0
-                self._report()
                 self._examine(self._set_aside)
+                self._report()
         except Exception:
             log.exception("scene %s: the camera watch starts again", self._watched.uid)
             self._watch.set_scene(self._watched)
@@ -193,12 +193,12 @@ class Watcher:
         """The cameras that a new pose may mend. Some must be left to place them by."""
         moved = {*set_aside, *(uid for uid, each in self.health.items() if each.status == "moved")}
         moved = moved if len(moved) < len(self._watched.cameras) else set(set_aside)
-        other_causes = ("frozen", "resolution")
+        other_causes = ("frozen", "resolution", "clock")
         return moved - {uid for uid, found in self.findings.items() if found.kind in other_causes}
 
     def _report(self) -> None:
         self.offers = self._review.offers()
-        if (stature := self._review.stature()) and not self.stature:
+        if (stature := self._review.stature(self.findings.values())) and not self.stature:
             log.warning("scene %s: %s", self._watched.uid, stature)
         self.stature = stature
 
@@ -212,7 +212,7 @@ class Watcher:
         for uid in suspects & {camera.uid for camera in cameras}:
             routine = uid not in set_aside and uid not in self.findings
             with giving_way(SHARE), self._examinations.paying() if routine else nullcontext():
-                finding = self._review.finding(uid, uid in set_aside, self.offsets.get(uid, 0.0))
+                finding = self._review.finding(uid, uid in set_aside)
             before, fields = self.findings.get(uid), {"scene": self._watched.uid, "camera": uid}
             if finding:
                 findings[uid] = finding

@@ -14,6 +14,7 @@ def problems(service: Service) -> list[Problem]:
     found = list(_of_service(service))
     for uid, worker in service.workers.items():
         found += (problem._replace(scene=uid) for problem in _of_scene(worker))
+    found += (Problem("No camera heard", advice, uid) for uid, advice in service.unheard.items())
     unseen = service.unseen_maps.items()
     return found + [Problem("Plan not shown", why, uid) for uid, why in unseen]
 

@@ -13,6 +13,7 @@ const CAMERA_STATES = {
   waiting: ["Not heard", "muted"],
   late: ["Late", "warn"],
   silent: ["Silent", "bad"],
+  disagrees: ["Disagrees", "bad"],
   moved: ["Moved", "bad"],
   frozen: ["Frozen", "bad"],
   resolution: ["Resized", "bad"],
