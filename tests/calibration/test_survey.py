@@ -264,6 +264,24 @@ def test_poses_are_not_fitted_to_a_real_detectors_biases(shared, name):
         assert (new.position == old.position).all()
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_among_few_cameras_a_modest_gain_does_not_move_the_first(shared, count):
+    recording = read_recording(shared / "recordings/pets-5cam")
+    scene = replace(recording.scene, cameras=recording.scene.cameras[:count])
+    uids = [camera.uid for camera in scene.cameras]
+    frames = [frame for frame in recording.frames() if frame.camera in uids]
+    assert (mend(scene, frames, True)[1].cameras[0].position == scene.cameras[0].position).all()
+
+
+def test_check_spares_a_plan_that_is_not_its_own(tmp_path):
+    save_scenes([room()], scene := tmp_path / "scene.json")
+    (tmp_path / "plan.png").write_text("the architect's")
+    with pytest.raises(InputError, match=r"plan\.png exists"):
+        calibrate("check", scene, "-o", tmp_path)
+    for _ in range(2):
+        calibrate("check", scene, "-o", tmp_path / "check")
+
+
 def test_check_does_not_recommend_a_refinement_that_would_not_help(shared, tmp_path):
     files = (shared / "recordings/frida2-annotated" / n for n in ("scene.json", "detections.jsonl"))
     text = calibrate("check", *files, "-o", tmp_path, status=1)

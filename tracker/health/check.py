@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
+from floortrack.calibration.solvers.people.holdout import improvement, misses
 from floortrack.calibration.solvers.people.sightings import Sightings
 from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, LOST_SHARE, Verdict
 from floortrack.calibration.solvers.relief.faults import Fault
@@ -23,6 +25,7 @@ from floortrack.tracker.pipeline import Pipeline
 BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned evenly
 CLOCK_ALARM_S = 0.05
 FAR_DEG, FAR_M = 6.0, 1.0  # beyond which a camera is placed anew, and not corrected
+FAR_GAIN = 0.45  # by which its misses must then fall; for real knocks they fell by over half
 MOST_IN_DOUBT = 4
 
 
@@ -58,22 +61,33 @@ def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
     Each call of `frames` is a fresh pass over the recording.
     """
     findings, reels = _check(scene, frames)
-    if not (found := _far_off(findings, reels)):
-        return findings
-    # Its boxes have misled the tracker and the survey, so all are judged again with it mended.
-    cameras = [found[c.uid].camera or c if c.uid in found else c for c in scene.cameras]
-    again, _ = _check(replace(scene, cameras=tuple(cameras)), frames)
-    anew = {
-        index: _knocked(verdict, found[verdict.camera])
-        for index, verdict in enumerate(again.verdicts)
-        if verdict.camera in found and verdict.turn_deg is not None
-    }
-    verdicts = [anew.get(index, verdict) for index, verdict in enumerate(again.verdicts)]
-    return (
-        replace(again, verdicts=verdicts, anew=frozenset(anew))
-        if len(anew) == len(found)
-        else findings
+    found = _far_off(findings, reels)
+    while found:
+        # Their boxes have misled the tracker and the survey, so all are judged again.
+        cameras = [found[c.uid].camera or c if c.uid in found else c for c in scene.cameras]
+        again, _ = _check(replace(scene, cameras=tuple(cameras)), frames)
+        anew = {
+            index: _knocked(verdict, found[verdict.camera])
+            for index, verdict in enumerate(again.verdicts)
+            if verdict.camera in found
+            and verdict.turn_deg is not None
+            and _gain(again, index, scene.cameras[index]) >= FAR_GAIN
+        }
+        if len(anew) == len(found):
+            verdicts = [anew.get(index, verdict) for index, verdict in enumerate(again.verdicts)]
+            return replace(again, verdicts=verdicts, anew=frozenset(anew))
+        found = {verdict.camera: found[verdict.camera] for verdict in anew.values()}
+    return findings
+
+
+def _gain(findings: Findings, index: int, stated: Camera) -> float:
+    """The fall in one camera's misses, from its stated pose to that in the findings."""
+    cameras, sightings = findings.scene.cameras, findings.sightings
+    before, after = (
+        misses(each, sightings, findings.scene.ground)[sightings.camera == index]
+        for each in ([*cameras[:index], stated, *cameras[index + 1 :]], cameras)
     )
+    return improvement(before, after)
 
 
 def _is_lost(verdict: Verdict) -> bool:

@@ -18,6 +18,7 @@ from floortrack.tracker.health.check import Findings
 # of a recording, and fitting poses to them gains up to a tenth for one real camera and a sixth for
 # all together, with no gain in tracking.
 ALONE, TOGETHER = 1 / 8, 1 / 5
+PAIRED = 3 / 8  # for both, where no third view checks a match: biases then gain up to a third
 
 
 @dataclass(frozen=True)
@@ -35,24 +36,28 @@ def refine(findings: Findings, everything: bool = False) -> Refinement:
     cameras, verdicts, trial = findings.scene.cameras, findings.verdicts, _Trial(findings)
     placed = [index for index, verdict in enumerate(verdicts) if verdict.turn_deg is not None]
     suspects = [i for i in placed if verdicts[i].status == "moved" and i not in findings.anew]
-    if findings.loose and (gain := trial.gain([], placed, placed)) >= TOGETHER:
+    paired = findings.fit.paired
+    together = TOGETHER + (PAIRED - TOGETHER) * paired[placed].sum() / max(len(placed), 1)
+    if findings.loose and (gain := trial.gain([], placed, placed)) >= together:
         chosen, gains = placed, dict.fromkeys(placed, gain)
     else:
-        chosen, gains = _borne_out(suspects, trial)
+        chosen, gains = _borne_out(suspects, ALONE + (PAIRED - ALONE) * paired, trial)
     if everything and chosen != placed and not findings.misled:
-        if (gain := trial.gain(chosen, placed, placed)) >= TOGETHER:
+        if (gain := trial.gain(chosen, placed, placed)) >= together:
             chosen, gains = placed, {}
         gains = dict.fromkeys(placed, gain) | gains
     scene = replace(findings.scene, cameras=findings.fit.corrected(cameras, chosen))
     return Refinement(scene, {cameras[index].uid: gain for index, gain in gains.items()})
 
 
-def _borne_out(chosen: list[int], trial: "_Trial") -> tuple[list[int], dict[int, float]]:
+def _borne_out(
+    chosen: list[int], needed: Floats, trial: "_Trial"
+) -> tuple[list[int], dict[int, float]]:
     """Those whose correction helps given the others', and the last gain of each that was tried."""
     gains: dict[int, float] = {}
     while True:
         gains |= {i: trial.gain([c for c in chosen if c != i], chosen, [i]) for i in chosen}
-        if not (weak := sorted((i for i in chosen if gains[i] < ALONE), key=gains.__getitem__)):
+        if not (weak := sorted((i for i in chosen if gains[i] < needed[i]), key=gains.__getitem__)):
             return chosen, gains
         # Not all at once: of two cameras, each may be needless only while the other is corrected.
         chosen = [index for index in chosen if index not in weak[: max(1, len(weak) // 2)]]

@@ -35,6 +35,7 @@ class Fit:
     evidence: Floats  # (cameras,) the fall in chi-squared from naming each, before any was named
     named: frozenset[int]
     equations: Equations
+    paired: Floats  # (cameras,) the share of its matched boxes that only one other camera matches
 
     def alone(self, cameras: list[int]) -> Floats:
         """(len(cameras), POSE) the turns and shifts of these cameras, if no other is to move."""
@@ -64,7 +65,8 @@ def adjust(views: Views, needed: Floats, slack: float) -> Fit:
     matrix = basis.T @ equations.matrix @ basis
     variances = np.r_[np.tile(slack * ORDINARY, cameras), COMMON_SPREAD, [SLOPE_SPREAD] * 2] ** 2
     variances[POSE * cameras] *= slack**4  # the floor's level is then the cameras' to keep
-    needed = needed * _doubt(views, equations)
+    paired = _paired(views, equations)
+    needed = needed * (1 + 0.5 * paired)
     evidence, widened = _name(NAMING_WEIGHT * matrix, NAMING_WEIGHT * vector, variances, needed)
     covariance = np.linalg.inv(matrix + np.diag(1 / (variances + widened)))
     solution, size = covariance @ vector, POSE * cameras
@@ -77,15 +79,16 @@ def adjust(views: Views, needed: Floats, slack: float) -> Fit:
         evidence,
         frozenset((np.flatnonzero(widened) // POSE).tolist()),
         equations,
+        paired,
     )
 
 
-def _doubt(views: Views, equations: Equations) -> Floats:
-    """From 1 to 1.5 for each camera: with only two views of a person, much rests on their shape."""
+def _paired(views: Views, equations: Equations) -> Floats:
+    """With only two views of a person, much rests on their shape."""
     camera, cameras = views.sightings.camera[equations.shared], len(views.cameras)
     pairs = np.bincount(views.group)[views.group[equations.shared]] == 2
     boxes = np.maximum(np.bincount(camera, minlength=cameras), 1)
-    return 1 + 0.5 * np.bincount(camera, pairs, cameras) / boxes
+    return np.bincount(camera, pairs, cameras) / boxes
 
 
 def _name(
