@@ -50,9 +50,10 @@ def test_it_is_ready_only_once_it_hears_its_own_status(tmp_path, caplog, version
         until(lambda: connection.ready)
 
 
-def test_refused_tracks_end_readiness_until_the_rules_are_mended(tmp_path):
+@pytest.mark.parametrize("qos", [0, 1])
+def test_refused_tracks_end_readiness_until_the_rules_are_mended(tmp_path, qos):
     site, server = Site("hall"), ruled(tmp_path, "read #", f"write {STATUS}")
-    arguments = "--broker", server.broker, "--user", "tracker"
+    arguments = "--broker", server.broker, "--user", "tracker", "--qos", qos
     with (
         server,
         Client(server.broker) as client,
@@ -70,11 +71,13 @@ def test_refused_tracks_end_readiness_until_the_rules_are_mended(tmp_path):
         assert len(client.play(site, 20)) == PEOPLE
 
 
-def test_cameras_that_cannot_be_read_are_logged(tmp_path):
+def test_cameras_that_cannot_be_read_are_told_of(tmp_path):
     site, server = Site("hall"), ruled(tmp_path, "write #", f"read {STATUS}")
     arguments = "--broker", server.broker, "--user", "tracker"
     with server, Serve(tmp_path, *arguments, sites=[site]) as service:
         until(lambda: "access rules let us read scenescape/data/camera/#" in service.log, 900)
+        until(lambda: "data/camera/#" in service.http.get("/api/health").text)
+        assert "access rules" in service.http.get("/api/cameras").json()[0]["detail"]
 
 
 def test_replay_fails_if_its_messages_are_refused(tmp_path):

@@ -79,6 +79,7 @@ class Session:
         self.refusal = ""  # of the connection or of a subscription
         self.topics: set[str] = set()
         self.unanswered: dict[int, Message] = {}  # by packet identifier
+        self._taken: set[str] = set()  # topics
         self._first: Message | None = None
         self._tended = 0.0
         self._broker, self._status_topic = broker, status_topic
@@ -150,7 +151,9 @@ class Session:
         self.topics, self.subscribed = topics, self.subscribed or not topics
 
     def publish(self, message: Message, qos: int, retain: bool) -> None:
-        qos, retain = min(qos, self.dialect.max_qos), retain and self.dialect.retain
+        """With QoS 1 at least until the topic is known to be taken: at 0 a refusal is silent."""
+        qos = min(max(qos, int(message[0] not in self._taken)), self.dialect.max_qos)
+        retain = retain and self.dialect.retain
         number = self.client.publish(*message, qos, retain).mid
         self._first = self._first or message
         if qos:
@@ -215,6 +218,8 @@ class Session:
 
     def _on_publish(self, _: Client, __: Any, number: int, reason: Any, ___: Any) -> None:
         if message := self.unanswered.pop(number, None):
+            if not reason.is_failure:
+                self._taken.add(message[0])
             self._answer(message, str(reason) if reason.is_failure else None)
 
     def _on_disconnect(self, *_: Any) -> None:
