@@ -80,8 +80,9 @@ class Diagnosis:
                     self._shots[uid].append(_Shot(self._instant, bare, matches, first, aside))
             first += len(frame.boxes)
 
-    def has_boxes(self, uid: str) -> bool:
-        return bool(self._shots[uid])
+    def sample(self, uid: str) -> Frame:
+        """Its recent boxes, as one frame."""
+        return _joined(list(self._shots[uid])[-RECENT:], uid)
 
     def is_plainly_sound(self, uid: str) -> bool:
         """Whether its recent boxes give no reason to search for another size of its stream.

@@ -47,7 +47,7 @@ class Review:
 
     def set_scene(self, scene: Scene) -> None:
         """The cameras are judged afresh. What stands still does so whatever is edited."""
-        self._diagnosis = Diagnosis(scene)
+        self.diagnosis = Diagnosis(scene)
         self._causes: dict[str, tuple[Finding, float]] = {}  # the last of each camera, and when
         self._statures: deque[float] = deque(maxlen=HEIGHTS)
         self._usual_height = lru_cache(partial(_usual_height, scene))
@@ -56,7 +56,7 @@ class Review:
     def add(self, step: Step) -> list[Offer]:
         """Returns the masks that are newly on offer."""
         tracks = step.tracks
-        self._diagnosis.add(step)
+        self.diagnosis.add(step)
         for uid in tracks.set_aside:
             self.set_aside_s[uid] += max(tracks.time - tracks.clock_step - self._time, 0.0)
         self._time = tracks.time
@@ -71,9 +71,9 @@ class Review:
 
     def finding(self, uid: str, disagrees: bool) -> Finding | None:
         """The likely fault of a camera. One that agrees with the others can have only its size."""
-        if not disagrees and self._diagnosis.is_plainly_sound(uid):
+        if not disagrees and self.diagnosis.is_plainly_sound(uid):
             return None
-        cause = self._diagnosis.cause(uid)
+        cause = self.diagnosis.cause(uid)
         if cause and (disagrees or cause.kind == "resolution"):
             self._causes[uid] = Finding(cause.kind, cause.detail), self._time
             return self._causes[uid][0]
@@ -81,10 +81,7 @@ class Review:
             return None
         if uid in self._causes and abs(self._time - self._causes[uid][1]) < READMITTED_S:
             return self._causes[uid][0]
-        return MOVED if self._diagnosis.has_long_disagreed(uid) else DISAGREES
-
-    def has_boxes(self, uid: str) -> bool:
-        return self._diagnosis.has_boxes(uid)
+        return MOVED if self.diagnosis.has_long_disagreed(uid) else DISAGREES
 
     def stature(self, findings: Iterable[Finding]) -> str:
         """A sentence, if walkers come out as giants or dwarfs and no finding explains it."""

@@ -135,6 +135,7 @@ class StreamSize:
         earlier = self._corners[instants < instants[-1] - LINGERING]
         return bool(
             self._corners[:, 0].min() < EDGE * size[0]
+            and self._overhang(size) < EDGE
             and earlier[:, 2].max(initial=0) > (1 - EDGE) * size[0]
             and self._misfit(size) < self._stated.misfit + INHUMAN / 2
         )

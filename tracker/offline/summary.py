@@ -14,6 +14,7 @@ from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.tracks import Tracks
 
 PLENTY = 200  # boxes, and at least one in every second frame
+FRACTIONS, FAINT = 2.0, 0.15  # a coordinate and a score, which boxes are expected to pass
 LEAST_SET_ASIDE_S = 1.0
 EXAMINED_S = 8.0  # of being set aside, after which a camera is examined, and again at each doubling
 
@@ -78,7 +79,7 @@ class Summary:
             lines += [
                 f"Camera {uid} gave no box that could be used: {self._refusals[uid]}."
                 for uid in uids
-                if uid in self._refusals and not review.has_boxes(uid)
+                if uid in self._refusals and not len(review.diagnosis.sample(uid).boxes)
             ]
             stature = review.stature(findings.values())
             notes = filter(None, [stature, *map(offer_text, review.offers())])
@@ -91,7 +92,7 @@ class Summary:
             yield from steps
         except InputError as error:
             if remarks := self.remarks():
-                raise InputError(f"{error}. {' '.join(remarks)}") from None
+                raise InputError(" ".join([f"{str(error).rstrip('.')}.", *remarks])) from None
             raise
 
     def _review_run(self) -> None:
@@ -112,6 +113,13 @@ class Summary:
     def _why_none(self) -> str:
         if remarks := self.remarks():
             return " ".join(remarks)
+        kept = [r.diagnosis.sample(c.uid) for s, r in self._reviews.items() for c in s.cameras]
+        if np.concatenate([frame.boxes for frame in kept]).max(initial=0) < FRACTIONS:
+            return "They seem to be in fractions of the image: give them in pixels."
+        if (
+            best := np.concatenate([np.asarray(frame.scores) for frame in kept]).max(initial=0)
+        ) < FAINT:
+            return f"Their scores reach only {best:.2g}, which may all be taken for noise."
         if any(s.area or s.ignore or any(c.ignore for c in s.cameras) for s in self._reviews):
             return "They may all lie outside the scene's area, or under its masks."
         return (
