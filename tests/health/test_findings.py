@@ -17,7 +17,6 @@ from floortrack.tracker.health.review import Review
 from floortrack.tracker.io.wire.camera_messages import encode_frame
 from floortrack.tracker.pipeline import Pipeline
 from tests.calibration.rigs import aimed, knocked, room, streamed, walk, with_camera
-from tests.engine import stage
 
 START = 1e9
 SOUND = walk(room(), 0, 60)
@@ -133,14 +132,3 @@ def test_why_plenty_of_boxes_made_no_track(track):
     fractions = [changed(f, boxes=f.boxes / [1280, 720, 1280, 720]) for f in SOUND[:200]]
     with pytest.raises(InputError, match="fractions of the image"):
         track(fractions)
-
-
-def test_masking_one_mannequin_leaves_the_offer_for_the_other():
-    scene, mannequins = stage.scene(stage.ROOM[:2]), [stage.person(1, 2), stage.person(-2, 0)]
-    steps = stage.film(lambda t: mannequins, 3700, 0.25, stage.ROOM[:2], noise=0.002)
-    review = Review(scene)
-    for step in Pipeline(scene).run(frame for frames in steps for frame in frames):
-        review.add(step)
-    first, second = review.offers()
-    review.set_scene(replace(scene, ignore=(first.polygon,)))
-    assert review.offers() == [second]

@@ -28,7 +28,7 @@ from floortrack.tracker.service.service import Service
 from floortrack.tracker.service.settings import ServiceSettings
 from floortrack.tracker.service.sources import open_source
 from floortrack.tracker.service.web.api import make_app
-from tests.engine.stage import circling, edited, film, scene, spliced
+from tests.engine.stage import ROOM, circling, edited, film, person, scene, spliced
 from tests.service.rig import PEOPLE, Client, Serve, Site, floortrack, ids, until
 
 
@@ -245,6 +245,26 @@ def test_a_frozen_camera_and_one_whose_boxes_are_refused_are_not_ok(mosquitto, t
         assert "frozen" in cameras[0]["detail"] and "refused" in cameras[1]["detail"]
         assert service.metric("camera_set_aside", camera="c0") == 1
         assert service.http.get("/api/scenes/stage/mask-offers").json() == []
+
+
+def test_a_quick_replay_offers_masks_and_taking_one_leaves_the_other(mosquitto, tmp_path):
+    steps = film(lambda t: [person(1, 2), person(-2, 0)], 3700, 0.5, ROOM[:2], noise=0.002)
+    recording = simulate("shop", seconds=1).recording
+    recording = replace(recording, scene=scene(ROOM[:2]), fps=0.5, frames=lambda: chain(*steps))
+    with Serve(
+        tmp_path, "--broker", mosquitto.broker, "--data", "none", sites=[recording]
+    ) as service:
+        service.ready()
+        exercise(recording, mosquitto.broker, None)
+
+        def offers():
+            return service.http.get("/api/scenes/stage/mask-offers").json()
+
+        until(lambda: len(offers()) == 2)
+        first, second = offers()
+        save_scenes([scene(ROOM[:2], ignore=(first["polygon"],))], service.scene_file)
+        until(lambda: len(offers()) == 1)
+        assert offers()[0]["position"] == pytest.approx(second["position"], abs=0.1)
 
 
 def test_the_embedded_broker_drops_a_subscriber_that_stops_reading():

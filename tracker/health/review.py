@@ -12,7 +12,6 @@ import numpy as np
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.classes import class_of, is_person
 from floortrack.tracker.health.diagnosis import WALKING, Diagnosis
-from floortrack.tracker.health.still_objects import Offer, StillObjects
 from floortrack.tracker.pipeline import Step
 from floortrack.tracker.tracks import Tracks
 
@@ -37,37 +36,25 @@ DISAGREES = Finding(
 
 
 class Review:
-    """`add` is cheap, and `finding` is not."""
+    """`add` is cheap, and `finding` is not. Make a new one for a new scene."""
 
     def __init__(self, scene: Scene) -> None:
         self.set_aside_s: defaultdict[str, float] = defaultdict(float)  # by camera
-        self._still = StillObjects()
-        self._time = self._looked = math.inf
-        self.set_scene(scene)
-
-    def set_scene(self, scene: Scene) -> None:
-        """The cameras are judged afresh. What stands still does so whatever is edited."""
         self.diagnosis = Diagnosis(scene)
         self._causes: dict[str, tuple[Finding, float]] = {}  # the last of each camera, and when
         self._statures: deque[float] = deque(maxlen=HEIGHTS)
         self._usual_height = lru_cache(partial(_usual_height, scene))
-        self._still.forget(scene.ignore)
+        self._time = self._looked = math.inf
 
-    def add(self, step: Step) -> list[Offer]:
-        """Returns the masks that are newly on offer."""
+    def add(self, step: Step) -> None:
         tracks = step.tracks
         self.diagnosis.add(step)
         for uid in tracks.set_aside:
             self.set_aside_s[uid] += max(tracks.time - tracks.clock_step - self._time, 0.0)
         self._time = tracks.time
-        if 0 <= tracks.time - self._looked < LOOK_S:
-            return []
-        self._looked = tracks.time
-        self._measure_walkers(tracks)
-        return self._still.add(tracks)
-
-    def offers(self) -> list[Offer]:
-        return self._still.offers()
+        if not 0 <= tracks.time - self._looked < LOOK_S:
+            self._looked = tracks.time
+            self._measure_walkers(tracks)
 
     def finding(self, uid: str, disagrees: bool) -> Finding | None:
         """The likely fault of a camera. One that agrees with the others can have only its size."""
@@ -106,11 +93,3 @@ def _usual_height(scene: Scene, label: str) -> float | None:
     """Of a class of people."""
     size = class_of(label, scene.classes).size if is_person(label, scene.classes) else None
     return size[2] if size else None
-
-
-def offer_text(offer: Offer) -> str:
-    x, y = offer.position
-    return (
-        f"a {offer.category} at {x:g}, {y:g} m has not moved for an hour. If it is a mannequin or "
-        f'the like, add this to the scene\'s "ignore": {[list(point) for point in offer.polygon]}'
-    )

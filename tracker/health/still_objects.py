@@ -17,6 +17,7 @@ LEAST_PRESENCE, LONGEST_ABSENCE_S = 0.7, 120.0  # since passers-by hide it
 # At a counter one person follows another. A mannequin loses its ID to a passer-by only rarely.
 SETTLED_S, GONE_M, MOST_DEPARTURES = 10.0, 1.5, 5
 MARGIN_M = 0.4  # from the spot to each side of its mask
+LOOK_S = 4.0  # between two looks at the tracks
 LONGEST_STEP_S = 10.0  # more is a gap in the data, which says nothing
 
 Place = complex  # x + iy in metres
@@ -49,8 +50,10 @@ class StillObjects:
         self._time = math.inf
 
     def add(self, tracks: Tracks) -> list[Offer]:
-        """Take the tracks about once a second. Returns the offers that are new."""
-        elapsed, self._time = tracks.time - self._time, tracks.time
+        """Take the tracks of every step. Returns the offers that are new."""
+        if 0 <= (elapsed := tracks.time - self._time) < LOOK_S:
+            return []
+        self._time = tracks.time
         seconds = elapsed if 0 < elapsed <= LONGEST_STEP_S else 0.0
         points = tracks.positions[:, 0] + 1j * tracks.positions[:, 1]
         places = dict(zip(tracks.ids, points.tolist(), strict=True))
@@ -70,7 +73,7 @@ class StillObjects:
         return list(map(_offer, new))
 
     def offers(self) -> list[Offer]:
-        """All that still stand."""
+        """All that still stand. Any thread may ask."""
         return [_offer(spot) for spot in self._spots if spot.offered]
 
     def forget(self, masks: Sequence[Polygon]) -> None:
@@ -91,6 +94,14 @@ class StillObjects:
             near = [(abs(spot - point), index) for spot, index in ranked[first:last]]
             found.append(min([(NEAR_M, -1), *near])[1])
         return found
+
+
+def offer_text(offer: Offer) -> str:
+    x, y = offer.position
+    return (
+        f"a {offer.category} at {x:g}, {y:g} m has not moved for an hour. If it is a mannequin or "
+        f'the like, add this to the scene\'s "ignore": {[list(point) for point in offer.polygon]}'
+    )
 
 
 def _follow(spot: _Spot, holder: str | None, places: dict[str, Place], seconds: float) -> None:

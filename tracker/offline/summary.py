@@ -8,7 +8,8 @@ import numpy as np
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.errors import InputError
 from floortrack.tracker.faults import Fault, printable
-from floortrack.tracker.health.review import DISAGREES, MOVED, Finding, Review, offer_text
+from floortrack.tracker.health.review import DISAGREES, MOVED, Finding, Review
+from floortrack.tracker.health.still_objects import StillObjects, offer_text
 from floortrack.tracker.io.files.runs import ITEM_BOXES, RUN_BOXES
 from floortrack.tracker.pipeline import Pipeline, Step
 from floortrack.tracker.tracks import Tracks
@@ -22,6 +23,7 @@ EXAMINED_S = 8.0  # of being set aside, after which a camera is examined, and ag
 class Summary:
     def __init__(self, scenes: Sequence[Scene]) -> None:
         self._reviews = {scene: Review(scene) for scene in scenes}
+        self._still = {scene: StillObjects() for scene in scenes}
         self._found: dict[tuple[Review, str], list[Finding | None]] = defaultdict(list)
         self._unread: Counter[str] = Counter()  # by what each fault cost
         self._refusals: dict[str, str] = {}  # the last of each camera
@@ -37,6 +39,7 @@ class Summary:
             self._refusals[camera] = detail
 
     def add(self, pipeline: Pipeline, step: Step) -> None:
+        self._still[pipeline.scene].add(step.tracks)
         self._frames += len(step.frames)
         self._run.append((self._reviews[pipeline.scene], step))
         self._run_boxes += ITEM_BOXES + len(step.tracks.matches)
@@ -82,7 +85,7 @@ class Summary:
                 if uid in self._refusals and not len(review.diagnosis.sample(uid).boxes)
             ]
             stature = review.stature(findings.values())
-            notes = filter(None, [stature, *map(offer_text, review.offers())])
+            notes = filter(None, [stature, *map(offer_text, self._still[scene].offers())])
             lines += [f"In {scene.name}, {note}." for note in notes]
         return list(map(printable, lines))
 

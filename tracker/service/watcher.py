@@ -9,8 +9,7 @@ from time import sleep, thread_time
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.verdict import Verdict
-from floortrack.tracker.health.review import Finding, Review, offer_text
-from floortrack.tracker.health.still_objects import Offer
+from floortrack.tracker.health.review import Finding, Review
 from floortrack.tracker.health.watch import WINDOW_S, CameraWatch
 from floortrack.tracker.pipeline import Step
 from floortrack.tracker.service.backlog import Backlog
@@ -95,7 +94,6 @@ class Watcher:
         self.health: dict[str, Verdict] = self._watch.health()
         self._review, self._unexamined_s, self._examined = Review(scene), 0.0, 0
         self.findings: dict[str, Finding] = {}
-        self.offers: list[Offer] = []
         self.stature = ""
         self.proposing = Proposing(scene)
         self.turns: list[list[float]] = []  # as the engine has learned them; assign to it
@@ -122,8 +120,7 @@ class Watcher:
             if self._watched is not self.scene:
                 self._watched = self.scene
                 self._watch.set_scene(self._watched)
-                self._review.set_scene(self._watched)
-                self.proposing = Proposing(self._watched)
+                self._review, self.proposing = Review(self._watched), Proposing(self._watched)
                 self.health = self._watch.health()
                 self._surveys.forgive()
             self.proposing.collect()
@@ -155,8 +152,7 @@ class Watcher:
         self._unexamined_s, self._set_aside = self._unexamined_s + elapsed, step.tracks.set_aside
         self._surveys.earn(elapsed)
         self._examinations.earn(elapsed)
-        for offer in self._review.add(step):
-            log.warning("scene %s: %s", self._watched.uid, offer_text(offer))
+        self._review.add(step)
         if not dozing:
             self._survey(step)
             self.proposing.add(step, self._knocked(self._set_aside))
@@ -197,7 +193,6 @@ class Watcher:
         return moved - {uid for uid, found in self.findings.items() if found.kind in other_causes}
 
     def _report(self) -> None:
-        self.offers = self._review.offers()
         if (stature := self._review.stature(self.findings.values())) and not self.stature:
             log.warning("scene %s: %s", self._watched.uid, stature)
         self.stature = stature

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.faults import Fault, Faults
 from floortrack.tracker.frame import Frame
+from floortrack.tracker.health.still_objects import StillObjects, offer_text
 from floortrack.tracker.io.wire.decoder import Decoder
 from floortrack.tracker.io.wire.scene_messages import SceneEncoder
 from floortrack.tracker.pipeline import Pipeline, Step
@@ -72,6 +73,7 @@ class SceneWorker:
         self.tally = Tally(scene.uid)
         self.inbox: Backlog[Arrival] = Backlog(INBOX_MESSAGES, INBOX_BYTES)
         self.monitor, self.memory = CameraMonitor(scene), memory
+        self.still = StillObjects()  # not the watcher's, which skips steps when it falls behind
         self.role = Role.OPENING
         self._settings, self._sites = settings, sites
         self._begin()
@@ -269,6 +271,8 @@ class SceneWorker:
         self.memory.step(step)
         self._send_zones(events)
         self.monitor.update(own)
+        for offer in self.still.add(own.tracks):
+            log.warning("scene %s: %s", self.scene.uid, offer_text(offer))
         self.tracks, self._lost_by = step.tracks, now + self.zones.hold_s
         self.steps += 1
         self._failures = 0
@@ -323,6 +327,7 @@ class SceneWorker:
         self._pipeline.set_scene(scene)
         self._member.set_scene(scene, self.tracks)
         self.monitor.set_scene(scene)
+        self.still.forget(scene.ignore)
         events = self.zones.set_scene(scene)
         self.memory.set_scene()
         self._send_zones(events)

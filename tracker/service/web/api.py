@@ -169,7 +169,7 @@ def _data_routes(service: Service, access: Access) -> APIRouter:
     @routes.get("/scenes/{uid}/mask-offers", response_model=list[MaskOffer])
     async def mask_offers(worker: Worker) -> Any:
         """What has not moved for an hour, each with a polygon for the scene's `ignore`."""
-        return worker.monitor.watcher.offers
+        return worker.still.offers()
 
     @routes.get("/scenes/{uid}/zones", response_model=ZoneReport)
     async def zones(worker: Worker) -> dict[str, list[dict[str, Any]]]:
