@@ -112,9 +112,8 @@ class Diagnosis:
             )
             return Cause("frozen", f"{detail}. Restart its stream")
         if ahead := self.clock_error(uid):
-            detail = (
-                f"its clock seems to be {abs(ahead):.1f} s {'ahead' if ahead > 0 else 'behind'}"
-            )
+            way = "ahead" if ahead > 0 else "behind"
+            detail = f"its clock seems to be {abs(ahead):.1f} s {way}"
             return Cause("clock", f"{detail}. Set it, or add {ahead:+.1f} to its clock_offset")
         if not (guess := self._stream_size(self._cameras[uid])):
             return None
@@ -134,10 +133,8 @@ class Diagnosis:
 
         camera, *others = self._around(self._cameras[uid])
         own = place(camera, self._boxes(uid, shots, MOST_TIMED), self._ground)
-        seen = [self._boxes(one.uid, list(self._shots[one.uid]), MOST_TIMED) for one in others]
-        return clock_error(
-            own, [place(*pair, self._ground) for pair in zip(others, seen, strict=True)]
-        )
+        seen = {c: self._boxes(c.uid, list(self._shots[c.uid]), MOST_TIMED) for c in others}
+        return clock_error(own, [place(c, boxes, self._ground) for c, boxes in seen.items()])
 
     def _around(self, camera: Camera) -> list[Camera]:
         """It, and then its neighbours."""

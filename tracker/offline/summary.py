@@ -119,9 +119,8 @@ class Summary:
         kept = [r.diagnosis.sample(c.uid) for s, r in self._reviews.items() for c in s.cameras]
         if np.concatenate([frame.boxes for frame in kept]).max(initial=0) < FRACTIONS:
             return "They seem to be in fractions of the image: give them in pixels."
-        if (
-            best := np.concatenate([np.asarray(frame.scores) for frame in kept]).max(initial=0)
-        ) < FAINT:
+        scores = np.concatenate([np.asarray(frame.scores) for frame in kept])
+        if (best := scores.max(initial=0)) < FAINT:
             return f"Their scores reach only {best:.2g}, which may all be taken for noise."
         if any(s.area or s.ignore or any(c.ignore for c in s.cameras) for s in self._reviews):
             return "They may all lie outside the scene's area, or under its masks."
