@@ -9,8 +9,7 @@ from time import sleep, thread_time
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.verdict import Verdict
-from floortrack.tracker.health.review import Finding, Review, offer_text
-from floortrack.tracker.health.still_objects import Offer
+from floortrack.tracker.health.review import Finding, Review
 from floortrack.tracker.health.watch import WINDOW_S, CameraWatch
 from floortrack.tracker.pipeline import Step
 from floortrack.tracker.service.backlog import Backlog
@@ -95,11 +94,9 @@ class Watcher:
         self.health: dict[str, Verdict] = self._watch.health()
         self._review, self._unexamined_s, self._examined = Review(scene), 0.0, 0
         self.findings: dict[str, Finding] = {}
-        self.offers: list[Offer] = []
         self.stature = ""
         self.proposing = Proposing(scene)
-        self.offsets: dict[str, float] = {}  # as the pipeline has learned them; assign to it
-        self.turns: list[list[float]] = []  # likewise, by the engine
+        self.turns: list[list[float]] = []  # as the engine has learned them; assign to it
         self._surveyed_turns = self.turns
         self._set_aside: tuple[str, ...] = ()
         self._surveys, self._examinations = _Allowance(SURVEY_S), _Allowance(SEARCH_S)
@@ -130,8 +127,8 @@ class Watcher:
             self._take_steps()
             if self._unexamined_s >= EXAMINE_S:
                 self._unexamined_s = 0.0
-                self._report()
                 self._examine(self._set_aside)
+                self._report()
         except Exception:
             log.exception("scene %s: the camera watch starts again", self._watched.uid)
             self._watch.set_scene(self._watched)
@@ -155,8 +152,7 @@ class Watcher:
         self._unexamined_s, self._set_aside = self._unexamined_s + elapsed, step.tracks.set_aside
         self._surveys.earn(elapsed)
         self._examinations.earn(elapsed)
-        for offer in self._review.add(step):
-            log.warning("scene %s: %s", self._watched.uid, offer_text(offer))
+        self._review.add(step)
         if not dozing:
             self._survey(step)
             self.proposing.add(step, self._knocked(self._set_aside))
@@ -193,12 +189,11 @@ class Watcher:
         """The cameras that a new pose may mend. Some must be left to place them by."""
         moved = {*set_aside, *(uid for uid, each in self.health.items() if each.status == "moved")}
         moved = moved if len(moved) < len(self._watched.cameras) else set(set_aside)
-        other_causes = ("frozen", "resolution")
+        other_causes = ("frozen", "resolution", "clock")
         return moved - {uid for uid, found in self.findings.items() if found.kind in other_causes}
 
     def _report(self) -> None:
-        self.offers = self._review.offers()
-        if (stature := self._review.stature()) and not self.stature:
+        if (stature := self._review.stature(self.findings.values())) and not self.stature:
             log.warning("scene %s: %s", self._watched.uid, stature)
         self.stature = stature
 
@@ -212,7 +207,7 @@ class Watcher:
         for uid in suspects & {camera.uid for camera in cameras}:
             routine = uid not in set_aside and uid not in self.findings
             with giving_way(SHARE), self._examinations.paying() if routine else nullcontext():
-                finding = self._review.finding(uid, uid in set_aside, self.offsets.get(uid, 0.0))
+                finding = self._review.finding(uid, uid in set_aside)
             before, fields = self.findings.get(uid), {"scene": self._watched.uid, "camera": uid}
             if finding:
                 findings[uid] = finding
