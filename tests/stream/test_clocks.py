@@ -21,6 +21,8 @@ STEPS = {  # the stamp of camera n at time t, and by how much the scene's clock 
     "back, one by one": (lambda n, t: t - 7.3 * (t > 4 + 2 * n), -7.3),
     "back 2 s": (lambda n, t: t - 2 * (t > 9.5), -2),
     "back an hour": (lambda n, t: t - 3600 * (t > 9.5), -3600),
+    "back 1.3 s": (lambda n, t: t - 1.3 * (t > 9.5), -1.3),
+    "on an hour": (lambda n, t: t + 3600 * (t > 9.5), 3600),
     "on 5 s": (lambda n, t: t + 5 * (t > 9.5), 5),
 }
 
@@ -36,6 +38,46 @@ def test_tracks_carry_on_when_the_clocks_are_set(kind, rates):
     assert error(steps[-1], ahead) < 0.3
     assert steps[-1].first_seen - START - ahead == pytest.approx([0] * PEOPLE, abs=1.1)
     assert not any(offsets(pipeline))
+
+
+@pytest.mark.parametrize("rates", RIGS, ids=str)
+def test_people_who_stand_still_are_the_same_after_the_clocks_go_on_an_hour(rates):
+    frames = film(rates, stamp=STEPS["on an hour"][0], people=lambda _: walkers(0))
+    assert len(identities(follow(rates, frames)[1])) == PEOPLE
+
+
+@pytest.mark.parametrize("rates", [(1, 1, 1), (2, 2, 2), (10, 2, 5, 1)], ids=str)
+@pytest.mark.parametrize("step", [-1.3, -0.7, 0.6, 1.3])
+def test_a_step_of_about_a_period_is_found_before_it_misplaces_anyone(step, rates):
+    frames = film(rates, 25, lambda n, t: t + step * (n == 1 and t > 9.7))
+    pipeline, steps = follow(rates, frames)
+    assert offsets(pipeline) == pytest.approx([0, step, 0, 0][: len(rates)], abs=0.01)
+    assert len(identities(steps)) == PEOPLE
+    assert max(error(tracks) for tracks in steps[5:]) < 0.3
+
+
+@pytest.mark.parametrize("rates", [(1, 1, 1), (2,) * 4, (10, 2, 5, 1)], ids=str)
+def test_lost_and_overtaken_frames_are_no_step(rates):
+    rng = random.Random(0)
+    frames = film(rates, 40, arrival=lambda n, t: t + rng.random() / 5)
+    pipeline, _ = follow(rates, [frame for frame in frames if rng.random() > 0.1])
+    assert not pipeline.faults.counts.keys() & {"clock_offset", "clock_step"}
+    assert pipeline.faults.counts["time_jump"] < len(frames) / 25
+
+
+def test_wrong_clocks_do_not_vouch_for_each_other():
+    def stamp(n, t):
+        return t + [3, -4, 11, 0.8][n] * (t < 10 + 2 * n)
+
+    pipeline, steps = follow((10,) * 4, film((10,) * 4, stamp=stamp))
+    assert (len(identities(steps)), any(offsets(pipeline))) == (PEOPLE, False)
+
+
+def test_a_slow_camera_that_is_early_does_not_make_the_others_late():
+    rates = (15, 5, 1)
+    pipeline, steps = follow(rates, film(rates, arrival=lambda n, t: t + 2 * (n < 2 and t > 5)))
+    assert pipeline.faults.counts["too_late"] < 30
+    assert max(error(tracks) for tracks in steps[-100:]) < 0.3
 
 
 @pytest.mark.parametrize("kind", ["from 1970, one by one", "back 2 s"])
@@ -179,10 +221,11 @@ def mishap(rng):
     return arrival, lambda t: sum(size for since, size in steps if t > since)
 
 
-SET_IN_A_BACKLOG = [217, 1000, 1019, 1055, 1147, 5364]  # seeds with such a clock
+SET_IN_A_BACKLOG = [217, 984, 1000, 1019, 1055, 1147, 5364]  # seeds with such a clock
+SET_TWICE = [564, 771, 1231, 1287, 2831]  # once by only a period or so
 
 
-@pytest.mark.parametrize("seed", [*range(30), *SET_IN_A_BACKLOG])
+@pytest.mark.parametrize("seed", [*range(30), *SET_IN_A_BACKLOG, *SET_TWICE])
 def test_the_mishaps_of_a_minority_change_neither_time_nor_counts(seed):
     rng = random.Random(seed)
     rates = [rng.choice([2, 5, 10]) for _ in range(rng.choice([3, 4, 5, 7]))]

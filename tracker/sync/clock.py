@@ -71,6 +71,7 @@ class Clock:
         self.last = -math.inf
         self.grace = 0.0  # the lag that correcting it has made, as in a file sorted by stamp
         self.doubted: float | None = None  # since when its shift has awaited its boxes' word
+        self.slip = 0.0  # by which its stamps lately left their pace, as its arrival did not
         self._first = (math.inf, 0)
         self._recent: deque[tuple[float, int]] = deque(maxlen=_RECENT)
 
@@ -106,6 +107,16 @@ class Clock:
             self.period = median_low(self._intervals)
             self.max_lead = max(MAX_LEAD_S, 2.25 * self.period)
             self.max_delay = max(MAX_DELAY_S, 2.25 * self.period)
+
+    @property
+    def regular(self) -> bool:
+        """Whether its last frames have come at one pace, so that the next stamp can be foreseen."""
+        intervals = self._intervals
+        return len(intervals) > 1 and max(intervals) - min(intervals) < self.period / 4
+
+    def doubt(self, since: float) -> None:
+        self.doubted = since
+        self.history.clear()  # or its earlier boxes would vouch for it
 
     def reshift(self, shift: float) -> None:
         """Its stamps, those so far too, turn out to need this shift."""

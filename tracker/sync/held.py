@@ -6,7 +6,14 @@ from collections.abc import Sequence
 
 from floortrack.tracker.faults import Fault
 from floortrack.tracker.frame import Frame
-from floortrack.tracker.sync.clock import MAX_DELAY_S, MAX_WAIT_S, SAME_TIME_S, Clock, Held
+from floortrack.tracker.sync.clock import (
+    MAX_DELAY_S,
+    MAX_LEAD_S,
+    MAX_WAIT_S,
+    SAME_TIME_S,
+    Clock,
+    Held,
+)
 from floortrack.tracker.sync.continuity import TURN_S, pictures_run_on, turned_round
 from floortrack.tracker.sync.pace import Pace
 
@@ -14,6 +21,7 @@ MAX_HELD = 128  # for each camera
 PROOF_S = 0.5  # for which the others must carry on, to show that one clock was set
 
 _START_S = 1.0  # how long the first frames wait for cameras that have yet to report
+_LONGEST_STILL_S = 60.0  # of an outage that leaves everybody just where they were
 _LONGEST_OUTAGE_S = 365 * 86400.0
 
 
@@ -52,6 +60,34 @@ def is_straggler(clock: Clock, time: float, frame: Frame) -> bool:
         return False
     replayed = time < clock.last - PROOF_S and clock.starts_again(time, frame)
     return not replayed and (clock.has_sent(time, frame) or clock.skipped(time))
+
+
+def follows_held(clock: Clock, time: float) -> bool:
+    """Whether stamps that went back run on from there, as they overtake those from before."""
+    first, last = clock.held[0], clock.held[-1]
+    back = clock.last + clock.period - first.time
+    runs_on = abs(time - last.time - clock.period) < min(back, clock.max_lead) / 2
+    stepped = back > MAX_LEAD_S and runs_on and clock.regular
+    return stepped and not clock.has_sent(last.time, last.frame)
+
+
+def breaks_with_held(clock: Clock, time: float, now: float) -> bool:
+    """A second break makes the frames before it lone jumps, unless it may be a second gap."""
+    first, last = clock.held[0], clock.held[-1]
+    leaps = time - last.time > now - last.now + clock.max_lead
+    returns = last.time <= clock.last + SAME_TIME_S < time
+    return time < last.time or (leaps and (returns or now > first.now))
+
+
+def slips(clock: Clock, time: float, now: float) -> bool:
+    """Whether a frame is stamped off its camera's pace, yet has arrived just when it was due."""
+    if clock.last == -math.inf or not clock.newest or clock.sparse or not clock.regular:
+        return False
+    stamped, away = time - clock.last, now - clock.newest.now
+    # Lost frames leave whole periods, and the order of arrival within a step may change.
+    whole = abs(math.remainder(stamped, clock.period)) < clock.period / 10
+    lost = whole and stamped - away < clock.period + MAX_LEAD_S
+    return not lost and abs(away - clock.period) < abs(away - stamped)
 
 
 def was_set_while_late(clock: Clock, time: float, frame: Frame, now: float) -> bool:
@@ -96,10 +132,13 @@ def were_set(jumped: Sequence[Clock], forwards: bool, pace: Pace) -> bool:
     if forwards:
         leap = min(clock.held[0].time for clock in jumped) - pace.now
         walked_on = leap > MAX_DELAY_S and bool(run_on) and not turned_round(jumped)
-        return walked_on or leap > _LONGEST_OUTAGE_S
+        firsts = (clock.held[0].frame for clock in jumped)
+        stayed = run_on is None and any(len(one.boxes) and not one.moving_only for one in firsts)
+        return walked_on or leap > (_LONGEST_STILL_S if stayed else _LONGEST_OUTAGE_S)
     if any(clock.starts_again(clock.held[0].time, clock.held[0].frame) for clock in jumped):
         return False
-    return run_on is not False or not _most_have_jumped(pace)
+    back = min(clock.last - clock.held[0].time for clock in jumped)
+    return run_on is not False or back <= MAX_DELAY_S or not _most_have_jumped(pace)
 
 
 def why_dropped(clock: Clock, time: float, frame: Frame, now: float) -> tuple[Fault, str]:

@@ -121,6 +121,8 @@ class OffsetJudge:
         case.due = clock.last + case.wait * (_haste(uid) if finding.verdict in _ROUTINE else 1.0)
         if clock.doubted is not None and clock.last - clock.doubted >= _doubt_s(finding, boxes):
             clock.doubted = None
+        if finding.verdict in _ROUTINE:
+            clock.slip = 0.0
 
         if finding.verdict is Verdict.OFFSET:
             far = abs(finding.ahead) > clock.max_delay
@@ -129,7 +131,7 @@ class OffsetJudge:
         if finding.verdict is Verdict.IN_TIME:
             case.presumed, clock.punctual = False, True
             self._usual_fit += (finding.fit - self._usual_fit) / 4
-        elif finding.verdict is Verdict.NO_FIT:
+        elif finding.verdict is Verdict.NO_FIT and abs(lead) <= SLOWEST_LINK_S:
             case.late = case.late or not clock.punctual
             if case.presumed and abs(offset) < SLOWEST_LINK_S:
                 self._cases[uid], clock.punctual = _Case(-math.inf, clock.lag, late=True), False
@@ -166,9 +168,9 @@ class OffsetJudge:
         # By the golden ratio, which neither a frame's size nor its order can fall in with.
         chosen = np.argsort(np.arange(len(columns[0])) * 0.618034 % 1)[:_MOST_BOXES]
         own = Sightings(position, *(column[chosen] for column in columns))
-        # One that arrival makes more suspect than this one is no witness against it.
+        # Only those that arrive on time are witnesses, or wrong clocks would vouch for each other.
         usual, others = self._clocks[uid].lag + lead, self._neighbours(uid, own)
-        others = [c for c in others if abs(self._clocks[c.uid].lag - usual) <= abs(lead) + blur]
+        others = [c for c in others if abs(self._clocks[c.uid].lag - usual) <= 2 * blur]
 
         ends = [lead - blur - FLANK_S / 2, lead + blur + FLANK_S / 2]
         if abs(lead) <= MAX_WAIT_S:
@@ -222,13 +224,17 @@ def _doubt_s(finding: Finding, boxes: int) -> float:
     """For how long a camera's frames stay out, while this is what its boxes say."""
     if finding.verdict in (Verdict.MAYBE_OFFSET, Verdict.NO_FIT):
         return MAX_WAIT_S
-    return _WINDOW_S / 2 if boxes < FEWEST_BOXES else 0.0
+    # The witnesses have yet to reach its newest frames, so only some of the boxes can be tried.
+    few = finding.verdict is Verdict.NO_EVIDENCE and boxes < 2 * FEWEST_BOXES
+    return _WINDOW_S / 2 if few else 0.0
 
 
 def _with_hints(case: _Case, clock: Clock, finding: Finding) -> Finding:
-    """An offset is also sure once several separate windows have shown it, and none has not."""
+    """An offset is also sure if the stamps slipped by it, or several windows in a row show it."""
     if finding.verdict is Verdict.IN_TIME:
         case.hints.clear()
+    if clock.slip and abs(finding.ahead - clock.slip) < 2 * LEAST_OFFSET_S:
+        return Finding(Verdict.OFFSET, clock.slip)
     if finding.verdict is not Verdict.MAYBE_OFFSET:
         return finding
     alike = LEAST_OFFSET_S + abs(finding.ahead) / 4

@@ -24,6 +24,7 @@ class Pace:
         self.now = -math.inf  # the newest time let through
         self.stride = 0.0  # by which it last advanced
         self.elapsed = 0.0  # a time of arrival, told by counting frames, whatever their stamps
+        self._tick = 0.0  # the interval of the frames that last advanced it
         self._clocks, self._faults = clocks, faults
         self._frontier = self._reviewed = -math.inf
         self._waiting: list[tuple[float, int, Frame]] = []  # a heap
@@ -33,7 +34,7 @@ class Pace:
         """The frames whose turn has come. `clock` has been advanced to `frame`."""
         time, was_early = frame.time, clock.lag < 0
         if time > self.now and (due := clock.heard + (clock.rest or clock.period)) > self.elapsed:
-            self.elapsed = due
+            self.elapsed, self._tick = due, due - clock.heard
         clock.heard, clock.lag = self.elapsed, self.now - time
         if time > self._frontier and not (was_early and self.elapsed == self._reviewed):
             self._frontier, self._reviewed = self._reach(time) + _SLACK_S, self.elapsed
@@ -49,13 +50,13 @@ class Pace:
         clock.punctual = True
         if not self._waiting:
             return [frame]
-        return [*filter(self._is_believed, self.release(self.now)), frame]
+        return [*self.release(self.now), frame]
 
     def release(self, until: float) -> list[Frame]:
         frames = []
         while self._waiting and self._waiting[0][0] <= until + SAME_TIME_S:
             frames.append(heapq.heappop(self._waiting)[2])
-        return frames
+        return [*filter(self._is_believed, frames)]
 
     def withdraw(self, camera: str) -> list[Frame]:
         """Take back a camera's waiting frames, whose times no longer stand."""
@@ -65,7 +66,11 @@ class Pace:
         return frames
 
     def live(self, seconds: float = _STALL_S) -> list[Clock]:
-        """The cameras that have been heard so recently, or within their last two periods."""
+        """The cameras that have been heard so recently, or within their last two periods.
+
+        A slow camera that leads can time their silence no finer than by its own period.
+        """
+        seconds = max(seconds, self._tick)
         return [
             clock
             for clock in self._clocks.values()

@@ -6,7 +6,8 @@ set. If none carries on, the pictures tell whether all clocks were set, or there
 (forwards), or a new timeline has begun (backwards).
 
 If frames are missing where one clock was set, only arrival says when the next were taken. They may
-be a backlog, so they are not tracked until the boxes have been compared with the other cameras'.
+be a backlog, so they are in doubt: not tracked until the boxes have been compared with the other
+cameras'. So are those after a slip, a break so small that it may be only a pause.
 """
 
 import math
@@ -33,11 +34,14 @@ from floortrack.tracker.sync.held import (
     MAX_HELD,
     PROOF_S,
     agreed_time,
+    breaks_with_held,
     can_begin,
     ends_a_lull,
+    follows_held,
     is_straggler,
     may_end_in_a_gap,
     nobody_carries_on,
+    slips,
     take,
     was_set_while_late,
     were_set,
@@ -122,18 +126,19 @@ class Screen:
             if clock.since == math.inf:
                 clock.shift, clock.since = self.scene_clock.shift, self._now
             time = frame.time - clock.stated_offset - clock.shift
-            if not clock.last + SAME_TIME_S < time <= clock.last + clock.max_lead:
-                if not self._skips_ahead(clock, time):
-                    if is_straggler(clock, time, frame):
-                        self._drop(clock, time, frame)
-                    else:
-                        self._hold(clock, time, frame)
-                        yield from self._explain(clock)
-                    continue
-                if was_set_while_late(clock, time, frame, self._now):
+            runs_on = clock.last + SAME_TIME_S < time <= clock.last + clock.max_lead
+            breaks = not (runs_on or self._skips_ahead(clock, time))
+            if breaks or (clock.held and follows_held(clock, time)):
+                if is_straggler(clock, time, frame):
+                    self._drop(clock, time, frame)
+                else:
                     self._hold(clock, time, frame)
-                    self._follow_clocks([clock])
-                    continue
+                    yield from self._explain(clock)
+                continue
+            if not runs_on and was_set_while_late(clock, time, frame, self._now):
+                self._hold(clock, time, frame)
+                self._follow_clocks([clock])
+                continue
             while clock.held:
                 held = clock.held.popleft()
                 if clock.last + SAME_TIME_S < held.time < time - SAME_TIME_S:
@@ -158,10 +163,12 @@ class Screen:
         absence = time - clock.last
         if 2 * clock.max_delay < absence < math.inf and clock.period and not clock.sparse:
             self._faults.add(Fault.CAMERA_RETURNED, frame.camera, f"back after {absence:.1f} s")
+        if abs(absence - clock.period) > MAX_LEAD_S and slips(clock, time, self._now):
+            self._doubt_slip(frame.camera, clock, time)
         clock.advance(time, self.pace.now, frame)
         if clock.doubted is not None:
             clock.heard, clock.lag = self.pace.elapsed, self._now - time
-            self._faults.add(Fault.TIME_JUMP, frame.camera, "its clock was set, and is in doubt")
+            self._faults.add(Fault.TIME_JUMP, frame.camera, "its stamps jumped, and are in doubt")
             return []
         timed = frame if time == frame.time else replace(frame, time=time)
         return self._let_through(self.pace.push(clock, timed))
@@ -179,7 +186,7 @@ class Screen:
 
     def _hold(self, clock: Clock, time: float, frame: Frame) -> None:
         held = clock.held
-        if held and (time < held[-1].time or held[-1].time <= clock.last + SAME_TIME_S < time):
+        if held and breaks_with_held(clock, time, self._now):
             self._drop_held(clock)
         elif len(held) == MAX_HELD:
             newest = held.pop()  # the first ones say where the break was
@@ -200,7 +207,7 @@ class Screen:
             else:
                 yield from self._cross_gap(jumped) if forwards else self._start_afresh()
         elif keeps_pace(clock.held, PROOF_S, self.pace.stride):
-            self._follow_one_clock(clock)
+            self._follow_clocks([clock])
 
     def _begin(self) -> None:
         holding = self._holding()
@@ -237,26 +244,33 @@ class Screen:
     def _follow_clocks(self, clocks: list[Clock]) -> None:
         """These cameras' clocks have been set, between their last frames and the held ones."""
         uids = [clock.held[0].frame.camera for clock in clocks]
+        alone = len(clocks) == 1 and any(not clock.held for clock in self.pace.live())
         for uid, clock in zip(uids, clocks, strict=True):
+            exact = clock.doubted is None and self.scene_clock.follows_on(clock)
+            resumed = clock.held[0].time + clock.shift
             clock.shift = self.scene_clock.shift_after_break(clock)
             clock.begin_run(self._now if clock.newest else clock.since)
             clock.heard = self.pace.elapsed
             self._judge.forget(uid)
+            if alone and clock.newest and not exact:  # the others can bear out a guess
+                clock.doubt(resumed - clock.shift)
         self.scene_clock.vote(*uids)
         self._screen_again(take(clocks))
 
-    def _follow_one_clock(self, clock: Clock) -> None:
-        """While the other cameras carry on, and so can bear out a guess."""
-        guessed = clock.newest is not None and not self.scene_clock.follows_on(clock)
-        resumed = clock.held[0].time + clock.shift
-        self._follow_clocks([clock])
-        if guessed:
-            clock.doubted = resumed - clock.shift
-            clock.history.clear()  # or its earlier boxes would vouch for it
+    def _doubt_slip(self, uid: str, clock: Clock, time: float) -> None:
+        """Only a minority is left out. If more slip, the cause is common to them."""
+        clock.slip = time - clock.last - clock.period
+        clock.doubt(time)
+        self._judge.suspect(uid)
+        live = self.pace.live()
+        slipped = {clock, *(other for other in live if other.slip)}
+        if 2 * len(slipped) >= len(live):
+            for other in slipped:
+                other.doubted = None
 
     def _review(self, uid: str, clock: Clock) -> Iterator[Frame]:
         if correction := self._judge.review(uid, self.scene_clock.offset(clock), self.pace):
-            before, clock.doubted = clock.shift, None
+            before, clock.doubted, clock.slip = clock.shift, None, 0.0
             clock.reshift(self.scene_clock.likely_shift(clock, *correction))
             fell_back = min(clock.shift - before, clock.lag - self.pace.usual_lag())
             clock.grace = fell_back if MAX_LEAD_S < fell_back < MAX_WAIT_S else 0.0
