@@ -10,13 +10,14 @@ import pytest
 from floortrack.common.errors import InputError
 from floortrack.common.timestamps import format_time, parse_time
 from floortrack.tracker.faults import Faults
+from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.boxes import read_boxes
 from floortrack.tracker.io.files.merge import merge_frames
 from floortrack.tracker.io.files.messages import read_messages
 from floortrack.tracker.io.wire.camera_messages import encode_frame
 from floortrack.tracker.service.mqtt.replay import from_file
 from tests.stream.hall import START
-from tests.stream.room import PEOPLE, film, follow, identities, room
+from tests.stream.room import PEOPLE, error, film, follow, identities, room
 
 RIGS = [(10, 10), (1, 1, 1), (15, 5, 1, 5)]
 GROUPINGS = {  # where the frame of camera n at time t stands in the file
@@ -88,6 +89,19 @@ def test_clocks_that_go_back_together_do_so_however_the_cameras_are_filed(path, 
     assert (len(identities(steps)), pipeline.faults.counts) == (PEOPLE, {"clock_step": 1})
 
 
+@pytest.mark.parametrize("rates", [(5, 5, 5), (15, 5, 1)], ids=str)
+@pytest.mark.parametrize("step", [-2, -3600])
+@pytest.mark.parametrize("cameras", [[1], [0, 1, 2]], ids=["one", "one by one"])
+def test_clocks_that_go_back_apart_keep_their_place_in_a_grouped_file(path, cameras, step, rates):
+    def stamp(n, t):
+        return t + step * (n in cameras and t > 10.3 + 3 * n)
+
+    path.write_bytes(text(film(rates, 30, stamp, GROUPINGS["by camera"])))
+    _, steps = follow(rates, read_messages(path, room(3)))
+    assert len(identities(steps)) == PEOPLE
+    assert error(steps[-1], stamp(0, 30) - 30) < 0.3
+
+
 def test_a_stated_offset_counts_in_the_order(path):
     a, b = room(2).cameras
     scene = replace(room(2), cameras=(a, replace(b, clock_offset=-3600)))
@@ -146,6 +160,22 @@ def test_a_table_in_local_time_runs_through_a_change_of_the_clocks(
     _, steps = follow((5, 5), read)
     assert len(identities(steps)) == PEOPLE
     assert [tracks.clock_step for tracks in steps if tracks.clock_step] == [step]
+
+
+@pytest.mark.parametrize("rates", RIGS, ids=str)
+@pytest.mark.parametrize("mishap", ["back 2 s", "back an hour"])
+def test_a_table_keeps_its_order_where_the_clocks_were_set_back(tmp_path, mishap, rates):
+    pipeline, steps = follow(rates, table(tmp_path, film(rates, **LIVE[mishap]), "Z"))
+    assert (len(identities(steps)), pipeline.faults.counts["clock_step"]) == (PEOPLE, 1)
+
+
+@pytest.mark.parametrize("rates", RIGS, ids=str)
+@pytest.mark.parametrize("grouping", [*GROUPINGS, "by person"])
+def test_a_table_that_goes_back_for_any_other_reason_is_sorted(tmp_path, grouping, rates):
+    frames = parts = film(rates, 30, arrival=GROUPINGS.get(grouping, lambda n, t: t))
+    if grouping == "by person":
+        parts = [Frame(f.camera, f.time, f.boxes[[k]]) for k in range(PEOPLE) for f in frames]
+    assert stamps(table(tmp_path, parts, "Z")) == sorted(stamps(frames))
 
 
 @pytest.mark.parametrize("order", ["sorted", "shuffled"])

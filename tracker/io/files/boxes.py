@@ -23,6 +23,7 @@ from floortrack.tracker.faults import Fault, Faults, Refused
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.io.files.merge import merge_frames
 from floortrack.tracker.io.files.tables import geometry, times, ultralytics
+from floortrack.tracker.io.files.tables.clock_steps import clock_runs
 from floortrack.tracker.io.files.tables.delimited import read_delimited
 from floortrack.tracker.io.files.tables.labels import categories
 from floortrack.tracker.io.files.tables.rows import (
@@ -168,7 +169,7 @@ def _check_scores(scores: Floats, path: Path, faults: Faults) -> None:
 
 @np.errstate(all="ignore")
 def _time(rows: Rows, faults: Faults, options: TableOptions, numbered: bool) -> float:
-    """Give each row its time, and sort by camera and time.
+    """Give each row its time, and sort by camera and order of capture.
 
     Returns the time from which they are an hour later than written, to stay in order.
     """
@@ -182,9 +183,11 @@ def _time(rows: Rows, faults: Faults, options: TableOptions, numbered: bool) -> 
     _keep(rows, times.in_range(rows.values[:, TIME]), faults, lambda _: refusal)
     values = rows.values
     set_back = unfold(values[:, TIME], values[:, CAMERA]) if rows.clock == "local" else math.inf
-    rows.values = values[np.lexsort((values[:, FRAME], values[:, TIME], values[:, CAMERA]))]
+    runs = values[:, CAMERA] if numbered else clock_runs(values)
+    order = np.lexsort((values[:, FRAME], values[:, TIME], runs))
+    rows.values = values[order]
     if not numbered and len(values):
-        for part in np.split(rows.values, _changes(rows.values[:, CAMERA])[1:-1]):
+        for part in np.split(rows.values, _changes(runs[order])[1:-1]):
             part[:, TIME] = times.by_frames(part, options.fps)
     return set_back
 
@@ -199,14 +202,16 @@ def _frames(
 ) -> Iterator[Frame]:
     camera, fps = rows.cameras[int(values[0, CAMERA])], options.fps or 1.0
     stamps = values[:, FRAME if numbered else TIME]
-    spans = {stamps[begin].item(): slice(begin, end) for begin, end in pairwise(_changes(stamps))}
+    spans = ((stamps[begin].item(), slice(begin, end)) for begin, end in pairwise(_changes(stamps)))
+    if numbered:
+        found = dict(spans)
+        spans = ((n, found.get(n, slice(0, 0))) for n in _filled(list(map(int, found)), fps))
     boxes, scores = values[:, BOX].copy(), values[:, SCORE].copy()
     tracked = (values[:, TRACK] >= 0) & (values[:, TRACK] < 2**63)
     tracks = np.where(tracked, values[:, TRACK], -1).astype(int) if tracked.any() else None
     codes = values[:, LABEL].astype(int)
     labels = np.array(rows.labels, object)[codes] if np.ptp(codes) else rows.labels[codes[0]]
-    for stamp in _filled(list(map(int, spans)), fps) if numbered else spans:
-        span = spans.get(stamp, slice(0, 0))
+    for stamp, span in spans:
         if (count := span.stop - span.start) > MAX_BOXES:
             faults.add(Fault.TOO_MANY_BOXES, camera, f"{count} boxes; the limit is {MAX_BOXES}")
             continue

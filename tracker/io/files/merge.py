@@ -14,7 +14,7 @@ from floortrack.tracker.frame import Frame
 Item = TypeVar("Item")
 
 _LOOKAHEAD = 8  # frames
-_TOGETHER_S = 1.5  # within which streams that go back in time do so as one
+_ALIKE_S = 1.5  # by which the same step back can differ from stream to stream
 _MOST_HELD = 10_000  # frames, while undoing clock offsets
 
 
@@ -33,21 +33,22 @@ def merge_frames(streams: Sequence[Iterable[Frame]], scene: Scene | None = None)
 def merge_streams(streams: Sequence[Iterator[tuple[float, Item]]]) -> Iterator[Item]:
     """Each stream gives its items with their times, and keeps its order.
 
-    One that goes back in time waits a moment for the others, which do the same if all clocks were
-    set back or a replay starts again. They then go back together.
+    One that goes back in time carries on from its place, since its clock was set or a replay starts
+    again. Those that go back by about as much share a shift, and so stay in step with each other.
     """
-    sources = [_Source(stream) for stream in streams]
-    heap = [(source.place, False, n) for n, source in enumerate(sources) if source.window]
+    sources, shifts = [_Source(stream) for stream in streams], [0.0] * len(streams)
+    heap = [(source.place, n) for n, source in enumerate(sources) if source.window]
     heapq.heapify(heap)
     while heap:
-        if heap[0][1]:
-            heap = sorted((sources[number].place, False, number) for _, _, number in heap)
-        before, _, number = heapq.heappop(heap)
-        source = sources[number]
+        number = heapq.heappop(heap)[1]
+        source, shift = sources[number], shifts[number]
+        before = source.place
         yield source.take()
+        if (back := before - source.place) > 0:
+            alike = (one for one in shifts if one > shift and abs(one - shift - back) <= _ALIKE_S)
+            shift = shifts[number] = next(alike, shift + back)
         if source.window:
-            back = source.place < before
-            heapq.heappush(heap, (before + _TOGETHER_S if back else source.place, back, number))
+            heapq.heappush(heap, (source.place + shift, number))
 
 
 def _in_scene_time(frames: Iterable[Frame], offsets: dict[str, float]) -> Iterator[Frame]:

@@ -56,7 +56,7 @@ class _Camera:
             self.apart += self.turn_lines
         elif self.turn_lag > 2 * self.turn_limit:
             self.alongside += self.turn_lines
-        self.turn_lines = 0
+        self.turn_lines, self.turn_span = 0, 0.0
 
     def comes_before(self, other: "_Camera") -> bool:
         """All its lines precede the other's, which begin during its first run."""
@@ -98,7 +98,8 @@ class OrderSurvey:
             camera.end_turn()
             camera.turn, camera.turn_began, camera.turn_lag = self._turn, time, leader.last - time
             camera.turn_limit = max(_TURN_S, 2.25 * leader.period if leader.period else math.inf)
-        camera.turn_lines, camera.turn_span = camera.turn_lines + 1, time - camera.turn_began
+        camera.turn_lines += 1
+        camera.turn_span = max(camera.turn_span, time - camera.turn_began)  # its clock may go back
 
     def order(self) -> Order:
         cameras = list(self._cameras.values())
