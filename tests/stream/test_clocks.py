@@ -66,11 +66,9 @@ def test_lost_and_overtaken_frames_are_no_step(rates):
 
 
 def test_wrong_clocks_do_not_vouch_for_each_other():
-    def stamp(n, t):
-        return t + [3, -4, 11, 0.8][n] * (t < 10 + 2 * n)
-
-    pipeline, steps = follow((10,) * 4, film((10,) * 4, stamp=stamp))
-    assert (len(identities(steps)), any(offsets(pipeline))) == (PEOPLE, False)
+    rates, ahead = (5,) * 5, [0, 0, 0, 3, 3]
+    pipeline, _ = follow(rates, film(rates, stamp=lambda n, t: t + ahead[n]))
+    assert offsets(pipeline) == pytest.approx(ahead, abs=0.1)
 
 
 def test_a_slow_camera_that_is_early_does_not_make_the_others_late():
