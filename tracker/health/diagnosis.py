@@ -10,7 +10,6 @@ import numpy as np
 
 from floortrack.calibration.camera import Camera, Size
 from floortrack.calibration.scene.model import Scene
-from floortrack.calibration.solvers.people.footing import in_sight
 from floortrack.common.arrays import Ints
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.box_filter import BoxFilter
@@ -25,11 +24,8 @@ INTERVAL_S = 0.5  # between the frames that are kept of a camera
 KEPT, RECENT = 120, 16  # such frames with boxes in them; and those that count as the present
 MOST_BOXES, MOST_TIMED = 600, 3000  # of one camera, the newest first: to find a size, and a time
 NEIGHBOURS = 8  # the nearest cameras, by which one is judged
-JITTER = 0.1  # of its longer side, by which a detector's box of one picture may vary
-STILL_SHARE = 0.9  # of a frozen camera's boxes
 SOUND_SHARE = 0.5  # of its boxes; at two thirds of the right size, under 0.4 were shared
 FULL_REACH = 0.9, 1.03  # of its image's width and height, by the furthest of its boxes
-WALKING, BUSY_SHARE = 0.4, 0.5  # m/s; and the share of the time with someone doing so in its view
 
 
 @dataclass(frozen=True)
@@ -104,9 +100,7 @@ class Diagnosis:
         return len(recent) == RECENT and uid in recent[0].set_aside and uid in recent[-1].set_aside
 
     def cause(self, uid: str) -> Cause | None:
-        """A size can be believed of any camera, but "frozen" only of one that disagrees with the
-        others: someone who stands where a wall hides the walkers looks the same."""
-        if self._frozen(uid):
+        if any(uid in tracks.frozen for tracks in self._tracks):
             detail = (
                 "its picture looks frozen: its boxes stand still while other cameras see movement"
             )
@@ -165,27 +159,6 @@ class Diagnosis:
         rows = np.flatnonzero(self._filter.wanted(whole))[-most:]
         people = self._filter.people(whole)
         return Boxes(whole.boxes[rows], instants[rows], times[rows], people[rows])
-
-    def _frozen(self, uid: str) -> bool:
-        recent = [s.frame for s in self._shots[uid] if s.instant > self._instant - RECENT]
-        if len(recent) < RECENT / 4 or recent[-1].time - recent[0].time < RECENT * INTERVAL_S / 2:
-            return False
-        boxes = [np.asarray(frame.boxes, float)[self._filter.wanted(frame)] for frame in recent]
-        # Against two frames, since a detector may miss someone in any one.
-        before, after = np.vstack(boxes[:2]), np.vstack(boxes[len(boxes) // 2 :])
-        if not len(before) or not len(after):
-            return False
-        from scipy.spatial.distance import cdist
-
-        moves = cdist(after, before, "chebyshev").min(axis=1)
-        still = moves <= JITTER * np.max(after[:, 2:] - after[:, :2], axis=1)
-        busy = (self._sees_walking(uid, tracks) for tracks in self._tracks)
-        return bool(np.mean(still) >= STILL_SHARE) and sum(busy) >= BUSY_SHARE * len(self._tracks)
-
-    def _sees_walking(self, uid: str, tracks: Tracks) -> bool:
-        walking = (np.linalg.norm(tracks.velocities, axis=1) > WALKING) & (tracks.unseen_for < 1)
-        middles = tracks.positions + tracks.sizes * [0, 0, 0.5]
-        return bool(in_sight(self._cameras[uid], self._ground, middles[walking]).any())
 
 
 def _joined(shots: list[_Shot], uid: str) -> Frame:

@@ -11,12 +11,13 @@ import numpy as np
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.classes import class_of, is_person
-from floortrack.tracker.health.diagnosis import WALKING, Diagnosis
+from floortrack.tracker.health.diagnosis import Diagnosis
 from floortrack.tracker.pipeline import Step
 from floortrack.tracker.tracks import Tracks
 
 LOOK_S = 4.0  # between two looks at the tracks
 HEIGHTS, FEWEST_HEIGHTS = 300, 8  # of walkers: how many are kept, and how many make a verdict
+WALKING = 0.4  # m/s
 PLAUSIBLE = 0.72, 1.3  # of their class's height
 READMITTED_S = 30.0  # for which a camera may stay set aside after its fault has ended
 
