@@ -40,7 +40,7 @@ class Parameters:
     score_slope: float = 5.7  # log odds per unit
     clutter: float = -2.7  # log density, in box sizes
     twin: float = 0.6  # the IoU of two boxes on one object
-    twinned: float = 0.75  # the share of such boxes that shows a detector not to suppress them
+    twinned: float = 0.4  # the share of such boxes that shows a detector not to suppress them
 
     # Motion.
     agility: float = 0.82  # against the class's figure
