@@ -79,7 +79,7 @@ def _hear(camera: Camera, row: Record, file: list[Testimony]) -> Hearing:
     fits = pairs.fit(sample.best_turn()), pairs.fit(sample.best_stretch())
     best = max(fits, key=lambda fit: fit.matched)
     if row["realigned"] and (stated := pairs.fit(AS_STATED)).matched * MARGIN > best.matched:
-        best = stated  # it has been put back
+        best = stated  # it has been put back, or what was wrong was its clock
     return Hearing(present, best)
 
 
@@ -88,6 +88,8 @@ def _convinces(
 ) -> bool:
     """A camera that is set aside or realigned already has less to lose."""
     present, best = hearing
+    if row["realigned"] and best.alignment is AS_STATED:
+        return bool(best.matched > max(present.matched / MARGIN, params["conviction"]))
     better = MARGIN if row["realigned"] else params["betterment"] / (1 + row["set_aside"])
     if best.matched <= better * present.matched:
         return False
