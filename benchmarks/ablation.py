@@ -23,6 +23,7 @@ SWITCHED_OFF: dict[str, dict[str, Any]] = {
     "Lasting errors": {"lasting": 0, "persistence": 0},
     "Less agility at rest": {"resting": 1},
     "Reassociation": {"contest": 0},
+    "Ambiguous boxes count less": {"ambiguity": 0},
     "Appearance": {"likeness": 0},
     "Misses": {"miss": 0},
     "Misses that last": {"miss_again": 1},
@@ -38,6 +39,7 @@ SWITCHED_OFF: dict[str, dict[str, Any]] = {
     "Learned blind spots": {"occlusion_prior": 1e9, "place_prior": 1e9},
     "Learned sizes": {"size_learning": 0},
     "Setting cameras aside": {"disagreement": 1e99},
+    "Realigning them": {"straying": 9},
 }
 SCENARIOS = {"corridor": 30, "concourse": 10}  # and their seconds
 

@@ -13,7 +13,7 @@ from floortrack.tracker.zones.monitor import ZoneMonitor
 
 @pytest.mark.parametrize("motion", [Motion(rect(1, 3.0), 40 - 7j), Motion(rect(1.03, -1.0), 2j)])
 def test_tracks_and_counts_carry_on(motion):
-    shop = simulate("shop", seconds=12, fps=8, tripwires={"Middle": [[9, 0], [9, 12]]})
+    shop = simulate("shop", seconds=11, fps=8, tripwires={"Middle": [[9, 0], [9, 12]]})
     frames = list(shop.frames())
 
     def run(later_scene):

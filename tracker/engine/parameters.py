@@ -76,6 +76,7 @@ class Parameters:
     gate: float = 27.0  # squared standard deviations, over a box's four edges
     steady_fit: float = 1.3  # log odds of a box, above which even a doubted track takes it
     contest: float = 6.2  # log odds by which a match must lead, to need no reassociation
+    ambiguity: float = 3.0  # variance that a box gains, as a multiple, where its match has no lead
     likeness: float = 0.15  # the weight of one box's embedding, whose error lasts
     id_weight: float = 0.82  # and of a source's own ID
     most_likeness: float = 4.4  # log odds from either for one box, and half as many against it

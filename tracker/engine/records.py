@@ -120,6 +120,7 @@ DETECTION = _record(
     score="f8",  # as given; NaN if none was
     log_odds="f8",  # from its score, that it is an object and not clutter
     overlap="f8",  # largest share of it that one other box covers
+    ambiguity="f8",  # 1 if another assignment did as well as its own, and towards 0 as that leads
     redundancy="f8",  # how many of its owner's detections share its error
     occlusion="f8",  # largest share of it that one nearer box covers
     angle="f8",  # its apparent size

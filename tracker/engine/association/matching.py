@@ -203,11 +203,13 @@ def _gain(matrix: CostMatrix, row: int, column: int) -> float:
 
 
 @routine
-def _contest(work: Workspace, matrix: CostMatrix, chosen: Ints, holders: Ints) -> None:
-    """Mark the tracks for which some trade, or a miss, would do nearly as well."""
+def _contest(work: Workspace, first: int, matrix: CostMatrix, chosen: Ints, holders: Ints) -> None:
+    """Mark the tracks and detections for which some trade, or a miss, would do nearly as well."""
+    contest = work.parameters[0].contest
     for row, pair in enumerate(chosen):
         if pair >= 0:
             holders[matrix.columns[pair]] = row
+            work.detections[first + matrix.columns[pair]].ambiguity = 0.0
     for row, own in enumerate(chosen):
         for pair in range(matrix.starts[row], matrix.starts[row + 1]):
             rival = holders[matrix.columns[pair]] if pair != own else -1
@@ -215,9 +217,14 @@ def _contest(work: Workspace, matrix: CostMatrix, chosen: Ints, holders: Ints) -
             if rival >= 0:
                 loss += matrix.gains[chosen[rival]]
                 loss -= _gain(matrix, rival, matrix.columns[own]) if own >= 0 else 0.0
+            if loss >= contest:
+                continue
             for party in (row, rival):
-                if party >= 0 and loss <= work.parameters[0].contest:
+                if party >= 0:
                     work.claims[matrix.tracks[party]].contested = True
+                if party >= 0 and chosen[party] >= 0:
+                    detection = work.detections[first + matrix.columns[chosen[party]]]
+                    detection.ambiguity = max(detection.ambiguity, math.exp(-3 * loss / contest))
 
 
 @allocating
@@ -230,7 +237,7 @@ def match_frame(work: Workspace, f: int, candidates: Ints, count: int, matrix: C
     for k in range(count):
         rows += _add_row(work, candidates[k], f, matrix, rows)
     chosen = assign(matrix.starts, matrix.columns, matrix.gains, rows, frame.last - frame.first)
-    _contest(work, matrix, chosen, np.full(frame.last - frame.first, -1))
+    _contest(work, frame.first, matrix, chosen, np.full(frame.last - frame.first, -1))
     for row in range(rows):
         view = work.views[matrix.views[row]]
         if chosen[row] >= 0:

@@ -10,7 +10,7 @@ from floortrack.tracker.engine.models.kalman import copy
 from floortrack.tracker.engine.models.measurement import fuse
 from floortrack.tracker.engine.models.sightings import continuity, find_sighting, id_log_odds
 from floortrack.tracker.engine.models.visibility import place_factor
-from floortrack.tracker.engine.records import ACTIVE, FREE, SETTLED, WHITENED
+from floortrack.tracker.engine.records import ACTIVE, BILLBOARD, FREE, SETTLED, WHITENED
 from floortrack.tracker.engine.state import SLOTS_USED
 from floortrack.tracker.engine.workspace import (
     FREE_FROM,
@@ -46,14 +46,16 @@ def positive(gain: float) -> float:
 def weigh(work: Workspace, track: Record, i: int) -> None:
     """Say how much of detection i is news to a track: all of its first, and less of later ones.
 
-    A camera that is set aside has next to no say where another has one.
+    A box counts for less if it is partly hidden or may be another's, as in probabilistic data
+    association. A camera that is set aside has next to no say where another has one.
     """
-    detection = work.detections[i]
+    detection, params = work.detections[i], work.parameters[0]
     frame = work.frames[detection.frame]
     camera = work.cameras[frame.camera]
     earlier = (frame.time - track.born) / (camera.period + 1e-9) if track.status == ACTIVE else 0.0
     detection.redundancy = min(frame.redundancy, 1 + max(earlier, 0.0))
-    if camera.set_aside and frame.time - track.witnessed < work.parameters[0].lag_s:
+    detection.redundancy *= 1 + detection.occlusion + params.ambiguity * detection.ambiguity
+    if camera.set_aside and frame.time - track.witnessed < params.lag_s:
         detection.redundancy = MAX_REDUNDANCY
 
 
@@ -138,7 +140,8 @@ def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
             excused *= 1 - view.detectable
     track, params = work.tracks[t], work.parameters[0]
     corroborated = track.support > 0 if track.serial else track.support >= params.correlation_s
-    if hits > 0 and corroborated:
+    # Boxes of two objects can meet in a shape that fits no body.
+    if hits > 0 and corroborated and track.state.posture < BILLBOARD:
         misses *= params.miss_seen**2  # it is merely hidden from the rest
     elif not track.support and work.claims[t].hits == 1:
         hits *= 1 - params.contradicted * (1 - excused)  # it may be a poster

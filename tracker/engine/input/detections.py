@@ -168,7 +168,8 @@ def _add(work: Workspace, i: int, frame: int, row: int, class_id: int, ids: Ints
     detection.source, detection.frame, detection.owner = row, frame, -1
     detection.source_id = ids[row] if len(ids) else -1
     detection.class_id, detection.family = class_id, work.classes[class_id].family
-    detection.occlusion, detection.overlap, detection.has_embedding = 0.0, 0.0, False
+    detection.occlusion = detection.overlap = detection.ambiguity = 0.0
+    detection.has_embedding = False
 
 
 @routine
