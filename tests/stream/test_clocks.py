@@ -111,6 +111,37 @@ def test_a_short_recording_in_a_loop_starts_afresh_each_time(joined, rates):
     assert len(identities(steps)) == 3 * PEOPLE
 
 
+@pytest.mark.parametrize(
+    ("rates", "since", "speed"),
+    [((5, 5), 0, 1e4), ((1, 1, 1), 0, 1e4), ((10, 5, 5), 0, 1), ((30,), 1, 1e4)],
+)
+def test_frames_that_a_camera_sends_again_are_no_replay(rates, since, speed):
+    sent = [(frame.time - START, frame) for frame in film(rates, 30)]
+    again = [(11.99 + t / speed, f) for t, f in sent if f.camera == "0" and since <= t < 12]
+    resumed = [(t, f) for t, f in sent if f.camera != "0" or not 12 <= t < again[-1][0]]
+    ordered = sorted(resumed + again, key=lambda pair: pair[0])
+    pipeline, steps = follow(rates, [frame for _, frame in ordered])
+    assert pipeline.faults.counts["duplicate"] == len(again)
+    assert (len(identities(steps)), any(offsets(pipeline))) == (PEOPLE, False)
+
+
+def test_a_replay_is_followed_though_one_of_two_cameras_begins_late_in_it():
+    frames = film((5, 5), 10, arrival=lambda n, t: None if n and t < 4 else t)
+    pipeline, steps = follow((5, 5), frames * 2)
+    assert pipeline.faults.counts["new_timeline"] == 1
+    assert sum(timing.frames for timing in pipeline.cameras().values()) == 2 * len(frames)
+    assert len(identities(steps)) == 2 * PEOPLE
+
+
+def test_a_camera_that_reboots_to_its_first_stamp_and_picture_is_put_right():
+    frames = film(
+        (5, 5, 5),
+        stamp=lambda n, t: t - 10 * (n == 1 and t > 10),
+        people=lambda t: walkers(t)[: PEOPLE * (t % 10 > 1)],
+    )
+    assert offsets(follow((5, 5, 5), frames)[0]) == pytest.approx([0, -10, 0], abs=0.1)
+
+
 @pytest.mark.parametrize("rates", [(5, 5), (2, 2, 2), (15, 5, 1, 5)], ids=str)
 @pytest.mark.parametrize("seconds", [0.8, 3, 20])
 def test_the_boxes_tell_a_late_camera_from_a_clock_that_is_behind(seconds, rates):
@@ -136,6 +167,7 @@ def test_a_wrong_clock_is_found_in_a_file_sorted_by_stamp(seconds):
     assert offsets(pipeline) == pytest.approx([0, seconds, 0, 0], abs=0.05)
     assert {len(tracks) for tracks in steps[-50:]} == {PEOPLE}
     assert pipeline.faults.counts["too_late"] < 40
+    assert not steps[-1].set_aside
 
 
 @pytest.mark.parametrize("seconds", [40, 3600])

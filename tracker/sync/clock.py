@@ -1,6 +1,7 @@
 """What one camera's timestamps have shown so far."""
 
 import math
+from array import array
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ SAME_TIME_S = 1e-5
 
 _SAMPLE_S = 0.19  # between the frames that are kept as evidence
 _HISTORY = 75  # of them: they span the longest wait and a few seconds more
-_RECENT = 256  # frames that are recognised if they are sent again
+_RECENT_S = 150.0  # for which, at least, a frame is recognised if it is sent again
 
 
 class Sample(msgspec.Struct, frozen=True, gc=False):
@@ -72,15 +73,14 @@ class Clock:
         self.grace = 0.0  # the lag that correcting it has made, as in a file sorted by stamp
         self.doubted: float | None = None  # since when its shift has awaited its boxes' word
         self.slip = 0.0  # by which its stamps lately left their pace, as its arrival did not
-        self._first = (math.inf, 0)
-        self._recent: deque[tuple[float, int]] = deque(maxlen=_RECENT)
+        self._first: tuple[float, int] | None = None  # as it was stamped, and its fingerprint
+        self._stamps, self._prints = array("d"), array("q")  # the same, of the recent frames
 
     def advance(self, time: float, now: float, frame: Frame) -> None:
-        sent = (time, _fingerprint(frame))
         rested = self.resting and 0 < 1.5 * self.period < time - self.last < math.inf
         self.rest = time - self.last if rested else 0.0
-        if not self._recent:
-            self._first = sent
+        if not self._first:
+            self._first = (frame.time, _fingerprint(frame))
         elif not rested:
             self._learn_period(time - self.last)
         self.sparse = frame.moving_only or frame.skips_empty
@@ -89,7 +89,10 @@ class Clock:
             and not len(frame.boxes)
             and (rested or not self.newest or len(self.newest.boxes) > 0)
         )
-        self._recent.append(sent)
+        self._stamps.append(frame.time)
+        self._prints.append(_fingerprint(frame))
+        if self._stamps[len(self._stamps) // 2] < frame.time - _RECENT_S:
+            del self._stamps[: len(self._stamps) // 2], self._prints[: len(self._prints) // 2]
         self.last, self.previous = time, self.newest
         self.newest = Sample(time, now, frame.boxes, frame.categories)
         sampled = self.history[-1].time if self.history else -math.inf
@@ -122,26 +125,22 @@ class Clock:
         """Its stamps, those so far too, turn out to need this shift."""
         back, self.shift = shift - self.shift, shift
         self.last, self.lag = self.last - back, self.lag + back
-        self._first = (self._first[0] - back, self._first[1])
-        self._recent = deque(((time - back, mark) for time, mark in self._recent), _RECENT)
         self.history = deque((replace(s, time=s.time - back) for s in self.history), _HISTORY)
         self.newest = self.newest and replace(self.newest, time=self.last)
 
-    def starts_again(self, time: float, frame: Frame) -> bool:
+    def starts_again(self, frame: Frame) -> bool:
         """Whether this is the very frame that the run began with."""
-        return abs(time - self._first[0]) <= SAME_TIME_S and _fingerprint(frame) == self._first[1]
+        return (frame.time, _fingerprint(frame)) == self._first
 
-    def has_sent(self, time: float, frame: Frame) -> bool:
-        mark = _fingerprint(frame)
-        return any(abs(time - at) <= SAME_TIME_S and mark == sent for at, sent in self._recent)
+    def has_sent(self, frame: Frame) -> bool:
+        at = bisect_left(self._stamps, frame.time)
+        return frame.time in self._stamps[at : at + 1] and self._prints[at] == _fingerprint(frame)
 
-    def skipped(self, time: float) -> bool:
-        """Whether a frame is missing at this time, between two that have come."""
-        times = [sent for sent, _ in self._recent]
-        after = bisect_left(times, time)
-        if not 0 < after < len(times):
-            return False
-        return min(time - times[after - 1], times[after] - time) > 0.6 * self.period
+    def skipped(self, frame: Frame) -> bool:
+        """Whether a frame is missing at its time, between two that have come."""
+        after = bisect_left(self._stamps, frame.time)
+        gaps = [abs(stamp - frame.time) for stamp in self._stamps[max(after - 1, 0) : after + 1]]
+        return len(gaps) == 2 and min(gaps) > 0.6 * self.period
 
 
 def keeps_pace(run: Sequence[Sample | Held], seconds: float, stride: float) -> bool:

@@ -58,8 +58,8 @@ def is_straggler(clock: Clock, time: float, frame: Frame) -> bool:
     follows = clock.held and clock.held[-1].time < time and clock.held[0].time <= clock.last
     if follows or time > clock.last + SAME_TIME_S:
         return False
-    replayed = time < clock.last - PROOF_S and clock.starts_again(time, frame)
-    return not replayed and (clock.has_sent(time, frame) or clock.skipped(time))
+    replayed = time < clock.last - PROOF_S and clock.starts_again(frame)
+    return not replayed and (clock.has_sent(frame) or clock.skipped(frame))
 
 
 def follows_held(clock: Clock, time: float) -> bool:
@@ -68,7 +68,7 @@ def follows_held(clock: Clock, time: float) -> bool:
     back = clock.last + clock.period - first.time
     runs_on = abs(time - last.time - clock.period) < min(back, clock.max_lead) / 2
     stepped = back > MAX_LEAD_S and runs_on and clock.regular
-    return stepped and not clock.has_sent(last.time, last.frame)
+    return stepped and not clock.has_sent(last.frame)
 
 
 def breaks_with_held(clock: Clock, time: float, now: float) -> bool:
@@ -108,7 +108,10 @@ def nobody_carries_on(clock: Clock, pace: Pace) -> bool:
     leaps = clock.held[0].time > pace.now + MAX_DELAY_S
     if len(unanswered) < 2 or (leaps and not _lasts(unanswered, TURN_S)):
         return False
-    patience = max((other.max_delay for other in pace.live(MAX_DELAY_S)), default=0)
+    live = pace.live(MAX_DELAY_S)
+    if clock.starts_again(clock.held[0].frame) and not all(c.held or c.sparse for c in live):
+        return _most_have_jumped(pace)  # or it only resends, and its burst can be of any length
+    patience = max((other.max_delay for other in live), default=0)
     return _most_have_jumped(pace) or _lasts(unanswered, patience + max(clock.lag, 0))
 
 
@@ -135,7 +138,7 @@ def were_set(jumped: Sequence[Clock], forwards: bool, pace: Pace) -> bool:
         firsts = (clock.held[0].frame for clock in jumped)
         stayed = run_on is None and any(len(one.boxes) and not one.moving_only for one in firsts)
         return walked_on or leap > (_LONGEST_STILL_S if stayed else _LONGEST_OUTAGE_S)
-    if any(clock.starts_again(clock.held[0].time, clock.held[0].frame) for clock in jumped):
+    if any(clock.starts_again(clock.held[0].frame) for clock in jumped):
         return False
     back = min(clock.last - clock.held[0].time for clock in jumped)
     return run_on is not False or back <= MAX_DELAY_S or not _most_have_jumped(pace)
@@ -143,9 +146,9 @@ def were_set(jumped: Sequence[Clock], forwards: bool, pace: Pace) -> bool:
 
 def why_dropped(clock: Clock, time: float, frame: Frame, now: float) -> tuple[Fault, str]:
     sent = [clock.last, *(held.time for held in clock.held)]
-    if any(abs(time - at) <= SAME_TIME_S for at in sent) or clock.has_sent(time, frame):
+    if any(abs(time - at) <= SAME_TIME_S for at in sent) or clock.has_sent(frame):
         return Fault.DUPLICATE, "repeats an earlier timestamp"
-    if 0 < clock.last - time <= clock.max_delay or clock.skipped(time):
+    if 0 < clock.last - time <= clock.max_delay or clock.skipped(frame):
         return Fault.OUT_OF_ORDER, f"is {clock.last - time:.3f} s older than the one before it"
     if now == -math.inf:
         return Fault.TIME_JUMP, "is later than the one after it"

@@ -133,7 +133,7 @@ class Screen:
                     self._drop(clock, time, frame)
                 else:
                     self._hold(clock, time, frame)
-                    yield from self._explain(clock)
+                    yield from self._explain(clock, frame)
                 continue
             if not runs_on and was_set_while_late(clock, time, frame, self._now):
                 self._hold(clock, time, frame)
@@ -193,7 +193,7 @@ class Screen:
             self._drop(clock, newest.time, newest.frame)
         held.append(Held(time, self._now, next(self._arrivals), frame))
 
-    def _explain(self, clock: Clock) -> Iterator[Frame]:
+    def _explain(self, clock: Clock, frame: Frame) -> Iterator[Frame]:
         if self._now == -math.inf:
             if can_begin(clock, self._holding(), len(self.clocks)):
                 self._begin()
@@ -206,7 +206,7 @@ class Screen:
                 self._follow_clocks(jumped)
             else:
                 yield from self._cross_gap(jumped) if forwards else self._start_afresh()
-        elif keeps_pace(clock.held, PROOF_S, self.pace.stride):
+        elif keeps_pace(clock.held, PROOF_S, self.pace.stride) and not clock.has_sent(frame):
             self._follow_clocks([clock])
 
     def _begin(self) -> None:
@@ -219,11 +219,9 @@ class Screen:
     def _cross_gap(self, jumped: list[Clock]) -> Iterator[Frame]:
         frames = sorted(take(jumped))
         yield from self._let_through(self.pace.release(frames[0].time))
-        if (
-            frames[0].time > self._now + MAX_WAIT_S
-        ):  # whoever misses it may be the one that is right
+        if frames[0].time > self._now + MAX_WAIT_S:
             for clock in self.clocks.values():
-                clock.punctual = False
+                clock.punctual = False  # whoever misses the gap may be the one that is right
         self.pace.now = max(self._now, frames[0].time)
         self._screen_again(frames)
 
