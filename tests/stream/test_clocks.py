@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from floortrack import load_scene
 from floortrack.calibration.ground import Surface
 from floortrack.tracker.engine.settings import Settings
 from floortrack.tracker.faults import Faults
+from floortrack.tracker.io.files.messages import read_messages
 from floortrack.tracker.offline.run import track_scenes
 from floortrack.tracker.pipeline import Pipeline
 from tests.stream.hall import START
@@ -155,6 +157,15 @@ def test_the_boxes_tell_a_late_camera_from_a_clock_that_is_behind(seconds, rates
     assert offsets(pipeline) == pytest.approx([0, -seconds, 0, 0][: len(rates)], abs=0.1)
     assert pipeline.cameras()["1"].lag < 0.3
     assert error(steps[-1]) < 0.3
+
+
+def test_a_late_camera_with_a_real_detectors_boxes_keeps_its_own_stamps(shared):
+    folder = shared / "recordings/terrace-detr"
+    pipeline = Pipeline(load_scene(folder / "scene.json"))
+    frames = list(read_messages(folder / "detections.jsonl", pipeline.scene))
+    frames = [frame for frame in frames if frame.time < frames[0].time + 25]
+    list(pipeline.run(sorted(frames, key=lambda f: f.time + 3 * (f.camera == "c1"))))
+    assert not any(offsets(pipeline))
 
 
 @pytest.mark.parametrize("seconds", [0.12, -0.2, 0.8, -0.8, 3])

@@ -125,9 +125,9 @@ class OffsetJudge:
             clock.slip = 0.0
 
         if finding.verdict is Verdict.OFFSET:
-            far = abs(finding.ahead) > clock.max_delay
             self.forget(uid)
-            return Correction(finding.ahead, 2 * LEAST_OFFSET_S if far else LEAST_OFFSET_S)
+            tolerance = min(max(LEAST_OFFSET_S, abs(finding.ahead) / 4), FLANK_S / 2)
+            return Correction(finding.ahead, tolerance)
         if finding.verdict is Verdict.IN_TIME:
             case.presumed, clock.punctual = False, True
             self._usual_fit += (finding.fit - self._usual_fit) / 4
