@@ -41,7 +41,7 @@ class CameraStatus:
     clock_offset_s: float
     noise_m: float | None  # of its box edges, as the engine has learned it
     moved: bool  # it no longer agrees with the other cameras
-    set_aside: bool  # it starts no track where other cameras see
+    set_aside: bool  # as the scene states it, it disagrees with the others
     residual_m: float | None
     detail: str
 

@@ -44,7 +44,7 @@ HELP = {
     "camera_noise_meters": "Noise of its box edges",
     "camera_residual_meters": "Disagreement with the other cameras",
     "camera_moved": "Whether the camera seems to have been knocked",
-    "camera_set_aside": "Whether it keeps disagreeing, and so starts no track where others see",
+    "camera_set_aside": "Whether it disagrees with the other cameras, as the scene states it",
     "camera_status": "1 for its present status",
     "region_occupancy": "Tracks inside",
     "region_hidden": "Open visits whose track is out of sight",

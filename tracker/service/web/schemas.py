@@ -173,7 +173,7 @@ class CameraReport(Schema):
     moved: bool = example(False)
     """Whether it seems to have been knocked."""
     set_aside: bool = example(False)
-    """If so, it starts no track where other cameras see."""
+    """Whether it disagrees with the other cameras, as the scene states it."""
     residual_m: float | None = example(0.06)
     """By how much it disagrees with the other cameras."""
 
