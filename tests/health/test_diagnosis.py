@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,12 @@ def causes(scene, frames):
     for step in Pipeline(scene).run(frames):
         diagnosis.add(step)
     found = [diagnosis.cause(camera.uid) for camera in scene.cameras]
-    return [cause and (cause.size or cause.kind) for cause in found]
+    return [cause and (size_in(cause.detail) or cause.kind) for cause in found]
+
+
+def size_in(detail):
+    size = re.search(r"\[(\d+), (\d+)\]", detail)
+    return size and tuple(map(int, size.groups()))
 
 
 @pytest.mark.parametrize("size", [(640, 360), (960, 540), (1920, 1080), (3840, 2160), (704, 576)])

@@ -114,6 +114,17 @@ def test_a_stream_of_another_shape_in_a_crowd(track, shared):
     assert "[640, 480]" in "".join(track(frames, recording.scene))
 
 
+@pytest.mark.parametrize("wrong", [["cam1"], ["cam0", "cam1", "cam2", "cam3"]])
+def test_corners_that_are_given_as_width_and_height(track, wrong):
+    frames = [
+        changed(f, boxes=f.boxes + np.pad(f.boxes[:, :2], ((0, 0), (2, 0))) * (f.camera in wrong))
+        for f in SOUND[:400]
+    ]
+    cause = "right and bottom as their width and height"
+    assert [line[7:11] for line in track(frames) if cause in line] == wrong
+    assert [v.camera for v in check(room(), lambda: frames).verdicts if cause in v.detail] == wrong
+
+
 def test_an_input_that_is_refused_for_its_size_is_told_the_size(track):
     lone = Scene("s", "s", (aimed(at=(1.5, 1, 3)),))
     with pytest.raises(InputError, match=r"outside its 1280x720 image.*\[3840, 2160\]"):

@@ -1,6 +1,6 @@
 """Judging a scene's cameras and its ground by a recording of people walking through it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
-from floortrack.calibration.solvers.people.holdout import improvement, misses
+from floortrack.calibration.solvers.people.holdout import closeness, improvement, misses
 from floortrack.calibration.solvers.people.sightings import Sightings
 from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, LOST_SHARE, Verdict
 from floortrack.calibration.solvers.relief.faults import Fault
@@ -27,10 +27,13 @@ CLOCK_ALARM_S = 0.05
 FAR_DEG, FAR_M = 6.0, 1.0  # beyond which a camera is placed anew, and not corrected
 FAR_GAIN = 0.45  # by which its misses must then fall; for real knocks they fell by over half
 MOST_IN_DOUBT = 4
+SETTLED = 14  # instants with people, some ten seconds, that are enough to judge by
+CHANGED = 2.0  # times, in how well its boxes match, when a camera is knocked or put back
 
 
 @dataclass(frozen=True)
 class Findings:
+    stated: Scene
     scene: Scene  # with the clock offsets that the pipeline found, and the cameras placed anew
     verdicts: list[Verdict]  # in the order of the scene's cameras
     loose: bool  # a third of the cameras or more are off, so none can serve as the reference
@@ -55,6 +58,27 @@ class _Run:
     reels: dict[str, Reel]
 
 
+class _Stretch:
+    """What is kept of a stretch of the recording, in which the same cameras were set aside."""
+
+    def __init__(self, scene: Scene, set_aside: tuple[str, ...]) -> None:
+        self.set_aside, self.collector, self.kept = set_aside, Collector(scene), list[Sightings]()
+        self.instants, self._stride, self._boxes = 0, 1, 0
+        self._most = min(BOXES_PER_CAMERA * len(scene.cameras), MOST_BOXES)
+
+    def add(self, frames: Sequence[Frame], instant: Sightings | None) -> None:
+        for frame in frames:
+            self.collector.add(frame)
+        if instant and len(instant.boxes):
+            if self.instants % self._stride == 0:
+                self.kept.append(instant)
+                self._boxes += len(instant.boxes)
+            self.instants += 1
+            if self._boxes > self._most and len(self.kept) > 1:
+                self.kept, self._stride = self.kept[::2], 2 * self._stride
+                self._boxes = sum(len(instant.boxes) for instant in self.kept)
+
+
 def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
     """Judge each camera against the people that the others see.
 
@@ -75,7 +99,7 @@ def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
         }
         if len(anew) == len(found):
             verdicts = [anew.get(index, verdict) for index, verdict in enumerate(again.verdicts)]
-            return replace(again, verdicts=verdicts, anew=frozenset(anew))
+            return replace(again, stated=scene, verdicts=verdicts, anew=frozenset(anew))
         found = {verdict.camera: found[verdict.camera] for verdict in anew.values()}
     return findings
 
@@ -117,7 +141,7 @@ def _far_off(findings: Findings, reels: dict[str, Reel]) -> dict[str, Replacemen
 def _knocked(verdict: Verdict, found: Replacement) -> Verdict:
     detail = f"it has turned by {found.turn_deg:.1f} degrees and shifted by {found.shift_m:.2f} m"
     verdict = replace(verdict, turn_deg=found.turn_deg, shift_m=found.shift_m, residual_m=None)
-    return replace(verdict, status="moved", detail=detail, close_call=False)
+    return replace(verdict, status="moved", detail=detail, close_call=False, rival=None)
 
 
 def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Findings, dict[str, Reel]]:
@@ -127,7 +151,7 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
     diagnosis, uids = run.diagnosis, [camera.uid for camera in scene.cameras]
     # A search for causes is slow, and most cameras give no reason for one.
     causes = {uid: diagnosis.cause(uid) for uid in uids if not diagnosis.is_plainly_sound(uid)}
-    resized = [uids.index(uid) for uid, cause in causes.items() if cause and cause.size]
+    resized = [uids.index(uid) for uid, one in causes.items() if one and one.kind == "resolution"]
     if not run.instants and not resized:
         raise InputError(
             "the detections are too short or hold no people, by whom cameras are judged: record a "
@@ -147,14 +171,14 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
         )
     ]
     return Findings(
-        run.timed, verdicts, blame.loose, blame.sightings, blame.fit, blame.faults
+        scene, run.timed, verdicts, blame.loose, blame.sightings, blame.fit, blame.faults
     ), run.reels
 
 
 def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: float) -> Verdict:
     """Add to the survey's verdict on a pose what is known of the stream and of the clock."""
     agrees = verdict.status == "ok" and verdict.shared_boxes > LOST_SHARE * verdict.boxes
-    if cause and (cause.size or not agrees):
+    if cause and (cause.kind == "resolution" or not agrees):
         verdict = Verdict(verdict.camera, cause.kind, cause.detail, verdict.boxes)
     verdict = replace(verdict, clock_s=offset)
     if offset == stated:
@@ -166,24 +190,25 @@ def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: floa
 
 
 def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:
+    """Cameras are judged as they stand at the end: from when the last was knocked or put back."""
     pipeline, sampler, diagnosis = Pipeline(scene), Sampler(scene), Diagnosis(scene)
-    collector, kept = Collector(scene), list[Sightings]()
-    count, stride, boxes = 0, 1, 0
-    set_aside: tuple[str, ...] = ()
+    judged = latest = _Stretch(scene, ())
     for step in pipeline.run(merge_frames([frames], scene)):
         diagnosis.add(step)
-        set_aside = step.tracks.set_aside
-        for frame in step.frames:
-            collector.add(frame)
-        if (instant := sampler.add(step.frames, step.tracks)) and len(instant.boxes):
-            if count % stride == 0:
-                kept.append(instant)
-                boxes += len(instant.boxes)
-            count += 1
-            if boxes > min(BOXES_PER_CAMERA * len(scene.cameras), MOST_BOXES) and len(kept) > 1:
-                kept, stride = kept[::2], 2 * stride
-                boxes = sum(len(instant.boxes) for instant in kept)
-    errors = {uid: diagnosis.clock_error(uid) or 0 for uid in set_aside}  # beyond the pipeline
+        if (set_aside := step.tracks.set_aside) != latest.set_aside:
+            latest = judged if set_aside == judged.set_aside else _Stretch(scene, set_aside)
+        instant = sampler.add(step.frames, step.tracks)
+        for stretch in {judged, latest}:
+            stretch.add(step.frames, instant)
+        if latest is not judged and latest.instants >= SETTLED:
+            changed = [c.uid in {*judged.set_aside} ^ {*set_aside} for c in scene.cameras]
+            parts = judged.kept[:-SETTLED] or judged.kept, latest.kept
+            fits = [closeness(scene.cameras, part, scene.ground, changed) for part in parts]
+            # A fault that was there all along, of the ground say, may be noticed late.
+            judged = latest = latest if max(fits) > CHANGED * min(fits) else judged
+            judged.set_aside = set_aside
+    # Errors that are beyond the pipeline.
+    errors = {uid: diagnosis.clock_error(uid) or 0 for uid in latest.set_aside}
     offsets = {
         uid: round(timing.offset + errors.get(uid, 0), 3)
         for uid, timing in pipeline.cameras().items()
@@ -194,4 +219,4 @@ def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:
         else camera
         for camera in scene.cameras
     )
-    return _Run(replace(scene, cameras=cameras), kept, diagnosis, collector.reels)
+    return _Run(replace(scene, cameras=cameras), judged.kept, diagnosis, judged.collector.reels)

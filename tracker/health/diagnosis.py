@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from floortrack.calibration.camera import Camera, Size
+from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Ints
 from floortrack.tracker.frame import Frame
@@ -26,13 +26,13 @@ MOST_BOXES, MOST_TIMED = 600, 3000  # of one camera, the newest first: to find a
 NEIGHBOURS = 8  # the nearest cameras, by which one is judged
 SOUND_SHARE = 0.5  # of its boxes; at two thirds of the right size, under 0.4 were shared
 FULL_REACH = 0.9, 1.03  # of its image's width and height, by the furthest of its boxes
+FAR_REACH = 1.1  # likewise
 
 
 @dataclass(frozen=True)
 class Cause:
     kind: Literal["frozen", "resolution", "clock"]
     detail: str  # a sentence for the user, about "it"
-    size: Size | None = None  # the likely one of its stream
 
 
 class _Shot(NamedTuple):
@@ -88,6 +88,9 @@ class Diagnosis:
         """
         if not (recent := list(self._shots[uid])[-RECENT:]):
             return True
+        # One that is set aside may share tracks only because the engine has realigned it.
+        if recent[-1].set_aside or self._gives_corners(uid):
+            return False
         boxes, (least, most) = _joined(recent, uid).boxes, FULL_REACH
         reach = boxes[:, 2:].max(axis=0) / self._cameras[uid].resolution
         if least < reach.min() and reach.max() < most:
@@ -105,6 +108,9 @@ class Diagnosis:
                 "its picture looks frozen: its boxes stand still while other cameras see movement"
             )
             return Cause("frozen", f"{detail}. Restart its stream")
+        if self._gives_corners(uid):
+            detail = "its boxes seem to give their right and bottom as their width and height"
+            return Cause("resolution", f"{detail}. Correct their source, or a table's --columns")
         if ahead := self.clock_error(uid):
             way = "ahead" if ahead > 0 else "behind"
             detail = f"its clock seems to be {abs(ahead):.1f} s {way}"
@@ -116,7 +122,7 @@ class Diagnosis:
             f"its stream's resolution seems to be {width}x{height}, not {stated}: its boxes "
             f'{guess.evidence}. If so, give the camera "stream_resolution": [{width}, {height}]'
         )
-        return Cause("resolution", detail, guess.size)
+        return Cause("resolution", detail)
 
     def clock_error(self, uid: str) -> float | None:
         """Seconds by which its frames were ahead of the scene's time while it was set aside."""
@@ -129,6 +135,12 @@ class Diagnosis:
         own = place(camera, self._boxes(uid, shots, MOST_TIMED), self._ground)
         seen = {c: self._boxes(c.uid, list(self._shots[c.uid]), MOST_TIMED) for c in others}
         return clock_error(own, [place(c, boxes, self._ground) for c, boxes in seen.items()])
+
+    def _gives_corners(self, uid: str) -> bool:
+        """Then each box ends beyond twice where it starts, and some end far outside the image."""
+        starts, ends = np.hsplit(self.sample(uid).boxes, 2)
+        beyond = np.any(ends > FAR_REACH * np.array(self._cameras[uid].resolution), axis=1)
+        return bool(beyond.sum() >= RECENT / 2 and np.all(ends > 2 * starts))
 
     def _around(self, camera: Camera) -> list[Camera]:
         """It, and then its neighbours."""
