@@ -224,7 +224,7 @@ def refine(
 ) -> None:
     """Adjust camera poses and clock offsets from the people walking through.
 
-    A pose is changed only if that clearly explains boxes that it was not fitted on.
+    Either is changed only if that clearly explains boxes that it was not fitted on.
     """
     from floortrack.calibration.scene.files import choose_scene, load_scenes, save_cameras
     from floortrack.common.documents import refuse_overwrite
@@ -262,6 +262,8 @@ def _outcome(old: "Camera", new: "Camera", verdict: "Verdict", gain: float | Non
     parts = []
     if new.clock_offset != old.clock_offset:
         parts.append(f"clock_offset set to {new.clock_offset:+.3f} s")
+    elif verdict.clock_s != old.clock_offset:
+        parts.append(f"clock_offset left alone: the boxes do not bear out {verdict.clock_s:+.3f} s")
     if (new.position != old.position).any():
         x, y, z = new.position - old.position
         parts.append(
@@ -273,8 +275,9 @@ def _outcome(old: "Camera", new: "Camera", verdict: "Verdict", gain: float | Non
                 if gain is None
                 else f", which fits held-out boxes {gain:.0%} better"
             )
-            + ", but it is a close call with another camera" * verdict.close_call
         )
+    elif verdict.rival:
+        parts.append(f"pose left alone: it is a close call whether it or {verdict.rival} has moved")
     elif gain is not None:
         parts.append(
             f"pose left alone: a new one fits held-out boxes only {max(gain, 0):.0%} better"

@@ -1,13 +1,14 @@
-"""Mending a scene's poses, where boxes that a correction was not fitted on bear it out."""
+"""Mending poses and clocks, where boxes that a correction was not fitted on bear it out."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
-from floortrack.calibration.solvers.people.holdout import halves, improvement, misses
+from floortrack.calibration.solvers.people.holdout import clock_gain, halves, improvement, misses
 from floortrack.calibration.solvers.people.sightings import Sightings, Views
 from floortrack.calibration.solvers.people.survey import survey_now
 from floortrack.common.arrays import Floats
@@ -23,31 +24,52 @@ PAIRED = 3 / 8  # for both, where no third view checks a match: biases then gain
 
 @dataclass(frozen=True)
 class Refinement:
-    scene: Scene  # with the clock offsets that the pipeline found, too
-    gains: dict[str, float]  # for each camera that was tried, the fall in held-out misses
+    scene: Scene
+    gains: dict[str, float]  # for each pose that was tried, the fall in held-out misses
 
 
 def refine(findings: Findings, everything: bool = False) -> Refinement:
-    """Correct the cameras that have moved, each on its own merit.
+    """Correct the poses, and then the clocks of the cameras as they then stand."""
+    chosen, gains = _choose_poses(findings, everything)
+    posed = findings.fit.corrected(findings.scene.cameras, chosen)
+    cameras, ground = list(posed), findings.scene.ground
+    for index, stated in enumerate(findings.stated.cameras):
+        change = posed[index].clock_offset - stated.clock_offset
+        if change and clock_gain(posed, findings.sightings, ground, index, change) < ALONE:
+            untimed = replace(posed[index], clock_offset=stated.clock_offset)
+            cameras[index] = untimed if index in {*chosen, *findings.anew} else stated
+    scene = replace(findings.scene, cameras=tuple(cameras))
+    return Refinement(scene, {cameras[index].uid: gain for index, gain in gains.items()})
 
-    All are corrected together instead if that is clearly better: than the scene as it is, where
-    the calibration is loose, or than those corrections, where `everything` is asked.
+
+def _choose_poses(findings: Findings, everything: bool) -> tuple[list[int], dict[int, float]]:
+    """The cameras that have moved, each on its own merit, or all together.
+
+    The latter leaves none to keep the world's frame, so it must be clearly better than mending a
+    few. It is tried where the calibration is loose, or `everything` is asked.
     """
-    cameras, verdicts, trial = findings.scene.cameras, findings.verdicts, _Trial(findings)
+    verdicts, fit, trial = findings.verdicts, findings.fit, _Trial(findings)
     placed = [index for index, verdict in enumerate(verdicts) if verdict.turn_deg is not None]
     suspects = [i for i in placed if verdicts[i].status == "moved" and i not in findings.anew]
-    paired = findings.fit.paired
-    together = TOGETHER + (PAIRED - TOGETHER) * paired[placed].sum() / max(len(placed), 1)
-    if findings.loose and (gain := trial.gain([], placed, placed)) >= together:
-        chosen, gains = placed, dict.fromkeys(placed, gain)
-    else:
-        chosen, gains = _borne_out(suspects, ALONE + (PAIRED - ALONE) * paired, trial)
-    if everything and chosen != placed and not findings.misled:
+    paired = fit.paired[placed].sum() / max(len(placed), 1)  # about a half among three cameras
+    together = np.interp(paired, [0, 1 / 2], [TOGETHER, PAIRED])
+    if findings.loose:
+        likeliest = sorted(placed, key=lambda index: -fit.evidence[index])[: len(placed) // 2]
+        knocked = sorted(fit.named.intersection(likeliest, suspects))
+        if trial.gain(knocked or likeliest[:1], placed, placed) >= together:
+            return placed, dict.fromkeys(placed, trial.gain([], placed, placed))
+        suspects = knocked or suspects
+    chosen, gains = _borne_out(suspects, ALONE + (PAIRED - ALONE) * fit.paired, trial)
+    for index, rival in product(chosen, placed):
+        if verdicts[index].rival == verdicts[rival].camera:
+            rest = [other for other in chosen if other != index]
+            if (gain := trial.gain(sorted({*rest, rival}), chosen, [index, rival])) < ALONE:
+                chosen, gains[index] = rest, gain
+    if everything and chosen != placed and not (findings.loose or findings.misled):
         if (gain := trial.gain(chosen, placed, placed)) >= together:
             chosen, gains = placed, {}
         gains = dict.fromkeys(placed, gain) | gains
-    scene = replace(findings.scene, cameras=findings.fit.corrected(cameras, chosen))
-    return Refinement(scene, {cameras[index].uid: gain for index, gain in gains.items()})
+    return chosen, gains
 
 
 def _borne_out(

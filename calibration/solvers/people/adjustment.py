@@ -25,6 +25,7 @@ COMMON_SPREAD = np.array([0.05, 0.7, 0.03, 0.02, 0.02, 0.3, 0.1])  # outline, he
 SLOPE_SPREAD = np.radians(0.3)  # of the real floor against the calibration's
 # The boxes count for less in naming a camera, since a detector's biases do not average out.
 NAMING_WEIGHT = 0.15
+NEARLY = 0.75  # of the evidence for one cause, at which another explains the boxes as well
 FURTHER_EVIDENCE = 12.0  # to name a camera after the first, which leaves the rest less certain
 
 
@@ -110,7 +111,8 @@ def _name(
         inverses = np.linalg.inv(blocks + np.eye(3) / spreads[:, None, None])
         gains = np.einsum("pi,pij,pj->p", pull[parts], inverses, pull[parts])
         outset = gains.reshape(-1, 2).max(axis=1) if outset is None else outset
-        best = int(np.argmax(np.where((gains > needed) & (widened[parts[:, 0]] == 0), gains, 0)))
+        merits = gains * np.resize([1, NEARLY], len(gains))  # a knock is likelier to be a turn
+        best = int(np.argmax(np.where((gains > needed) & (widened[parts[:, 0]] == 0), merits, 0)))
         if gains[best] <= needed[best] or widened[parts[best, 0]]:
             return outset, widened
         part, change = parts[best], inverses[best] @ pull[parts[best]]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from floortrack.calibration.solvers.people.adjustment import Fit
+from floortrack.calibration.solvers.people.adjustment import NEARLY, Fit
 from floortrack.calibration.solvers.people.sightings import SHIFT, TURN, Views
 from floortrack.common.arrays import Floats, Ints
 
@@ -36,6 +36,7 @@ class Verdict:
     clock_s: float | None = None  # by which its stamps run ahead, as the pipeline has it
     clock_sd_s: float | None = None  # the pipeline gives none, but report.json has the key
     close_call: bool = False  # another camera having moved would explain the boxes nearly as well
+    rival: str | None = None  # that camera
 
 
 def judge(views: Views, fit: Fit, limit_m: float = np.inf) -> list[Verdict]:
@@ -86,14 +87,15 @@ def _verdict(views: Views, fit: Fit, index: int, island: Ints, limit_m: float) -
         shift_m=float(np.linalg.norm(own[SHIFT])),
         shift_sd_m=float(np.sqrt(variances[SHIFT].mean())),
     )
+    rival = max(island[island != index], key=lambda other: fit.evidence[other])
+    other = views.cameras[rival].uid
     if len(island) == 2 and fit.named & set(island) and np.ptp(fit.evidence[island]) < CLOSE_CALL:
-        other = views.cameras[island.sum() - index].uid
         detail = f"it or {other} has moved; a third view of their floor would tell which"
-        return replace(verdict, status="moved", detail=detail, close_call=True)
-    rival = fit.evidence[island[island != index]].max()
-    close = fit.named == {index} and bool(rival > 0.75 * fit.evidence[index])
-    doubt = "; it is a close call with another camera, so check the floor grid" if close else ""
-    return replace(verdict, detail=_describe(verdict) + doubt, close_call=close)
+        return replace(verdict, status="moved", detail=detail, close_call=True, rival=other)
+    if fit.named == {index} and fit.evidence[rival] > NEARLY * fit.evidence[index]:
+        detail = f"{_describe(verdict)}; it is a close call with {other}, so check the floor grid"
+        return replace(verdict, detail=detail, close_call=True, rival=other)
+    return replace(verdict, detail=_describe(verdict))
 
 
 def _residual(arms: Floats, correction: Floats) -> float:
