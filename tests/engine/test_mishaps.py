@@ -10,6 +10,7 @@ from tests.engine.stage import (
     START,
     Body,
     between,
+    errors,
     film,
     identities,
     nearest,
@@ -41,6 +42,17 @@ def test_a_late_camera_does_not_keep_someone_who_has_left():
     output = track(delayed)
     assert nearest(between(output, 3.9)[0], *stroll(3.9)).unseen_for == 0
     assert {len(tracks) for tracks in between(output, 4.6)} == {0}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_late_camera_costs_little_precision_among_those_who_swerve(seed):
+    def path(t):
+        return np.sin(1.3 * t), np.cos(0.9 * t)
+
+    steps = film(lambda t: [person(*path(t))], 15, 5, ROOM[:3], seed=seed)
+    delayed = [now[:-1] + then[-1:] for now, then in zip(steps[5:], steps, strict=False)]
+    without = errors(track([frames[:-1] for frames in steps[5:]]), path, 4).mean()
+    assert errors(track(delayed), path, 4).mean() < 1.2 * without
 
 
 def test_a_heap_of_boxes_starts_nothing_and_disturbs_nobody():

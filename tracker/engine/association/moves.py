@@ -47,7 +47,8 @@ def weigh(work: Workspace, track: Record, i: int) -> None:
     """Say how much of detection i is news to a track: all of its first, and less of later ones.
 
     A box counts for less if it is partly hidden or may be another's, as in probabilistic data
-    association. A camera that is set aside has next to no say where another has one.
+    association. So does one from before the track's last sighting: late boxes all miss the same
+    change of course. A camera that is set aside has next to no say where another has one.
     """
     detection, params = work.detections[i], work.parameters[0]
     frame = work.frames[detection.frame]
@@ -55,6 +56,9 @@ def weigh(work: Workspace, track: Record, i: int) -> None:
     earlier = (frame.time - track.born) / (camera.period + 1e-9) if track.status == ACTIVE else 0.0
     detection.redundancy = min(frame.redundancy, 1 + max(earlier, 0.0))
     detection.redundancy *= 1 + detection.occlusion + params.ambiguity * detection.ambiguity
+    detection.redundancy *= (
+        1 + (2 * max(track.last_seen - frame.time, 0) / params.independent_s) ** 2
+    )
     if camera.set_aside and frame.time - track.witnessed < params.lag_s:
         detection.redundancy = MAX_REDUNDANCY
 
