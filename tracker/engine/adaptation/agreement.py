@@ -110,11 +110,15 @@ def _doubt_lone_boxes(work: Workspace, frame: Record, row: Floats) -> None:
 
 @routine
 def _suspect(camera: Record, params: Record) -> None:
-    """Open an inquiry whenever suspicion rises, and so again as the last one's fades."""
-    suspicion = camera.strayed[0] * camera.strayed[1] / params.agreement_s
-    suspicion += camera.set_aside + camera.realigned
+    """Open an inquiry whenever suspicion rises, and so again as the last one's fades.
+
+    That takes seconds for a camera that has been named, and minutes for any other.
+    """
+    named = camera.set_aside + camera.realigned
+    suspicion = named + camera.strayed[0] * camera.strayed[1] / params.agreement_s
     camera.suspected_s += camera.period
-    camera.suspicion *= 1 - camera.period / (4 * params.learning_s)
+    if camera.suspected_s == math.inf:
+        camera.suspicion *= 1 - camera.period / (params.learning_s * (1 / 2 if named else 4))
     if suspicion > camera.suspicion + params.straying and not camera.frozen:
         camera.suspicion, camera.suspected_s = suspicion, 0.0
 

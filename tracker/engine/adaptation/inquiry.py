@@ -38,16 +38,20 @@ def inquire(work: Workspace, inquiries: Inquiries, cameras: Sequence[Camera]) ->
     """
     table, params = work.cameras, work.parameters[0]
     for number in _take_testimony(inquiries, work):
-        row, file = table[number], inquiries[number]
-        present, best = hearing = _hear(cameras[number], row, file)
-        if _convinces(hearing, cameras[number], row, file, params):
+        camera, row, file = cameras[number], table[number], inquiries[number]
+        present, best = hearing = _hear(camera, row, file)
+        if _convinces(hearing, camera, row, file, params):
             lead = MARGIN if len(file) < PATIENCE else 1
             if _claim(hearing, row) >= lead * _best_rival(number, inquiries, work, cameras):
                 realign(row, *best.alignment)
                 inquiries.clear()  # the others' suspicion may have been its doing
                 return
         acquitted = 2 * params["conviction"] < present.matched > best.matched / MARGIN
-        if acquitted and present.matched > 3 / 2 * params["luck"] * present.possible:
+        if (
+            acquitted
+            and row["set_aside"]
+            and _surplus(present, camera, file) > params["conviction"]
+        ):
             row["displaced"] = 0
         if acquitted or len(file) == HEARINGS[-1]:
             row["suspected_s"] = math.inf
@@ -93,9 +97,15 @@ def _convinces(
     better = MARGIN if row["realigned"] else params["betterment"] / (1 + row["set_aside"])
     if best.matched <= better * present.matched:
         return False
+    return bool(
+        _surplus(best, camera, file) > params["conviction"] + params["luck"] * best.possible
+    )
+
+
+def _surplus(fit: Fit, camera: Camera, file: list[Testimony]) -> float:
+    """Of matched boxes, over those that also match the bodies of another time."""
     mixed = [one._replace(bodies=file[k - len(file) // 2].bodies) for k, one in enumerate(file)]
-    luck = Pairs(camera, mixed).fit(best.alignment).matched + params["luck"] * best.possible
-    return bool(best.matched - luck > params["conviction"])
+    return fit.matched - Pairs(camera, mixed).fit(fit.alignment).matched
 
 
 def _best_rival(
