@@ -119,6 +119,8 @@ class Parameters:
     return_drift: float = 0.21  # off a straight course, against the class's agility
     return_wander: float = 0.51  # share of those who come back by some other way
     entrances: float = 1600.0  # the weight of where newcomers have appeared before
+    outage_s: float = 2.5  # without frames, after which predictions no longer tell who is who
+    turnover: float = 0.1  # the least share of newcomers among those who are found after one
     gallery_s: float = 5.4  # the memory of a track's mean embedding
 
     # Learning.

@@ -87,6 +87,7 @@ CAMERA = _record(
     turn=("f8", (3, 3)),  # in its own frame
     stretch=("f8", 2),  # from the pixels of its boxes to those of its calibration
     last_time="f8",
+    gap="f8",  # between its last two frames
     period="f8",
 )
 
@@ -205,6 +206,8 @@ TRACK = _record(  # what lasts of an object
     fresh_weight="f8",  # embeddings in its mean since then
     novelty="f8",  # the chance that it is a newcomer, were there no doors; 0 once that is settled
     stayed_in="f8",  # probability that it has not left the scene since; negative until needed
+    unwatched="f8",  # seconds of the outage in which it was lost, if it was,
+    awaited="f8",  # and the log odds which that adds for its return
     gallery_weight="f8",  # embeddings in its mean embedding
     # Its latest detection by each of a few cameras.
     sighting_cameras=("i8", SIGHTINGS),

@@ -43,5 +43,5 @@ class State:
     galleries: np.ndarray = field(default_factory=lambda: np.zeros((0, *GALLERY_SHAPE), "f4"))
     counters: Ints = field(default_factory=lambda: np.zeros(2, np.int64))  # SLOTS_USED, SERIALS
     inquiries: Inquiries = field(default_factory=dict)
-    started: float = math.inf  # the first step's time
+    started: float = math.inf  # of the first step, or the first since an outage
     now: float = -math.inf

@@ -32,6 +32,7 @@ from floortrack.tracker.engine.lifecycle.existence import weigh_existence
 from floortrack.tracker.engine.lifecycle.heading import orient
 from floortrack.tracker.engine.lifecycle.labels import vote_on_labels
 from floortrack.tracker.engine.lifecycle.merging import merge_duplicates
+from floortrack.tracker.engine.lifecycle.outages import is_outage, lose_sight
 from floortrack.tracker.engine.lifecycle.reidentification import identify
 from floortrack.tracker.engine.models.motion import predict
 from floortrack.tracker.engine.output.looks import Looks, latest_looks, resemblances
@@ -66,7 +67,8 @@ class Tracker:
         parameters: Parameters = DEFAULT_PARAMETERS,
     ) -> None:
         self._parameters = as_record(parameters, settings)
-        self._scene, self._rig, self._lag_s = scene, Rig(scene.cameras), parameters.lag_s
+        self._scene, self._rig = scene, Rig(scene.cameras)
+        self._lag_s, self._outage_s = parameters.lag_s, parameters.outage_s
         self._shares = np.r_[1 - sum(parameters.posture_shares), parameters.posture_shares]
         self._begin(scene.uid)
 
@@ -81,10 +83,13 @@ class Tracker:
             raise InputError("no frames given: a camera that saw nothing sends one without boxes")
         state, batch = self._state, gather(frames, self._rig, self._labels)
         if self._restored:
-            self._resume(batch)
+            self.carried_on = resume(state, batch.frames, self._parameters[0])
+            self._restored = False
         now = max(state.now, batch.newest)
         state.started = min(state.started, now)
         dt, state.now = now - max(state.now, state.started), now
+        if dt > self._outage_s and is_outage(state, batch.frames, dt):
+            lose_sight(state, dt, self._parameters[0])
         work = self._prepare(batch, now)
 
         predict(work, dt)
@@ -167,10 +172,6 @@ class Tracker:
         self._id_seed, self._restored = id_seed, False
         self._take_scene()
         self.carried_on = False  # from what was restored, once frames have come
-
-    def _resume(self, batch: Batch) -> None:
-        work, self._restored = self._scratch.lay_out(0, 0, False), False
-        self.carried_on = resume(self._state, work, batch.frames)
 
     def _forget_sightings(self) -> None:
         """They name cameras by number, as inquiries do."""

@@ -116,6 +116,7 @@ def time_frames(work: Workspace, given: Floats, now: float) -> None:
         gap = frame.time - camera.last_time
         if 0 < gap < MAX_PERIOD_S:
             camera.period += (gap - camera.period) / (4 if camera.period else 1)
+        camera.gap = gap if gap > 0 else camera.gap
         camera.last_time = max(camera.last_time, frame.time)
         if not frame.moving_only:  # or those who stand would soon seem too small for it
             camera.smallest *= 1 + camera.period / params.learning_s

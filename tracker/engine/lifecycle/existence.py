@@ -87,7 +87,7 @@ def weigh_existence(work: Workspace, now: float) -> None:
     """
     params = work.parameters[0]
     for t, track in enumerate(work.tracks):
-        if track.status == LOST and now - track.last_seen > params.memory_s:
+        if track.status == LOST and now - track.due > params.memory_s:
             track.status = FREE
         if track.status not in (ACTIVE, NEWBORN):
             continue

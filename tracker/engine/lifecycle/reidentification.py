@@ -124,6 +124,12 @@ def _is_out_of_sight(work: Workspace, t: int) -> bool:
 
 
 @routine
+def _absence(track: Record, holder: Record) -> float:
+    """Seconds for which the cameras had looked for the holder in vain when the track arrived."""
+    return max(track.arrival.time - holder.last_seen - holder.unwatched, 0.0)
+
+
+@routine
 def _path_density(work: Workspace, t: int, h: int) -> float:
     """Of the paths, were track t to have the identity that track h holds. Doors are left aside."""
     track, holder, params = work.tracks[t], work.tracks[h], work.parameters[0]
@@ -139,7 +145,7 @@ def _path_density(work: Workspace, t: int, h: int) -> float:
         density = _whereabouts(holder.departure, arrival, track, cls, params)
         if (holder.anchor.time, holder.anchor.x) != (holder.departure.time, holder.departure.x):
             density = (density + _whereabouts(holder.anchor, arrival, track, cls, params)) / 2
-        return density / (1 + (arrival.time - holder.last_seen) / params.return_s)
+        return density / (1 + _absence(track, holder) / params.return_s)
     if track.novelty > 0:  # it began as a duplicate, and has taken over
         density = _whereabouts(holder.departure, track.departure, track, cls, params)
         return density * math.exp(-beside / params.duplicate_s)
@@ -152,7 +158,7 @@ def _path_density(work: Workspace, t: int, h: int) -> float:
 @routine
 def _is_long_gone(track: Record, holder: Record, params: Record) -> bool:
     """After so long a course says nothing: only the same spot, looks or a source's ID can tell."""
-    if track.arrival.time - holder.last_seen < params.lifetime:
+    if _absence(track, holder) < params.lifetime:
         return False
     dx, dy = track.arrival.x - holder.departure.x, track.arrival.y - holder.departure.y
     known = (track.fresh_weight > 0 and holder.gallery_weight > 0) or holder.anchor.camera >= 0
@@ -168,7 +174,7 @@ def _log_odds(work: Workspace, t: int, h: int) -> float:
     cls, density = work.classes[holder.class_id], _path_density(work, t, h)
     if not density > 0:
         return -math.inf
-    log_odds = math.log(params.return_area * density)
+    log_odds = math.log(params.return_area * density) + holder.awaited
     if cls.size_known:
         log_odds += _same_height(holder.anchor, track, cls, params)
     if track.fresh_weight > 0 and holder.gallery_weight > 0 and params.likeness > 0:

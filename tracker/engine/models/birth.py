@@ -96,7 +96,7 @@ def begin(track: Record, claim: Record, class_id: int, log_odds: float) -> None:
     claim.views, claim.hits, claim.contested, claim.unsettled = -1, 0, True, True
     track.placed, track.support, track.witnessed = math.inf, 0.0, -math.inf
     track.margin, track.mingling, track.fresh_weight = 0.0, False, 0.0
-    track.novelty = 1.0
+    track.novelty, track.unwatched, track.awaited = 1.0, 0.0, 0.0
     track.fresh_height[0] = track.fresh_height[1] = 0.0
     track.serial, track.confirmed, track.heading_known = 0, False, False
     track.held, track.stopped = False, 0.0
