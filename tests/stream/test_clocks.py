@@ -181,7 +181,7 @@ def test_a_wrong_clock_is_found_in_a_file_sorted_by_stamp(seconds):
     assert not steps[-1].set_aside
 
 
-@pytest.mark.parametrize("seconds", [40, 3600])
+@pytest.mark.parametrize("seconds", [2, 5, 9.5, 40, 3600])
 def test_a_wrong_clock_that_starts_first_gives_way_to_the_others(seconds):
     rates = (5,) * 4
     frames = film(
@@ -192,6 +192,18 @@ def test_a_wrong_clock_that_starts_first_gives_way_to_the_others(seconds):
     pipeline, steps = follow(rates, frames)
     assert offsets(pipeline) == pytest.approx([seconds, 0, 0, 0], abs=0.1)
     assert (len(identities(steps)), error(steps[-1]) < 0.3) == (PEOPLE, True)
+
+
+@pytest.mark.parametrize("seconds", [1, 3, 8])
+@pytest.mark.parametrize("people", [walkers, lambda _: walkers(0)[:0]], ids=["walking", "nobody"])
+def test_slow_links_that_join_a_quick_camera_keep_their_stamps(people, seconds):
+    rates = (5,) * 4
+    frames = film(rates, 30, arrival=lambda n, t: t + (n > 0) * seconds + 0.001, people=people)
+    pipeline, steps = follow(rates, [f for f in frames if f.camera == "0" or f.time > START + 1])
+    assert not any([*offsets(pipeline), *(tracks.clock_step for tracks in steps)])
+    assert len(identities(steps)) == len(people(0))
+    assert {len(tracks) for tracks in steps[-50:]} == {len(people(0))}
+    assert min(timing.frames for timing in pipeline.cameras().values()) > 5 * (24 - seconds)
 
 
 @pytest.mark.parametrize("lost", [4, 30])

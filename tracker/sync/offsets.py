@@ -252,7 +252,7 @@ def _better_presumed(clock: Clock, lead: float, boxes: int, pace: Pace) -> bool:
 
     Otherwise all that it sees would be lost, or most cameras would; or no link is that slow.
     """
-    if clock.punctual or abs(lead) <= clock.max_delay:
+    if clock.punctual or abs(lead) <= clock.max_delay or pace.on_probation(clock):
         return False
     if abs(lead) > SLOWEST_LINK_S:
         return True

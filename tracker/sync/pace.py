@@ -12,6 +12,7 @@ from floortrack.tracker.sync.clock import MAX_WAIT_S, SAME_TIME_S, Clock
 
 _SLACK_S = 0.1  # under this, late frames cost less than waiting would
 _STALL_S = 0.75  # of silence, after which a camera no longer holds the others up
+_PROBATION_S = 4.0  # for which a newcomer that is too late cannot hold the scene up
 
 
 class Pace:
@@ -79,7 +80,13 @@ class Pace:
 
     def pacemakers(self) -> list[Clock]:
         oldest = self.now - MAX_WAIT_S
-        return [c for c in self.live() if not (c.held or c.resting) and c.last + c.period > oldest]
+        clocks = [c for c in self.live() if c.punctual or not self.on_probation(c)]
+        return [c for c in clocks if not (c.held or c.resting) and c.last + c.period > oldest]
+
+    def on_probation(self, clock: Clock) -> bool:
+        """Of a camera that was never on time: its boxes may yet show that the scene is ahead."""
+        behind = clock.max_delay < clock.lag < MAX_WAIT_S
+        return behind and self.now - clock.since < max(_PROBATION_S, 3 * clock.max_lead)
 
     def usual_lag(self) -> float:
         return median_low([clock.lag for clock in self.pacemakers()] or [0.0])
