@@ -186,6 +186,7 @@ def test_a_knocked_camera_and_an_unstated_gallery_are_both_found():
     findings = check(knocked(replace(true, surfaces=()), 0, (0, 3, 0)), lambda: frames)
     assert [v.camera for v in findings.verdicts if v.status == "moved"] == ["east"]
     assert z_of(findings.faults[0], 7, 13) == pytest.approx(3, abs=0.15)
+    assert shapely.Polygon(findings.faults[0].surface.points).area > 14 * 6 * 2 / 3
 
 
 @pytest.mark.parametrize(("metres", "uids"), [(0.5, ()), (-0.4, ()), (-0.8, ("upper-e",))])

@@ -83,7 +83,8 @@ def test_a_zone_whose_camera_is_silent_has_no_data(tmp_path):
 def test_the_silence_of_a_source_that_sees_nobody_is_data(tmp_path):
     site = scene(regions=(ROOM,))
     frames = [frame for some in film(lambda t: [person(1, 1)], 3, 5) for frame in some]
-    frames += [changed(frame, time=frame.time + 300) for frame in frames]
+    another = film(lambda t: [person(-1, -1)], 3, 5)
+    frames += [changed(frame, time=frame.time + 300) for some in another for frame in some]
     with filling(open_store(tmp_path), [site], 0) as fillers:
         pipeline, zones = Pipeline(site), ZoneMonitor(site)
         for step in pipeline.run(changed(frame, skips_empty=True) for frame in frames):

@@ -70,6 +70,7 @@ class Tracker:
         self._scene, self._rig = scene, Rig(scene.cameras)
         self._lag_s, self._outage_s = parameters.lag_s, parameters.outage_s
         self._shares = np.r_[1 - sum(parameters.posture_shares), parameters.posture_shares]
+        self._restored = False  # and no frames have followed
         self._begin(scene.uid)
 
     def update(self, frames: Sequence[Frame]) -> Tracks:
@@ -169,7 +170,7 @@ class Tracker:
         self._state = State(Learned(self._rig.table(), np.zeros(0, OBJECT_CLASS)))
         self._labels = Labels(self._scene.classes, self._state.learned, self._shares)
         self._reporter = Reporter(id_seed, list(self._rig.numbers))
-        self._id_seed, self._restored = id_seed, False
+        self._id_seed = id_seed
         self._take_scene()
         self.carried_on = False  # from what was restored, once frames have come
 

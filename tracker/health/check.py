@@ -1,6 +1,6 @@
 """Judging a scene's cameras and its ground by a recording of people walking through it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,27 +8,21 @@ import numpy as np
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
 from floortrack.calibration.solvers.people.adjustment import Fit
-from floortrack.calibration.solvers.people.holdout import closeness, improvement, misses
+from floortrack.calibration.solvers.people.holdout import improvement, misses
 from floortrack.calibration.solvers.people.sightings import Sightings
 from floortrack.calibration.solvers.people.verdict import FEWEST_BOXES, LOST_SHARE, Verdict
 from floortrack.calibration.solvers.relief.faults import Fault
 from floortrack.common.errors import InputError
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.health.blame import apportion
-from floortrack.tracker.health.diagnosis import Cause, Diagnosis
-from floortrack.tracker.health.footage import Collector, Reel
+from floortrack.tracker.health.diagnosis import Cause
+from floortrack.tracker.health.evidence import gather
+from floortrack.tracker.health.footage import Reel
 from floortrack.tracker.health.replacing import Replacement, place_again
-from floortrack.tracker.health.sampler import Sampler
-from floortrack.tracker.io.files.merge import merge_frames
-from floortrack.tracker.pipeline import Pipeline
 
-BOXES_PER_CAMERA, MOST_BOXES = 4000, 150_000  # a longer recording is thinned evenly
-CLOCK_ALARM_S = 0.05
 FAR_DEG, FAR_M = 6.0, 1.0  # beyond which a camera is placed anew, and not corrected
 FAR_GAIN = 0.45  # by which its misses must then fall; for real knocks they fell by over half
 MOST_IN_DOUBT = 4
-SETTLED = 14  # instants with people, some ten seconds, that are enough to judge by
-CHANGED = 2.0  # times, in how well its boxes match, when a camera is knocked or put back
 
 
 @dataclass(frozen=True)
@@ -46,37 +40,6 @@ class Findings:
     def misled(self) -> bool:
         """Whether all cameras together would bend to ground that is wrong wherever they look."""
         return any(fault.proof == "rays" for fault in self.faults)
-
-
-@dataclass(frozen=True)
-class _Run:
-    """What one pass of the pipeline over the recording showed."""
-
-    timed: Scene
-    instants: list[Sightings]
-    diagnosis: Diagnosis
-    reels: dict[str, Reel]
-
-
-class _Stretch:
-    """What is kept of a stretch of the recording, in which the same cameras were set aside."""
-
-    def __init__(self, scene: Scene, set_aside: tuple[str, ...]) -> None:
-        self.set_aside, self.collector, self.kept = set_aside, Collector(scene), list[Sightings]()
-        self.instants, self._stride, self._boxes = 0, 1, 0
-        self._most = min(BOXES_PER_CAMERA * len(scene.cameras), MOST_BOXES)
-
-    def add(self, frames: Sequence[Frame], instant: Sightings | None) -> None:
-        for frame in frames:
-            self.collector.add(frame)
-        if instant and len(instant.boxes):
-            if self.instants % self._stride == 0:
-                self.kept.append(instant)
-                self._boxes += len(instant.boxes)
-            self.instants += 1
-            if self._boxes > self._most and len(self.kept) > 1:
-                self.kept, self._stride = self.kept[::2], 2 * self._stride
-                self._boxes = sum(len(instant.boxes) for instant in self.kept)
 
 
 def check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> Findings:
@@ -145,21 +108,21 @@ def _knocked(verdict: Verdict, found: Replacement) -> Verdict:
 
 
 def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Findings, dict[str, Reel]]:
-    run = _run(scene, frames())
-    if run.timed.cameras != scene.cameras:  # what came before a clock was found is mistimed
-        run = _run(run.timed, frames())
-    diagnosis, uids = run.diagnosis, [camera.uid for camera in scene.cameras]
+    evidence = gather(scene, frames())
+    if evidence.timed.cameras != scene.cameras:  # what came before a clock was found is mistimed
+        evidence = gather(evidence.timed, frames())
+    diagnosis, uids = evidence.diagnosis, [camera.uid for camera in scene.cameras]
     # A search for causes is slow, and most cameras give no reason for one.
     causes = {uid: diagnosis.cause(uid) for uid in uids if not diagnosis.is_plainly_sound(uid)}
     resized = [uids.index(uid) for uid, one in causes.items() if one and one.kind == "resolution"]
-    if not run.instants and not resized:
+    if not evidence.instants and not resized:
         raise InputError(
             "the detections are too short or hold no people, by whom cameras are judged: record a "
             "minute of them, or give their category the family 'person' in the scene's classes"
         )
-    sightings = Sightings.join([Sightings.untracked(np.zeros((0, 4))), *run.instants])
+    sightings = Sightings.join([Sightings.untracked(np.zeros((0, 4))), *evidence.instants])
     sightings = sightings.where(~np.isin(sightings.camera, resized))
-    footage = {camera.uid: run.reels[camera.uid].footage() for camera in scene.cameras}
+    footage = {uid: reel.footage() for uid, reel in evidence.longest_reels.items()}
     blame = apportion(scene, sightings, footage, set(resized))
     for verdict in blame.verdicts:
         if verdict.camera not in causes and (verdict.status == "moved" or _is_lost(verdict)):
@@ -167,12 +130,12 @@ def _check(scene: Scene, frames: Callable[[], Iterable[Frame]]) -> tuple[Finding
     verdicts = [
         _conclude(verdict, causes.get(stated.uid), stated.clock_offset, timed.clock_offset)
         for verdict, stated, timed in zip(
-            blame.verdicts, scene.cameras, run.timed.cameras, strict=True
+            blame.verdicts, scene.cameras, evidence.timed.cameras, strict=True
         )
     ]
     return Findings(
-        scene, run.timed, verdicts, blame.loose, blame.sightings, blame.fit, blame.faults
-    ), run.reels
+        scene, evidence.timed, verdicts, blame.loose, blame.sightings, blame.fit, blame.faults
+    ), evidence.reels
 
 
 def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: float) -> Verdict:
@@ -187,36 +150,3 @@ def _conclude(verdict: Verdict, cause: Cause | None, stated: float, offset: floa
     clock += f", and its clock_offset says {stated:+g}" if stated else ""
     status = "clock" if verdict.status in ("ok", "unknown") else verdict.status
     return replace(verdict, status=status, detail=f"{clock}; {verdict.detail}")
-
-
-def _run(scene: Scene, frames: Iterable[Frame]) -> _Run:
-    """Cameras are judged as they stand at the end: from when the last was knocked or put back."""
-    pipeline, sampler, diagnosis = Pipeline(scene), Sampler(scene), Diagnosis(scene)
-    judged = latest = _Stretch(scene, ())
-    for step in pipeline.run(merge_frames([frames], scene)):
-        diagnosis.add(step)
-        if (set_aside := step.tracks.set_aside) != latest.set_aside:
-            latest = judged if set_aside == judged.set_aside else _Stretch(scene, set_aside)
-        instant = sampler.add(step.frames, step.tracks)
-        for stretch in {judged, latest}:
-            stretch.add(step.frames, instant)
-        if latest is not judged and latest.instants >= SETTLED:
-            changed = [c.uid in {*judged.set_aside} ^ {*set_aside} for c in scene.cameras]
-            parts = judged.kept[:-SETTLED] or judged.kept, latest.kept
-            fits = [closeness(scene.cameras, part, scene.ground, changed) for part in parts]
-            # A fault that was there all along, of the ground say, may be noticed late.
-            judged = latest = latest if max(fits) > CHANGED * min(fits) else judged
-            judged.set_aside = set_aside
-    # Errors that are beyond the pipeline.
-    errors = {uid: diagnosis.clock_error(uid) or 0 for uid in latest.set_aside}
-    offsets = {
-        uid: round(timing.offset + errors.get(uid, 0), 3)
-        for uid, timing in pipeline.cameras().items()
-    }
-    cameras = tuple(
-        replace(camera, clock_offset=offsets[camera.uid])
-        if abs(offsets[camera.uid] - camera.clock_offset) > CLOCK_ALARM_S
-        else camera
-        for camera in scene.cameras
-    )
-    return _Run(replace(scene, cameras=cameras), judged.kept, diagnosis, judged.collector.reels)
