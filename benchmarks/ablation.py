@@ -40,6 +40,7 @@ SWITCHED_OFF: dict[str, dict[str, Any]] = {
     "Learned sizes": {"size_learning": 0},
     "Setting cameras aside": {"disagreement": 1e99},
     "Realigning them": {"straying": 9},
+    "Fixtures": {"denied_log_odds": -1e9},
 }
 SCENARIOS = {"corridor": 30, "concourse": 10}  # and their seconds
 

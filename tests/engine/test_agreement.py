@@ -93,6 +93,18 @@ def test_a_poster_never_becomes_a_person():
     assert {(len(t), t.set_aside) for t in between(output, 1)} == {(3, ())}
 
 
+@pytest.mark.parametrize(("fps", "gap"), [(5, 0.6), (15, 0.6), (15, 0.1)])
+def test_someone_who_stops_at_a_poster_does_not_bring_it_to_life(fps, gap):
+    def cast(t):
+        visitor = person(np.interp(t, [15, 19, 22, 26], [-4, 0, 0, 4]), gap)
+        return circling(t)[:1] * int(t < 10) + [visitor] * int(15 < t < 26)
+
+    poster = film(lambda t: [*cast(t), person(0, 0)], 40, fps, ROOM[:2])
+    output = track(spliced(film(cast, 40, fps, ROOM[:2]), poster, 0, 40), ROOM[:2])
+    assert len(identities(output)) == 2
+    assert {len(t) for t in between(output, 29)} == {0}
+
+
 def test_a_blind_spot_is_learned_from_someone_who_walks_through_it():
     def pacing(t):
         return [person(3 * np.sin(t / 2), 0)]

@@ -137,6 +137,8 @@ class Parameters:
     misfit: float = 0.75  # log odds by which a sound camera's matches may fit worse than others'
     agreement_s: float = 3.0  # the memory of both
     flicker: float = 0.1  # of its longer side, by which a detector's box of one picture may vary
+    denied_log_odds: float = -2.2  # a tentative track under this may be of a fixture
+    fixture_fade: float = 0.2  # how fast one is forgotten, against how fast it is learned
     straying: float = 0.25  # the rise in a camera's share of stray boxes that opens an inquiry
     luck: float = 0.2  # the share of them that the best of many alignments explains by chance
     conviction: float = 4.0  # boxes beyond that, which a new alignment must explain,

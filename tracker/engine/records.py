@@ -45,7 +45,8 @@ OBJECT_CLASS = _record(  # a category and what is known of it
     samples="f8",  # seconds of tracks from which `size` and the shares have been adjusted
 )
 
-OCCLUSION_BINS, BEARING_BINS, RANGE_BINS, REST_BINS, SHOWN_BOXES = 4, 12, 16, 20, 32
+OCCLUSION_BINS, BEARING_BINS, RANGE_BINS, REST_BINS = 4, 12, 16, 20
+SHOWN_BOXES, FIXTURES = 32, 8
 CAMERA = _record(
     position=("f8", 3),
     stated_rotation=("f8", (3, 3)),  # camera to world
@@ -79,6 +80,8 @@ CAMERA = _record(
     shared="f8",  # when so many of its boxes were shared,
     lone="f8",  # and at most so many had lately been not
     frozen="?",  # it has missed walkers since then, and is set aside
+    fixtures=("f8", (FIXTURES, 4)),  # boxes that have stayed in one place,
+    denied_s=("f8", FIXTURES),  # and for how long other cameras have denied each
     strayed=("f8", 2),  # the share of its boxes that may be of objects it misses: mean, seconds
     jolted="f8",  # recent seconds for which that seemed likely
     suspicion="f8",  # that last opened an inquiry into it, fading
@@ -113,6 +116,7 @@ DETECTION = _record(
     owner="i8",  # track, or -1
     is_cuboid="?",
     has_embedding="?",
+    is_fixture="?",
     can_start="?",
     can_confirm="?",  # a track that nothing corroborates
     foot="i8",  # which of left, top, right and bottom is its FOOT

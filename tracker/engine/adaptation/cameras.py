@@ -6,6 +6,7 @@ import numpy as np
 
 from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import brief, routine
+from floortrack.tracker.engine.adaptation.fixtures import learn_fixtures
 from floortrack.tracker.engine.association.moves import MAX_REDUNDANCY
 from floortrack.tracker.engine.models.averages import follow
 from floortrack.tracker.engine.models.footing import elevation
@@ -147,6 +148,7 @@ def learn_cameras(work: Workspace, now: float) -> None:
     for frame in work.frames:
         _learn_precision(work, frame, pulls)
         _learn_score(work, frame)
+        learn_fixtures(work, frame)
     for t, track in enumerate(work.tracks):
         if track.status in (ACTIVE, NEWBORN):
             _learn_sight(work, track, work.claims[t], now)

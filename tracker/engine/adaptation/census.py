@@ -4,6 +4,7 @@ import math
 
 from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import routine
+from floortrack.tracker.engine.association.moves import is_trusted
 from floortrack.tracker.engine.models.motion import walks
 from floortrack.tracker.engine.models.sightings import find_sighting
 from floortrack.tracker.engine.workspace import Workspace
@@ -16,11 +17,6 @@ LOST = 6  # objects that another camera detects, as this one did a moment ago
 PROVEN = 7  # DENIED and MISSED together, counting only on sight that has been shown
 IN_VIEW = 8  # and the same, were there no walls at all
 COUNTS = 9
-
-
-@routine
-def _is_trusted(work: Workspace, view: Record) -> bool:
-    return not work.cameras[work.frames[view.frame].camera].set_aside
 
 
 @routine
@@ -37,10 +33,10 @@ def count(work: Workspace, track: Record, claim: Record, counts: Floats) -> None
     expected, proven, inside, fits, v = 0.0, 0.0, 0.0, 0.0, claim.views
     while v >= 0:
         view, v = work.views[v], work.views[v].next
-        if _is_trusted(work, view) and view.detection < 0:
+        if is_trusted(work, view) and view.detection < 0:
             expected, proven = expected + view.detectable, proven + view.proven
             inside = max(inside, view.inside)
-        elif _is_trusted(work, view):
+        elif is_trusted(work, view):
             fits += view.fit
     params, v = work.parameters[0], claim.views
     corroborated = track.serial or track.support >= params.correlation_s
@@ -48,7 +44,7 @@ def count(work: Workspace, track: Record, claim: Record, counts: Floats) -> None
     while v >= 0:
         view, v = work.views[v], work.views[v].next
         hit, row = view.detection >= 0, counts[view.frame]
-        own = hit and _is_trusted(work, view)
+        own = hit and is_trusted(work, view)
         others = claim.witnesses - own
         if hit and others:
             row[SHARED] += 1

@@ -2,18 +2,15 @@
 
 from floortrack.common.arrays import Floats, Record
 from floortrack.common.compiled import routine
+from floortrack.tracker.engine.models.fixtures import is_same_box
 from floortrack.tracker.engine.records import SHOWN_BOXES
 from floortrack.tracker.engine.workspace import Workspace
 
 
 @routine
 def _has_shown(camera: Record, rect: Floats, params: Record) -> bool:
-    reach = params.flicker * max(rect[2] - rect[0], rect[3] - rect[1])
     for age in range(1, SHOWN_BOXES + 1):
-        shown, apart = camera.shown[(camera.shown_count - age) % SHOWN_BOXES], 0.0
-        for edge in range(4):
-            apart = max(apart, abs(shown[edge] - rect[edge]))
-        if apart < reach:
+        if is_same_box(rect, camera.shown[(camera.shown_count - age) % SHOWN_BOXES], params):
             return True
     return False
 

@@ -43,6 +43,13 @@ def positive(gain: float) -> float:
 
 
 @routine
+def is_trusted(work: Workspace, view: Record) -> bool:
+    """Unless its camera is set aside, or its box is a fixture."""
+    fixture = view.detection >= 0 and work.detections[view.detection].is_fixture
+    return not (fixture or work.cameras[work.frames[view.frame].camera].set_aside)
+
+
+@routine
 def weigh(work: Workspace, track: Record, i: int) -> None:
     """Say how much of detection i is news to a track: all of its first, and less of later ones.
 
@@ -59,7 +66,7 @@ def weigh(work: Workspace, track: Record, i: int) -> None:
     detection.redundancy *= (
         1 + (2 * max(track.last_seen - frame.time, 0) / params.independent_s) ** 2
     )
-    if camera.set_aside and frame.time - track.witnessed < params.lag_s:
+    if (camera.set_aside or detection.is_fixture) and frame.time - track.witnessed < params.lag_s:
         detection.redundancy = MAX_REDUNDANCY
 
 
@@ -134,7 +141,7 @@ def evidence_for(work: Workspace, t: int, without_frame: int) -> float:
         if view.frame == without_frame:
             continue
         camera = work.cameras[work.frames[view.frame].camera]
-        if camera.set_aside:
+        if not is_trusted(work, view):
             suspect += view.evidence
         elif view.detection >= 0:
             hits, unseen = hits + view.evidence, 0.0

@@ -91,7 +91,8 @@ def associate(work: Workspace, dt: float) -> int:
     for claim in claims[: work.counters[SLOTS_USED]]:
         claim.witnesses = 0
     for detection in work.detections:
-        if detection.owner >= 0 and not work.cameras[work.frames[detection.frame].camera].set_aside:
+        set_aside = work.cameras[work.frames[detection.frame].camera].set_aside
+        if detection.owner >= 0 and not (set_aside or detection.is_fixture):
             claims[detection.owner].witnesses += 1
     choose_postures(work)
     return work.counters[SLOTS_USED]

@@ -11,6 +11,7 @@ from floortrack.calibration.lens import to_close_rays, to_ray
 from floortrack.common.arrays import Floats, Ints, Record, Table
 from floortrack.common.compiled import kernel, routine
 from floortrack.tracker.engine.input.suppression import suppress
+from floortrack.tracker.engine.models.fixtures import is_fixture
 from floortrack.tracker.engine.records import FOOT, HEAD, OTHER_SIDE, SIDE
 from floortrack.tracker.engine.workspace import Workspace
 
@@ -169,7 +170,7 @@ def _add(work: Workspace, i: int, frame: int, row: int, class_id: int, ids: Ints
     detection.source_id = ids[row] if len(ids) else -1
     detection.class_id, detection.family = class_id, work.classes[class_id].family
     detection.occlusion = detection.overlap = detection.ambiguity = 0.0
-    detection.has_embedding = False
+    detection.has_embedding = detection.is_fixture = False
 
 
 @routine
@@ -237,5 +238,6 @@ def describe(
         for i in range(frame.first, frame.cuboids):
             detections[i].overlap = _overlaps(detections, rects, i, frame, occluded)
             _describe_box(detections[i], rects[i], occluded, camera, lens, params)
+            detections[i].is_fixture = is_fixture(camera, rects[i], params)
             camera.smallest = min(camera.smallest, params.smallest * detections[i].angle)
     return count, unusable
