@@ -39,7 +39,8 @@ def inquire(work: Workspace, inquiries: Inquiries, cameras: Sequence[Camera]) ->
     table, params = work.cameras, work.parameters[0]
     for number in _take_testimony(inquiries, work):
         camera, row, file = cameras[number], table[number], inquiries[number]
-        present, best = hearing = _hear(camera, row, file)
+        named = row["set_aside"] or row["realigned"]
+        present, best = hearing = _hear(camera, row, file, 0 if named else params["betterment"])
         if _convinces(hearing, camera, row, file, params):
             lead = MARGIN if len(file) < PATIENCE else 1
             if _claim(hearing, row) >= lead * _best_rival(number, inquiries, work, cameras):
@@ -76,10 +77,13 @@ def _since(file: list[Testimony], time: float) -> list[Testimony]:
     return [testimony for testimony in file if testimony.time >= time]
 
 
-def _hear(camera: Camera, row: Record, file: list[Testimony]) -> Hearing:
+def _hear(camera: Camera, row: Record, file: list[Testimony], better: float) -> Hearing:
+    """The search is spared where no alignment could match `better` times as many boxes."""
     pairs = Pairs(camera, file)
-    sample = Pairs(camera, file[:: -(len(pairs) // MOST_PAIRS + 1)])
     present = pairs.fit(Alignment(row["stated_rotation"].T @ row["rotation"], row["stretch"]))
+    if better * present.matched > sum(testimony.news.sum() for testimony in file):
+        return Hearing(present, present)
+    sample = Pairs(camera, file[:: -(len(pairs) // MOST_PAIRS + 1)])
     fits = pairs.fit(sample.best_turn()), pairs.fit(sample.best_stretch())
     best = max(fits, key=lambda fit: fit.matched)
     if row["realigned"] and (stated := pairs.fit(AS_STATED)).matched * MARGIN > best.matched:
@@ -115,7 +119,7 @@ def _best_rival(
     claims, better = [0.0], work.parameters[0]["betterment"] / 2
     for other, file in inquiries.items():
         if other != number and len(file := _since(file, inquiries[number][0].time)) > 1:
-            present, best = hearing = _hear(cameras[other], work.cameras[other], file)
+            present, best = hearing = _hear(cameras[other], work.cameras[other], file, better)
             if best.matched > better * present.matched:
                 claims.append(_claim(hearing, work.cameras[other]))
     return max(claims)
