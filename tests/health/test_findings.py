@@ -104,6 +104,13 @@ def test_the_last_of_many_cameras_is_examined_too(track):
     assert remark.startswith("Camera side2") and "[320, 240]" in remark
 
 
+@pytest.mark.parametrize("name", ["wildtrack-detector", "cmc2-frcnn", "terrace-detr", "pets-5cam"])
+def test_sound_real_cameras_are_given_no_cause(track, shared, name):
+    recording = read_recording(shared / "recordings" / name)
+    (totals,) = track(recording.frames(), recording.scene)
+    assert totals.startswith("Made")
+
+
 def test_a_stream_of_another_shape_in_a_crowd(track, shared):
     recording = read_recording(shared / "recordings/wildtrack-detector")
     scale = np.tile([640 / 1920, 480 / 1080], 2)

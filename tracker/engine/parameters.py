@@ -133,7 +133,7 @@ class Parameters:
     in_view: float = 0.9  # the share of a body in the image, for its miss to teach anything
     centring: float = 0.9  # the share of a site's mean embedding that is taken off
     size_learning: float = 1.3  # against `learning_s`
-    disagreement: float = 0.9  # displaced boxes for each shared one, that set a camera aside
+    disagreement: float = 1.1  # displaced boxes for each shared one, that set a camera aside
     misfit: float = 0.75  # log odds by which a sound camera's matches may fit worse than others'
     agreement_s: float = 3.0  # the memory of both
     flicker: float = 0.1  # of its longer side, by which a detector's box of one picture may vary
