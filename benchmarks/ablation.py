@@ -1,17 +1,14 @@
 """What each of the engine's mechanisms is worth: the change in HOTA with it switched off."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from scipy.spatial.transform import Rotation
 
 from benchmarks.results import JsonOption, Results
-from benchmarks.sites import real_sites, score_all
+from benchmarks.sites import knocked, real_sites, score_all
 from floortrack.common.arrays import Floats
-from floortrack.evaluation.recording import Recording
 from floortrack.evaluation.simulator.simulation import simulate
 from floortrack.tracker.engine.parameters import Parameters
 
@@ -45,14 +42,6 @@ SWITCHED_OFF: dict[str, dict[str, Any]] = {
 SCENARIOS = {"corridor": 30, "concourse": 10}  # and their seconds
 
 
-def _knocked(recording: Recording, number: int, degrees: float) -> Recording:
-    """With one camera's stated direction turned to the side."""
-    cameras = list(recording.scene.cameras)
-    turned = cameras[number].rotation @ Rotation.from_euler("y", degrees, degrees=True).as_matrix()
-    cameras[number] = replace(cameras[number], rotation=turned)
-    return replace(recording, scene=replace(recording.scene, cameras=tuple(cameras)))
-
-
 def _rows(trials: Iterator[Floats]) -> Iterator[list[str]]:
     base = next(trials)
     yield ["Nothing (HOTA)", *(f"{value:.1f}" for value in (*base, base.mean()))]
@@ -67,7 +56,7 @@ def main(
     json: JsonOption = None,
 ) -> None:
     columns = real_sites(data)
-    columns["Knocked"] = [_knocked(columns["Wildtrack"][1], 5, 5)]
+    columns["Knocked"] = [knocked(columns["Wildtrack"][1], 5, "y", 5)]
     columns["Simulated"] = [
         simulate(name, 101, seconds=s).recording for name, s in SCENARIOS.items()
     ]

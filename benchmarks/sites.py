@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from floortrack.evaluation.metrics import pair
 from floortrack.evaluation.metrics.standard import standard_scores
@@ -51,6 +53,14 @@ class Case:
 
 def real_sites(data: Path) -> dict[str, list[Recording]]:
     return {site: [open_dataset(data / name) for name in names] for site, names in SITES.items()}
+
+
+def knocked(recording: Recording, number: int, axis: str, degrees: float) -> Recording:
+    """With one camera's stated rotation turned about an axis of its own frame."""
+    cameras = list(recording.scene.cameras)
+    turn = Rotation.from_euler(axis, degrees, degrees=True).as_matrix()
+    cameras[number] = replace(cameras[number], rotation=cameras[number].rotation @ turn)
+    return replace(recording, scene=replace(recording.scene, cameras=tuple(cameras)))
 
 
 _cases: list[list[Case]] = []  # a global, so that forked workers share it
