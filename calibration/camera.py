@@ -14,6 +14,7 @@ from floortrack.common.arrays import Bools, Floats
 
 Polygon = tuple[tuple[float, float], ...]  # closed implicitly
 Size = tuple[int, int]  # width, height in pixels
+PADDING = 1.03  # an image may be this much larger than stated, as 1088 rows are for 1080
 
 
 @dataclass(frozen=True, eq=False)

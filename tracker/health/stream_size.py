@@ -13,7 +13,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from floortrack.calibration.camera import Camera, Size
+from floortrack.calibration.camera import PADDING, Camera, Size
 from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.footing import FLAT, in_sight
 from floortrack.common.arrays import Floats
@@ -32,7 +32,6 @@ FACTORS = (1 / 4, 1 / 3, 1 / 2, 2 / 3, 3 / 4, 3 / 2, 2, 3)  # of its own size
 
 LEAST_REACH = 0.35  # of a size's width or height, that the boxes must come to
 STRAY, FEWEST_STRAYS = 0.01, 3  # a share and a count of boxes that may lie outside their image
-PADDING = 1.03  # an image may be this much larger than stated
 AGREES = 0.15  # the share of its boxes that other cameras must see too
 BETTER = 1.5  # times by which a size must beat its rivals
 OTHER_SHAPE, AT_BORDER = 0.8, 1.5  # weights of a size: stretched; for each border where boxes stop

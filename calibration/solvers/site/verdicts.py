@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from floortrack.calibration.camera import PADDING
 from floortrack.calibration.solvers.site.floors import FEWEST_WHOLE, whole_walkers
 from floortrack.calibration.solvers.site.frame import Scale
 from floortrack.calibration.solvers.site.subject import Subject
@@ -16,7 +17,7 @@ GOOD_POSITION, GOOD_ZOOM = 0.1, 0.1  # of its distance from its people; and of i
 GOOD_SCALE = 0.13  # its standard deviation, as a share
 SLOWEST_S = 1.6  # between frames
 GOOD_SHARE = 0.55  # of the walkers that a neighbour should see too
-STRAYS, PADDING = 0.1, 1.03  # the share of boxes that may start outside an image so much larger
+STRAYS = 0.1  # the share of boxes that may start outside their image
 NO_FLOOR = (
     "its boxes fit no upright people on one floor: check its resolution, and if it is a fisheye"
 )

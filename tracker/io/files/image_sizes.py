@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from floortrack.calibration.camera import Size
+from floortrack.calibration.camera import PADDING, Size
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
 from floortrack.tracker.frame import Frame
 
-_PADDING = 1.03  # an image may be this much larger than stated, as 1088 rows are for 1080
 _STRAYS, _FEWEST_STRAYS = 0.1, 5  # a share and a count of boxes that start outside it
 _BATCH = 64  # frames of a camera that are counted at once
 
@@ -42,7 +41,7 @@ def within_images(frames: Iterable[Frame], scene: Scene, name: str) -> Iterator[
 
     def count(uid: str) -> None:
         corners, (width, height) = np.concatenate(uncounted[uid]), sizes[uid]
-        outside = (corners[:, 0] > width * _PADDING) | (corners[:, 1] > height * _PADDING)
+        outside = (corners[:, 0] > width * PADDING) | (corners[:, 1] > height * PADDING)
         boxes[uid] += len(outside)
         strays[uid] += int(np.count_nonzero(outside))
         uncounted[uid].clear()
