@@ -8,7 +8,7 @@ gates:
 
   - dataset: wildtrack-detector
     shake: 3
-    at_least: {HOTA: 84, IDF1: 90}
+    at_least: {HOTA: 84.5, IDF1: 91}
 
   - dataset: cmc1-frcnn
     shake: 3
@@ -16,8 +16,8 @@ gates:
 
   - dataset: cmc2-frcnn
     shake: 3
-    at_least: {HOTA: 80}
-    at_most: {switches: 13}
+    at_least: {HOTA: 86}
+    at_most: {switches: 10}
 
   - dataset: cmc2-fairmot
     shake: 3
