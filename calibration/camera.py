@@ -17,6 +17,11 @@ Size = tuple[int, int]  # width, height in pixels
 PADDING = 1.03  # an image may be this much larger than stated, as 1088 rows are for 1080
 
 
+def start_outside(boxes: Floats, size: Size) -> Bools:
+    """Which of (n, 4) boxes start past an image's right or bottom. A box may end there."""
+    return (boxes[:, 0] >= PADDING * size[0]) | (boxes[:, 1] >= PADDING * size[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Camera:
     uid: str

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from floortrack.calibration.camera import PADDING, Camera, Size
+from floortrack.calibration.camera import PADDING, Camera, Size, start_outside
 from floortrack.calibration.ground import Ground
 from floortrack.calibration.solvers.people.footing import FLAT, in_sight
 from floortrack.common.arrays import Floats
@@ -222,6 +222,5 @@ def _sizes_for(camera: Camera) -> list[Size]:
 
 
 def _holds(size: Size, boxes: Floats) -> bool:
-    """A box may reach past the border, but must start inside it."""
-    outside = (boxes[:, 0] >= PADDING * size[0]) | (boxes[:, 1] >= PADDING * size[1])
+    outside = start_outside(boxes, size)
     return bool(np.count_nonzero(outside) < max(FEWEST_STRAYS, STRAY * len(boxes)))

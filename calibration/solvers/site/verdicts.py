@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from floortrack.calibration.camera import PADDING
+from floortrack.calibration.camera import start_outside
 from floortrack.calibration.solvers.site.floors import FEWEST_WHOLE, whole_walkers
 from floortrack.calibration.solvers.site.frame import Scale
 from floortrack.calibration.solvers.site.subject import Subject
@@ -92,7 +92,7 @@ def hindrance(subject: Subject) -> str:
     footage, (width, height) = subject.footage, subject.camera.resolution
     if not len(footage.time):
         return "it saw nobody: people must walk through its view for a minute"
-    outside = np.any(footage.boxes[:, :2] > PADDING * np.array([width, height]), axis=1).mean()
+    outside = start_outside(footage.boxes, (width, height)).mean()
     if outside > STRAYS:
         return f"{outside:.0%} of its boxes lie outside {width}x{height}: check its resolution"
     if (

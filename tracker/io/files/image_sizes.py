@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from floortrack.calibration.camera import PADDING, Size
+from floortrack.calibration.camera import Size, start_outside
 from floortrack.calibration.scene.model import Scene
 from floortrack.common.arrays import Floats
 from floortrack.common.errors import InputError
@@ -40,8 +40,7 @@ def within_images(frames: Iterable[Frame], scene: Scene, name: str) -> Iterator[
     uncounted: dict[str, list[Floats]] = {uid: [] for uid in sizes}
 
     def count(uid: str) -> None:
-        corners, (width, height) = np.concatenate(uncounted[uid]), sizes[uid]
-        outside = (corners[:, 0] > width * PADDING) | (corners[:, 1] > height * PADDING)
+        outside = start_outside(np.concatenate(uncounted[uid]), sizes[uid])
         boxes[uid] += len(outside)
         strays[uid] += int(np.count_nonzero(outside))
         uncounted[uid].clear()
