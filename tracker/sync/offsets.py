@@ -2,36 +2,18 @@
 
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
-from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
-from floortrack.tracker.classes import class_of
-from floortrack.tracker.sync.alignment import (
-    Sightings,
-    Witness,
-    in_view,
-    usual_level,
-    warm_up,
-    witness,
-)
-from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, Sample, keeps_pace
+from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, keeps_pace
+from floortrack.tracker.sync.evidence import Evidence, Suspect
 from floortrack.tracker.sync.pace import Pace
-from floortrack.tracker.sync.trial import (
-    FEWEST_BOXES,
-    FLANK_S,
-    LEAST_OFFSET_S,
-    Finding,
-    Trial,
-    Verdict,
-)
+from floortrack.tracker.sync.trial import FEWEST_BOXES, FLANK_S, LEAST_OFFSET_S, Finding, Trial, Verdict
 
 _SOONEST_S = 0.5  # between two looks at a camera
 _BACKOFF = {  # by how much the wait grows after each verdict, and up to how many seconds
@@ -42,7 +24,8 @@ _BACKOFF = {  # by how much the wait grows after each verdict, and up to how man
 }
 _ROUTINE = Verdict.IN_TIME, Verdict.AT_REST
 _WINDOW_S, _WINDOW_FRAMES = 4.0, 6  # of its boxes, whichever is more
-_MOST_BOXES, _CANDIDATES, _WITNESSES = 64, 8, 4
+_WINDOWS = 2.5  # that a search looks back at most
+_GLANCED_BOXES, _SEARCHED_BOXES, _MOST_SUSPECTS = 64, 160, 4
 _REPEATS = 3  # windows that must show an offset of which none is sure
 _SEARCHED_S, _STEP_S = 6.0, 0.1  # either way, where arrival gives no hint
 SLOWEST_LINK_S = 600.0
@@ -58,6 +41,7 @@ class _Case:
     due: float  # by the camera's steady time
     lag: float  # when the case was last opened
     last: float = math.inf
+    since: float = -math.inf  # its boxes before then may have had another offset
     fresh: float = math.inf  # when a look is due besides
     wait: float = _SOONEST_S
     hints: list[tuple[float, float]] = field(default_factory=list)  # when, and of what offset
@@ -69,18 +53,9 @@ class OffsetJudge:
     """Looks at each camera soon after it starts or its lag changes, and then ever more rarely."""
 
     def __init__(self, scene: Scene, clocks: Mapping[str, Clock]) -> None:
-        cameras, classes = scene.cameras, scene.classes
-        self._classes, self._ground = classes, scene.ground
-        self._level = 0.0  # of the ground, in the trial at hand
-        self._all_on_floor = all(known.on_floor is not False for known in classes.values())
-        self._cameras, self._clocks = list(cameras), clocks
-        self._by_uid = {camera.uid: camera for camera in cameras}
-        self._positions = np.array([camera.position for camera in cameras]).reshape(-1, 3)
-        self._axes = np.array([np.asarray(c.rotation)[:, 2] for c in cameras]).reshape(-1, 3)
+        self.evidence, self._clocks = Evidence(scene, clocks), clocks
         self._cases: dict[str, _Case] = {}
         self._usual_fit = 0.5  # of the cameras that are in time
-        if len(cameras) > 1:
-            warm_up()
 
     def forget(self, uid: str) -> None:
         self._cases.pop(uid, None)
@@ -93,7 +68,7 @@ class OffsetJudge:
         """Look again once a whole window of its boxes has come."""
         clock = self._clocks[uid]
         if case := self._cases.get(uid):
-            case.fresh = clock.last + _window(clock)
+            case.since, case.fresh = clock.last, clock.last + _window(clock)
 
     def review(self, uid: str, offset: float, pace: Pace) -> Correction | None:
         """`offset` is the one that it is taken to have."""
@@ -109,20 +84,21 @@ class OffsetJudge:
         case.last = clock.last
         if clock.last >= case.fresh:
             case.due, case.fresh = clock.last, math.inf
-        if clock.doubted is None and (clock.last < case.due or len(self._cameras) < 2):
+        if clock.doubted is None and (clock.last < case.due or len(self._clocks) < 2):
             return None
 
-        lead, itself = pace.usual_lag() - clock.lag, self._itself(uid)
-        boxes, finding = len(itself.seen.times), Finding(Verdict.NO_EVIDENCE)
+        lead, own = pace.usual_lag() - clock.lag, self.evidence.of(uid, _window(clock))
+        boxes, finding = len(own.itself.seen.times), Finding(Verdict.NO_EVIDENCE)
         if boxes >= FEWEST_BOXES:
-            finding = _with_hints(case, clock, self._try(uid, itself, lead, blur, offset))
+            finding = _with_hints(case, clock, self._try(uid, own, lead, blur, offset))
             factor, longest = _BACKOFF.get(finding.verdict, (1.0, math.inf))
             case.wait = min(case.wait * factor, longest)
         case.due = clock.last + case.wait * (_haste(uid) if finding.verdict in _ROUTINE else 1.0)
-        if clock.doubted is not None and clock.last - clock.doubted >= _doubt_s(finding, boxes):
+        doubt_s = _doubt_s(clock, finding, boxes)
+        if clock.doubted is not None and clock.last - clock.doubted >= doubt_s:
             clock.doubted = None
         if finding.verdict in _ROUTINE:
-            clock.slip = 0.0
+            case.since, clock.slip = clock.last, 0.0
 
         if finding.verdict is Verdict.OFFSET:
             self.forget(uid)
@@ -144,71 +120,50 @@ class OffsetJudge:
             return Correction(finding.ahead or lead - (blur - MAX_LEAD_S) / 2, blur)
         return None
 
-    def _on_floor(self, samples: list[Sample]) -> list[Sample]:
-        """Boxes are compared where they meet the floor, so those of what can leave it mislead."""
-        if self._all_on_floor:
-            return samples
-        kept, on_floor = [], cache(lambda label: class_of(label, self._classes).on_floor)
-        for sample in samples:
-            labels = np.broadcast_to(np.array(sample.categories, object), len(sample.boxes))
-            rows = [k for k, label in enumerate(labels) if on_floor(label)]
-            kept.append(replace(sample, boxes=np.asarray(sample.boxes).reshape(-1, 4)[rows]))
-        return kept
-
-    def _itself(self, uid: str) -> Witness:
-        clock = self._clocks[uid]
-        since = clock.last - _window(clock)
-        samples = self._on_floor([sample for sample in clock.history if sample.time >= since])
-        self._level = usual_level(self._by_uid[uid], samples, self._ground)
-        return witness(self._by_uid[uid], samples, np.ones(_MOST_BOXES, bool), self._level)
-
-    def _try(self, uid: str, itself: Witness, lead: float, blur: float, offset: float) -> Finding:
+    def _try(self, uid: str, own: Suspect, lead: float, blur: float, offset: float) -> Finding:
         """First no offset. Then what arrival suggests, its own stamps as they are, and any."""
-        position, *columns = itself.seen
-        # By the golden ratio, which neither a frame's size nor its order can fall in with.
-        chosen = np.argsort(np.arange(len(columns[0])) * 0.618034 % 1)[:_MOST_BOXES]
-        own = Sightings(position, *(column[chosen] for column in columns))
+        clock, case = self._clocks[uid], self._cases[uid]
         # Only those that arrive on time are witnesses, or wrong clocks would vouch for each other.
-        usual, others = self._clocks[uid].lag + lead, self._neighbours(uid, own)
-        others = [c for c in others if abs(self._clocks[c.uid].lag - usual) <= 2 * blur]
+        usual = clock.lag + lead
+
+        def is_witness(other: Clock) -> bool:
+            return other.doubted is None and abs(other.lag - usual) <= 2 * blur
 
         ends = [lead - blur - FLANK_S / 2, lead + blur + FLANK_S / 2]
         if abs(lead) <= MAX_WAIT_S:
-            witnesses = self._witnesses(others, own, 0, 0)
-            if witnesses and (finding := Trial(own, itself, witnesses).glance()):
+            comparison = self.evidence.compare(own, is_witness, 0, 0, _GLANCED_BOXES)
+            if comparison and (finding := Trial([comparison]).glance()):
                 return finding
-            oldest = _SEARCHED_S if self._clocks[uid].doubted is None else MAX_WAIT_S
+            oldest = _SEARCHED_S if clock.doubted is None else MAX_WAIT_S
             ends += [-_SEARCHED_S, oldest, -offset if abs(offset) <= MAX_WAIT_S else 0]
-        if not (witnesses := self._witnesses(others, own, min(ends), max(ends))):
+        unproven = min(max(clock.last - case.since, _window(clock)), _WINDOWS * _window(clock))
+        suspects = [self.evidence.of(one, unproven) for one in self.company(uid)[:_MOST_SUSPECTS]]
+        finding = self._search(suspects, is_witness, min(ends), max(ends))
+        if finding.verdict is Verdict.MAYBE_OFFSET and unproven > _window(clock):
+            # A hint must not rest on the same boxes as the last.
+            return self._search([own], is_witness, finding.ahead - FLANK_S, finding.ahead + FLANK_S)
+        return finding
+
+    def _search(
+        self, suspects: list[Suspect], is_witness: Callable[[Clock], bool], least: float, most: float
+    ) -> Finding:
+        boxes = _SEARCHED_BOXES // len(suspects)
+        found = [self.evidence.compare(one, is_witness, least, most, boxes) for one in suspects]
+        if not (comparisons := [*filter(None, found)]):
             return Finding(Verdict.NO_EVIDENCE)
-        offsets = np.arange(min(ends), max(ends) + _STEP_S, _STEP_S)
-        return Trial(own, itself, witnesses).search(offsets, 0.6 * self._usual_fit)
+        return Trial(comparisons).search(np.arange(least, most + _STEP_S, _STEP_S), self._usual_fit)
 
-    def _neighbours(self, uid: str, own: Sightings) -> list[Camera]:
-        """The nearest cameras that face the places that this one sees."""
-        middle = own.places[np.abs(own.places - own.places.mean()).argmin()]
-        towards = np.array([middle.real, middle.imag, self._level]) - self._positions
-        distances = np.linalg.norm(towards, axis=1) + 1e-9
-        facing = ((towards * self._axes).sum(axis=1) / distances).clip(0.01)
-        nearest = (self._cameras[n] for n in np.argsort(distances / facing**2)[:_CANDIDATES])
-        return [camera for camera in nearest if camera.uid != uid]
-
-    def _witnesses(
-        self, cameras: list[Camera], own: Sightings, least: float, most: float
-    ) -> list[Witness]:
-        """Those that see most of the places, with their frames for such offsets."""
-        first, last = own.times.min() - most - FLANK_S, own.times.max() - least + FLANK_S
-        found = []
-        for camera in cameras:
-            clock = self._clocks[camera.uid]
-            margin = max(2 * clock.period, 0.5)
-            since, until = float(first - margin), float(last + margin)
-            samples = [sample for sample in clock.history if since <= sample.time <= until]
-            sees = in_view(camera, own.places, self._level)
-            if len(samples) > 2 and np.count_nonzero(sees):
-                found.append((camera, self._on_floor(samples), sees))
-        found.sort(key=lambda entry: -np.count_nonzero(entry[2]))
-        return [witness(*entry, self._level) for entry in found[:_WITNESSES]]
+    def company(self, uid: str) -> list[str]:
+        """A camera, and those that have joined with it on what seems to be the same clock."""
+        clock = self._clocks[uid]
+        others = self._clocks.items() if _is_joining(clock) else ()
+        return [uid] + [
+            other_uid
+            for other_uid, other in others
+            if other is not clock
+            and _is_joining(other)
+            and abs(other.lag - clock.lag) <= max(clock.max_lead, other.max_lead)
+        ]
 
 
 def _haste(uid: str) -> float:
@@ -220,8 +175,14 @@ def _window(clock: Clock) -> float:
     return max(_WINDOW_S, _WINDOW_FRAMES * clock.period)
 
 
-def _doubt_s(finding: Finding, boxes: int) -> float:
+def _is_joining(clock: Clock) -> bool:
+    return clock.doubted is not None and not clock.frames
+
+
+def _doubt_s(clock: Clock, finding: Finding, boxes: int) -> float:
     """For how long a camera's frames stay out, while this is what its boxes say."""
+    if _is_joining(clock) and finding.verdict in (Verdict.NO_EVIDENCE, Verdict.NO_FIT):
+        return _window(clock)
     if finding.verdict in (Verdict.MAYBE_OFFSET, Verdict.NO_FIT):
         return MAX_WAIT_S
     # The witnesses have yet to reach its newest frames, so only some of the boxes can be tried.

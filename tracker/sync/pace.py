@@ -81,7 +81,8 @@ class Pace:
     def pacemakers(self) -> list[Clock]:
         oldest = self.now - MAX_WAIT_S
         clocks = [c for c in self.live() if c.punctual or not self.on_probation(c)]
-        return [c for c in clocks if not (c.held or c.resting) and c.last + c.period > oldest]
+        clocks = [c for c in clocks if c.doubted is None and not (c.held or c.resting)]
+        return [c for c in clocks if c.last + c.period > oldest]
 
     def on_probation(self, clock: Clock) -> bool:
         """Of a camera that was never on time: its boxes may yet show that the scene is ahead."""

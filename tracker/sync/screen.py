@@ -165,6 +165,8 @@ class Screen:
             self._faults.add(Fault.CAMERA_RETURNED, frame.camera, f"back after {absence:.1f} s")
         if abs(absence - clock.period) > MAX_LEAD_S and slips(clock, time, self._now):
             self._doubt_slip(frame.camera, clock, time)
+        if clock.newest is None and self._could_outvote(frame, time):
+            clock.doubt(time)
         clock.advance(time, self.pace.now, frame)
         if clock.doubted is not None:
             clock.heard, clock.lag = self.pace.elapsed, self._now - time
@@ -255,6 +257,16 @@ class Screen:
         self.scene_clock.vote(*uids)
         self._screen_again(take(clocks))
 
+    def _could_outvote(self, frame: Frame, time: float) -> bool:
+        """Whether a camera's first frame contradicts a minority that has had the scene to itself."""
+        running = [
+            uid
+            for uid, clock in self.clocks.items()
+            if clock.doubted is None and clock.history and clock.last > clock.history[0].time + PROOF_S
+        ]
+        minority = 0 < 2 * len(running) <= len(self.clocks)
+        return minority and self._judge.evidence.contradicts(frame, time, running)
+
     def _doubt_slip(self, uid: str, clock: Clock, time: float) -> None:
         """Only a minority is left out. If more slip, the cause is common to them."""
         clock.slip = time - clock.last - clock.period
@@ -267,17 +279,24 @@ class Screen:
                 other.doubted = None
 
     def _review(self, uid: str, clock: Clock) -> Iterator[Frame]:
+        company = self._judge.company(uid)
         if correction := self._judge.review(uid, self.scene_clock.offset(clock), self.pace):
-            before, clock.doubted, clock.slip = clock.shift, None, 0.0
-            clock.reshift(self.scene_clock.likely_shift(clock, *correction))
-            fell_back = min(clock.shift - before, clock.lag - self.pace.usual_lag())
-            clock.grace = fell_back if MAX_LEAD_S < fell_back < MAX_WAIT_S else 0.0
-            self.scene_clock.vote(uid)
-            for frame in self.pace.withdraw(uid):
-                retimed = replace(frame, time=frame.time + before - clock.shift)
-                yield from self._let_through(self.pace.push(clock, retimed))
+            yield from self._correct(company, self.scene_clock.likely_shift(clock, *correction))
         elif self._now > self.scene_clock.voted + 1:
             self.scene_clock.vote()
+
+    def _correct(self, uids: list[str], shift: float) -> Iterator[Frame]:
+        frames, usual_lag = [], self.pace.usual_lag()
+        for uid in uids:
+            clock = self.clocks[uid]
+            back, clock.doubted, clock.slip = shift - clock.shift, None, 0.0
+            clock.reshift(shift)
+            fell_back = min(back, clock.lag - usual_lag)
+            clock.grace = fell_back if MAX_LEAD_S < fell_back < MAX_WAIT_S else 0.0
+            frames += [replace(frame, time=frame.time - back) for frame in self.pace.withdraw(uid)]
+        self.scene_clock.vote(*uids)
+        for frame in frames:
+            yield from self._let_through(self.pace.push(self.clocks[frame.camera], frame))
 
     def _screen_again(self, frames: list[Held]) -> None:
         self._queue.extendleft(held.frame for held in reversed(frames))

@@ -15,9 +15,11 @@ FLANK_S = 0.8  # by which whatever moves is out of place
 
 # Mean fits, which are from 0 to 1.
 _FAIR_FIT, _GOOD_FIT = 0.35, 0.5
-_PEAK, _SURE_GAIN = 0.06, 0.2
+_PEAK, _SURE_GAIN = 0.06, 0.1
+_POOR, _SURE_FIT = 0.6, 0.75  # shares of the usual fit
 _MOVED_M = 0.4  # in `FLANK_S`
 _SURE_OFFSET_S, _SURE_SIGMAS = 0.3, 4.0  # lasting errors of boxes can mimic a smaller offset
+_PEAK_SIGMAS = 3.0  # by which the best offset must lead its flanks, and the next best
 _NEARBY = np.array([-FLANK_S, -0.4, -0.2, -0.1, 0, 0.1, 0.2, 0.4, FLANK_S])
 
 
@@ -36,11 +38,39 @@ class Finding(NamedTuple):
     fit: float = 0.0
 
 
-class Trial:
-    """Fits are (witnesses, offsets, boxes), and NaN where a witness cannot say."""
+class Comparison(NamedTuple):
+    """Some of a suspect's boxes, and those to whom they are put. Fits are as a `Trial`'s."""
 
-    def __init__(self, own: Sightings, itself: Witness, witnesses: list[Witness]) -> None:
-        self._own, self._itself, self._witnesses = own, itself, witnesses
+    own: Sightings
+    itself: Witness
+    witnesses: list[Witness]
+
+    def fits(self, offsets: Floats) -> Floats:
+        own = self.own
+        return np.array([fits(own, one, partners(own, one, offsets)) for one in self.witnesses])
+
+    def moves(self) -> bool:
+        moved = np.abs(partners(self.own, self.itself, np.array([FLANK_S])) - self.own.places)
+        return 2 * np.sum(moved > _MOVED_M) > np.isfinite(moved).sum()
+
+    def recalibrated(self) -> "Comparison":
+        """If a poor calibration has moved all the boxes one way."""
+        own = self.own
+        apart = np.array([partners(own, one, np.zeros(1)) for one in self.witnesses]) - own.places
+        apart = apart[np.isfinite(apart)]
+        by = complex(np.median(apart.real), np.median(apart.imag)) if len(apart) else 0
+        return self._replace(own=own._replace(places=own.places + by))
+
+
+class Trial:
+    """Of one camera, or of several that share a clock.
+
+    Fits are (witnesses, offsets, boxes), and NaN where a witness cannot say.
+    """
+
+    def __init__(self, comparisons: list[Comparison]) -> None:
+        self._comparisons = comparisons
+        self._witnesses = sum(len(one.witnesses) for one in comparisons)
 
     def glance(self) -> Finding | None:
         """A verdict if the boxes fit as they are, which is quickly seen."""
@@ -52,49 +82,52 @@ class Trial:
             return Finding(Verdict.IN_TIME, fit=fit)
         return Finding(Verdict.AT_REST) if fit > _GOOD_FIT else None
 
-    def search(self, offsets: Floats, poor_fit: float) -> Finding:
-        """Under `poor_fit`, only some of the objects line up, as they may by chance."""
+    def search(self, offsets: Floats, usual_fit: float) -> Finding:
+        """Well under `usual_fit`, only some of the objects line up, as they may by chance."""
         means = _means(self._fits(offsets))
-        if means.max() < poor_fit:
+        if means.max() < _POOR * usual_fit:
             return Finding(Verdict.NO_EVIDENCE if means.max() < 0 else Verdict.NO_FIT)
-        offsets = offsets[means.argmax()] + np.arange(-0.1, 0.101, 0.02)
+        peak = offsets[means.argmax()]
+        runner_up = offsets[np.where(np.abs(offsets - peak) > FLANK_S, means, -2).argmax()]
+        offsets = peak + np.arange(-0.1, 0.101, 0.02)
         means = _means(self._fits(offsets))
         best = float(offsets[means.argmax()])
-        least = _least_gain(means.max(), best)
-        tried = self._fits(np.array([best, 0, best - FLANK_S, best + FLANK_S]))
-        gains = [_gain(tried[:, 0], np.fmax(tried[:, 2], tried[:, 3]))]
-        if gains[0][0] < _PEAK:
-            unfit = means.max() < _GOOD_FIT and self._moves()
+        tried = self._fits(np.array([best, 0, best - FLANK_S, best + FLANK_S, runner_up]))
+        at_best, as_it_is, *elsewhere = tried.swapaxes(0, 1)
+        leads = [_gain(at_best, rival) for rival in elsewhere]
+        if min(gain for gain, _ in leads[:2]) < _PEAK:
+            unfit = means.max() < _GOOD_FIT and any(one.moves() for one in self._comparisons)
             return Finding(Verdict.NO_FIT if unfit else Verdict.NO_EVIDENCE)
         if abs(best) < LEAST_OFFSET_S:
             return Finding(Verdict.IN_TIME, fit=means.max())
-        backers = len(self._witnesses)
-        if np.isfinite(tried[:, 1]).any():  # or it claims a time that the others have not seen
-            gains += [_gain(tried[:, 0], rival) for rival in (tried[:, 1], self._recalibrated())]
-            backers = _backers(tried[:, 0], tried[:, 1], least / 2)
+        least, backers, gains = _least_gain(means.max(), best), self._witnesses, leads[:2]
+        if np.isfinite(as_it_is).any():  # or it claims a time that the others have not seen
+            gains = [_gain(at_best, rival) for rival in (as_it_is, self._recalibrated())]
+            backers = _backers(at_best, as_it_is, least / 2)
         if not backers or min(gain for gain, _ in gains) < least:
             return Finding(Verdict.NO_EVIDENCE)
-        clear = all(gain > max(_SURE_GAIN, _SURE_SIGMAS * error) for gain, error in gains)
         # To one witness, a poor calibration along one walker's path looks like a small offset.
-        large = abs(best) > (_SURE_OFFSET_S if backers > 1 else FLANK_S)
-        sure = clear and large and backers >= min(len(self._witnesses), 2)
+        sure_s, sure_gain = (_SURE_OFFSET_S, _SURE_GAIN) if backers > 1 else (FLANK_S, 2 * _SURE_GAIN)
+        sure = (
+            abs(best) > sure_s
+            and means.max() > _SURE_FIT * usual_fit
+            and backers >= min(self._witnesses, 2)
+            and all(gain > max(sure_gain, _SURE_SIGMAS * error) for gain, error in gains)
+            and all(lead > _PEAK_SIGMAS * error for lead, error in leads if error < math.inf)
+        )
         return Finding(Verdict.OFFSET if sure else Verdict.MAYBE_OFFSET, best)
 
-    def _fits(self, offsets: Floats, own: Sightings | None = None) -> Floats:
-        own = own or self._own
-        return np.array([fits(own, one, partners(own, one, offsets)) for one in self._witnesses])
-
-    def _moves(self) -> bool:
-        earlier = partners(self._own, self._itself, np.array([FLANK_S]))
-        moved = np.abs(earlier - self._own.places)
-        return 2 * np.sum(moved > _MOVED_M) > np.isfinite(moved).sum()
+    def _fits(self, offsets: Floats) -> Floats:
+        parts = [one.fits(offsets) for one in self._comparisons]
+        shape = self._witnesses, len(offsets), sum(part.shape[2] for part in parts)
+        whole, row, column = np.full(shape, math.nan), 0, 0
+        for part in parts:
+            whole[row : row + len(part), :, column : column + part.shape[2]] = part
+            row, column = row + len(part), column + part.shape[2]
+        return whole
 
     def _recalibrated(self) -> Floats:
-        """The fits with no offset, if a poor calibration has moved all the boxes one way."""
-        own, none = self._own, np.zeros(1)
-        apart = np.array([partners(own, one, none) for one in self._witnesses]) - own.places
-        by = complex(np.nanmedian(apart.real), np.nanmedian(apart.imag))
-        return self._fits(none, own._replace(places=own.places + by))[:, 0]
+        return Trial([one.recalibrated() for one in self._comparisons])._fits(np.zeros(1))[:, 0]
 
 
 def _means(tried: Floats) -> Floats:
