@@ -1,7 +1,6 @@
 """Gathers the boxes by which a camera's clock is tried: its own, and its neighbours'."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 
 from floortrack.calibration.camera import Camera
 from floortrack.calibration.scene.model import Scene
+from floortrack.common.arrays import Floats
 from floortrack.tracker.classes import class_of
 from floortrack.tracker.frame import Frame
 from floortrack.tracker.sync.alignment import (
@@ -20,12 +20,14 @@ from floortrack.tracker.sync.alignment import (
     warm_up,
     witness,
 )
-from floortrack.tracker.sync.clock import Clock, Sample
-from floortrack.tracker.sync.trial import FLANK_S, Comparison
+from floortrack.tracker.sync.clock import MAX_LEAD_S, Clock, Sample
+from floortrack.tracker.sync.trial import FLANK_S, Comparison, Trial
 
 _CANDIDATES, _WITNESSES = 8, 4
 _SAME_PLACE_M = 0.5
 _NONE = np.zeros(0, bool)
+
+IsWitness = Callable[[Clock], bool]
 
 
 class Suspect(NamedTuple):
@@ -50,23 +52,42 @@ class Evidence:
         since, history = self._clocks[uid].last - seconds, self._clocks[uid].history
         return self._suspect(uid, [sample for sample in history if sample.time >= since])
 
-    def compare(
-        self,
-        suspect: Suspect,
-        is_witness: Callable[[Clock], bool],
-        least: float,
-        most: float,
-        boxes: int,
+    def trial(
+        self, suspects: list[Suspect], is_witness: IsWitness, offsets: Floats, boxes: int
+    ) -> Trial | None:
+        """For rising `offsets`, of up to so many boxes in all. None if nobody can testify."""
+        found = [
+            self._compare(one, is_witness, offsets, boxes // len(suspects)) for one in suspects
+        ]
+        return Trial([*filter(None, found)]) if any(found) else None
+
+    def contradicts(self, frame: Frame, time: float, is_witness: IsWitness) -> bool:
+        """Whether a frame lacks half of what its neighbours see in its view at that time."""
+        own = self._suspect(frame.camera, [Sample(time, time, frame.boxes, frame.categories)])
+        places, lacks = own.itself.seen.places, []
+        for camera in self._neighbours(own, places) if len(places) else ():
+            if is_witness(clock := self._clocks[camera.uid]):
+                then = min(clock.history, key=lambda sample: abs(sample.time - time))
+                seen = witness(camera, self._on_floor([then]), _NONE, own.level).seen.places
+                seen = seen[in_view(self._by_uid[own.uid], seen, own.level)]
+                elsewhere = np.abs(seen[:, None] - places).min(axis=1) > _SAME_PLACE_M
+                lacks += (elsewhere | (abs(then.time - time) > clock.period + MAX_LEAD_S)).tolist()
+        return 2 * sum(lacks) >= len(lacks) > 0
+
+    def _compare(
+        self, suspect: Suspect, is_witness: IsWitness, offsets: Floats, boxes: int
     ) -> Comparison | None:
-        """Of up to so many of its boxes, for offsets from `least` to `most`. None if nobody can
-        testify. The witnesses are those that see most of the places."""
+        """The witnesses are those that see most of the places."""
         position, *columns = suspect.itself.seen
         if not len(columns[0]):
             return None
         # By the golden ratio, which neither a frame's size nor its order can fall in with.
         chosen = np.argsort(np.arange(len(columns[0])) * 0.618034 % 1)[:boxes]
         own = Sightings(position, *(column[chosen] for column in columns))
-        first, last = own.times.min() - most - FLANK_S, own.times.max() - least + FLANK_S
+        first, last = (
+            own.times.min() - offsets[-1] - FLANK_S,
+            own.times.max() - offsets[0] + FLANK_S,
+        )
         found = []
         for camera in self._neighbours(suspect, own.places):
             if is_witness(clock := self._clocks[camera.uid]):
@@ -80,18 +101,6 @@ class Evidence:
         witnesses = [witness(*entry, suspect.level) for entry in found[:_WITNESSES]]
         itself = suspect.itself._replace(in_view=np.ones(len(chosen), bool))
         return Comparison(own, itself, witnesses) if witnesses else None
-
-    def contradicts(self, frame: Frame, time: float, others: Iterable[str]) -> bool:
-        """Whether a frame lacks half of what the others saw in its view at about that time."""
-        own = self._suspect(frame.camera, [Sample(time, time, frame.boxes, frame.categories)])
-        lacks = []
-        for uid in others:
-            then = min(self._clocks[uid].history, key=lambda sample: abs(sample.time - time))
-            places = witness(self._by_uid[uid], self._on_floor([then]), _NONE, own.level).seen.places
-            places = places[in_view(self._by_uid[own.uid], places, own.level)]
-            apart = np.abs(places[:, None] - own.itself.seen.places)
-            lacks += (apart.min(axis=1, initial=math.inf) > _SAME_PLACE_M).tolist()
-        return 2 * sum(lacks) >= len(lacks) > 0
 
     def _suspect(self, uid: str, samples: list[Sample]) -> Suspect:
         camera, samples = self._by_uid[uid], self._on_floor(samples)

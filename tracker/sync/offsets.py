@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, keeps_pace
 from floortrack.tracker.sync.evidence import Evidence, Suspect
 from floortrack.tracker.sync.pace import Pace
-from floortrack.tracker.sync.trial import FEWEST_BOXES, FLANK_S, LEAST_OFFSET_S, Finding, Trial, Verdict
+from floortrack.tracker.sync.trial import FEWEST_BOXES, FLANK_S, LEAST_OFFSET_S, Finding, Verdict
 
 _SOONEST_S = 0.5  # between two looks at a camera
 _BACKOFF = {  # by how much the wait grows after each verdict, and up to how many seconds
@@ -75,6 +75,7 @@ class OffsetJudge:
         clock = self._clocks[uid]
         if (case := self._cases.get(uid)) is None:
             case = self._cases[uid] = _Case(clock.last + 2 * _SOONEST_S, clock.lag)
+            case.since = clock.last
         stride = pace.stride or clock.period
         blur = MAX_LEAD_S + (stride if stride < 1 else 1.0)  # of a lag, as arrival shows it
         if abs(clock.lag - case.lag) > blur or clock.last - case.last > 2 * clock.max_lead:
@@ -90,7 +91,8 @@ class OffsetJudge:
         lead, own = pace.usual_lag() - clock.lag, self.evidence.of(uid, _window(clock))
         boxes, finding = len(own.itself.seen.times), Finding(Verdict.NO_EVIDENCE)
         if boxes >= FEWEST_BOXES:
-            finding = _with_hints(case, clock, self._try(uid, own, lead, blur, offset))
+            finding = self._try(own, _unproven_s(case, clock), lead, blur, offset)
+            finding = _with_hints(case, clock, finding)
             factor, longest = _BACKOFF.get(finding.verdict, (1.0, math.inf))
             case.wait = min(case.wait * factor, longest)
         case.due = clock.last + case.wait * (_haste(uid) if finding.verdict in _ROUTINE else 1.0)
@@ -112,7 +114,7 @@ class OffsetJudge:
             if case.presumed and abs(offset) < SLOWEST_LINK_S:
                 self._cases[uid], clock.punctual = _Case(-math.inf, clock.lag, late=True), False
                 return Correction(-offset, LEAST_OFFSET_S)
-        elif abs(lead) > clock.max_delay and abs(lead + offset) < blur:
+        elif abs(lead) > clock.max_delay and abs(lead + offset) < blur and not pace.graced:
             self.forget(uid)  # its stamps are on time as they are
             return Correction(-offset, blur)
         elif not case.late and _better_presumed(clock, lead, boxes, pace):
@@ -120,38 +122,31 @@ class OffsetJudge:
             return Correction(finding.ahead or lead - (blur - MAX_LEAD_S) / 2, blur)
         return None
 
-    def _try(self, uid: str, own: Suspect, lead: float, blur: float, offset: float) -> Finding:
-        """First no offset. Then what arrival suggests, its own stamps as they are, and any."""
-        clock, case = self._clocks[uid], self._cases[uid]
-        # Only those that arrive on time are witnesses, or wrong clocks would vouch for each other.
-        usual = clock.lag + lead
+    def _try(
+        self, own: Suspect, seconds: float, lead: float, blur: float, offset: float
+    ) -> Finding:
+        """First no offset. Then, over the last `seconds`: what arrival suggests, its own stamps as
+        they are, and any."""
+        clock = self._clocks[own.uid]
 
         def is_witness(other: Clock) -> bool:
-            return other.doubted is None and abs(other.lag - usual) <= 2 * blur
+            """Only if it arrives on time, or wrong clocks would vouch for each other."""
+            return other.doubted is None and abs(other.lag - clock.lag - lead) <= 2 * blur
 
         ends = [lead - blur - FLANK_S / 2, lead + blur + FLANK_S / 2]
-        if abs(lead) <= MAX_WAIT_S:
-            comparison = self.evidence.compare(own, is_witness, 0, 0, _GLANCED_BOXES)
-            if comparison and (finding := Trial([comparison]).glance()):
-                return finding
+        if near := abs(lead) <= MAX_WAIT_S:
             oldest = _SEARCHED_S if clock.doubted is None else MAX_WAIT_S
             ends += [-_SEARCHED_S, oldest, -offset if abs(offset) <= MAX_WAIT_S else 0]
-        unproven = min(max(clock.last - case.since, _window(clock)), _WINDOWS * _window(clock))
-        suspects = [self.evidence.of(one, unproven) for one in self.company(uid)[:_MOST_SUSPECTS]]
-        finding = self._search(suspects, is_witness, min(ends), max(ends))
-        if finding.verdict is Verdict.MAYBE_OFFSET and unproven > _window(clock):
-            # A hint must not rest on the same boxes as the last.
-            return self._search([own], is_witness, finding.ahead - FLANK_S, finding.ahead + FLANK_S)
-        return finding
-
-    def _search(
-        self, suspects: list[Suspect], is_witness: Callable[[Clock], bool], least: float, most: float
-    ) -> Finding:
-        boxes = _SEARCHED_BOXES // len(suspects)
-        found = [self.evidence.compare(one, is_witness, least, most, boxes) for one in suspects]
-        if not (comparisons := [*filter(None, found)]):
-            return Finding(Verdict.NO_EVIDENCE)
-        return Trial(comparisons).search(np.arange(least, most + _STEP_S, _STEP_S), self._usual_fit)
+        offsets = np.arange(min(ends), max(ends) + _STEP_S, _STEP_S)
+        rivals = offsets if _is_joining(clock) else np.zeros(1)
+        trial = self.evidence.trial([own], is_witness, rivals, _GLANCED_BOXES) if near else None
+        if trial and (finding := trial.glance(rivals)):
+            return finding
+        suspects = [
+            self.evidence.of(uid, seconds) for uid in self.company(own.uid)[:_MOST_SUSPECTS]
+        ]
+        trial = self.evidence.trial(suspects, is_witness, offsets, _SEARCHED_BOXES)
+        return trial.search(offsets, self._usual_fit) if trial else Finding(Verdict.NO_EVIDENCE)
 
     def company(self, uid: str) -> list[str]:
         """A camera, and those that have joined with it on what seems to be the same clock."""
@@ -173,6 +168,11 @@ def _haste(uid: str) -> float:
 
 def _window(clock: Clock) -> float:
     return max(_WINDOW_S, _WINDOW_FRAMES * clock.period)
+
+
+def _unproven_s(case: _Case, clock: Clock) -> float:
+    """For how long its boxes have had one offset, and failed to show that it is none."""
+    return min(max(clock.last - case.since, _window(clock)), _WINDOWS * _window(clock))
 
 
 def _is_joining(clock: Clock) -> bool:
@@ -200,8 +200,10 @@ def _with_hints(case: _Case, clock: Clock, finding: Finding) -> Finding:
         return finding
     alike = LEAST_OFFSET_S + abs(finding.ahead) / 4
     case.hints = [hint for hint in case.hints if abs(hint[1] - finding.ahead) < alike]
-    if not case.hints or clock.last - case.hints[-1][0] > 0.9 * _window(clock):
+    if not case.hints or clock.last - case.hints[-1][0] > 0.9 * _unproven_s(case, clock):
         case.hints.append((clock.last, finding.ahead))
+        if abs(finding.ahead) < FLANK_S / 2:  # more of the same boxes will not make it sure
+            case.since = clock.last
     case.wait = _window(clock) / 4
     if len(case.hints) < _REPEATS:
         return finding

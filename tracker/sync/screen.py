@@ -7,7 +7,9 @@ set. If none carries on, the pictures tell whether all clocks were set, or there
 
 If frames are missing where one clock was set, only arrival says when the next were taken. They may
 be a backlog, so they are in doubt: not tracked until the boxes have been compared with the other
-cameras'. So are those after a slip, a break so small that it may be only a pause.
+cameras'. So are those after a slip, a break so small that it may be only a pause. And so are those
+of a camera that joins and contradicts the others: if its time is not theirs, it is fitted to the
+time of the tracks, whichever clock the vote then finds to be right.
 """
 
 import math
@@ -165,12 +167,13 @@ class Screen:
             self._faults.add(Fault.CAMERA_RETURNED, frame.camera, f"back after {absence:.1f} s")
         if abs(absence - clock.period) > MAX_LEAD_S and slips(clock, time, self._now):
             self._doubt_slip(frame.camera, clock, time)
-        if clock.newest is None and self._could_outvote(frame, time):
+        if clock.newest is None and self._judge.evidence.contradicts(frame, time, _has_run):
             clock.doubt(time)
         clock.advance(time, self.pace.now, frame)
         if clock.doubted is not None:
             clock.heard, clock.lag = self.pace.elapsed, self._now - time
-            self._faults.add(Fault.TIME_JUMP, frame.camera, "its stamps jumped, and are in doubt")
+            why = "its stamps jumped" if clock.frames else "its first boxes were unlike the others'"
+            self._faults.add(Fault.TIME_JUMP, frame.camera, f"{why}, so its clock is in doubt")
             return []
         timed = frame if time == frame.time else replace(frame, time=time)
         return self._let_through(self.pace.push(clock, timed))
@@ -257,16 +260,6 @@ class Screen:
         self.scene_clock.vote(*uids)
         self._screen_again(take(clocks))
 
-    def _could_outvote(self, frame: Frame, time: float) -> bool:
-        """Whether a camera's first frame contradicts a minority that has had the scene to itself."""
-        running = [
-            uid
-            for uid, clock in self.clocks.items()
-            if clock.doubted is None and clock.history and clock.last > clock.history[0].time + PROOF_S
-        ]
-        minority = 0 < 2 * len(running) <= len(self.clocks)
-        return minority and self._judge.evidence.contradicts(frame, time, running)
-
     def _doubt_slip(self, uid: str, clock: Clock, time: float) -> None:
         """Only a minority is left out. If more slip, the cause is common to them."""
         clock.slip = time - clock.last - clock.period
@@ -309,3 +302,9 @@ class Screen:
         fault, why = why_dropped(clock, time, frame, self._now)
         self._faults.add(fault, frame.camera, f"the frame of {format_time(frame.time)} {why}")
         self._judge.suspect(frame.camera)  # a clock that steps back a little costs a frame or two
+
+
+def _has_run(clock: Clock) -> bool:
+    """Long enough for tracks to rest on it."""
+    history = clock.history
+    return clock.doubted is None and bool(history) and clock.last >= history[0].time + PROOF_S

@@ -72,13 +72,13 @@ class Trial:
         self._comparisons = comparisons
         self._witnesses = sum(len(one.witnesses) for one in comparisons)
 
-    def glance(self) -> Finding | None:
-        """A verdict if the boxes fit as they are, which is quickly seen."""
-        means = _means(self._fits(_NEARBY))
-        fit = means[len(means) // 2]
+    def glance(self, rivals: Floats) -> Finding | None:
+        """A verdict if the boxes fit as well as they are as at nearby offsets, and these."""
+        means = _means(self._fits(np.r_[_NEARBY, rivals]))
+        fit, flanks = means[len(_NEARBY) // 2], means[[0, len(_NEARBY) - 1]]
         if fit < _FAIR_FIT or means.max() - fit > _least_gain(fit, FLANK_S) / 2:
             return None
-        if 0 <= max(means[0], means[-1]) < fit - _PEAK:
+        if 0 <= flanks.max() < fit - _PEAK:
             return Finding(Verdict.IN_TIME, fit=fit)
         return Finding(Verdict.AT_REST) if fit > _GOOD_FIT else None
 
@@ -107,7 +107,9 @@ class Trial:
         if not backers or min(gain for gain, _ in gains) < least:
             return Finding(Verdict.NO_EVIDENCE)
         # To one witness, a poor calibration along one walker's path looks like a small offset.
-        sure_s, sure_gain = (_SURE_OFFSET_S, _SURE_GAIN) if backers > 1 else (FLANK_S, 2 * _SURE_GAIN)
+        sure_s, sure_gain = (
+            (_SURE_OFFSET_S, _SURE_GAIN) if backers > 1 else (FLANK_S, 2 * _SURE_GAIN)
+        )
         sure = (
             abs(best) > sure_s
             and means.max() > _SURE_FIT * usual_fit
