@@ -12,6 +12,7 @@ import numpy as np
 from floortrack.calibration.scene.model import Scene
 from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, keeps_pace
 from floortrack.tracker.sync.evidence import Evidence, Suspect
+from floortrack.tracker.sync.held import PROOF_S
 from floortrack.tracker.sync.pace import Pace
 from floortrack.tracker.sync.trial import FEWEST_BOXES, FLANK_S, LEAST_OFFSET_S, Finding, Verdict
 
@@ -55,10 +56,12 @@ class OffsetJudge:
     def __init__(self, scene: Scene, clocks: Mapping[str, Clock]) -> None:
         self.evidence, self._clocks = Evidence(scene, clocks), clocks
         self._cases: dict[str, _Case] = {}
+        self._proven: set[str] = set()  # whose offsets rest on boxes, and so outweigh arrival
         self._usual_fit = 0.5  # of the cameras that are in time
 
     def forget(self, uid: str) -> None:
         self._cases.pop(uid, None)
+        self._proven.discard(uid)
 
     def presumes(self, uid: str) -> bool:
         """Whether its offset rests on arrival alone, and so may be a slow link instead."""
@@ -78,7 +81,9 @@ class OffsetJudge:
             case.since = clock.last
         stride = pace.stride or clock.period
         blur = MAX_LEAD_S + (stride if stride < 1 else 1.0)  # of a lag, as arrival shows it
-        if abs(clock.lag - case.lag) > blur or clock.last - case.last > 2 * clock.max_lead:
+        if paused := clock.last - case.last > 2 * clock.max_lead:
+            self._proven.discard(uid)  # its clock may have been set meanwhile
+        if paused or abs(clock.lag - case.lag) > blur:
             case.lag, case.wait = clock.lag, _SOONEST_S
             case.due = min(case.due, clock.last + 2 * _SOONEST_S)
             self.suspect(uid)
@@ -89,6 +94,7 @@ class OffsetJudge:
             return None
 
         lead, own = pace.usual_lag() - clock.lag, self.evidence.of(uid, _window(clock))
+        joining = _is_joining(clock)
         boxes, finding = len(own.itself.seen.times), Finding(Verdict.NO_EVIDENCE)
         if boxes >= FEWEST_BOXES:
             finding = self._try(own, _unproven_s(case, clock), lead, blur, offset)
@@ -104,6 +110,7 @@ class OffsetJudge:
 
         if finding.verdict is Verdict.OFFSET:
             self.forget(uid)
+            self._proven.update(self._clocks if joining else [uid])
             tolerance = min(max(LEAST_OFFSET_S, abs(finding.ahead) / 4), FLANK_S / 2)
             return Correction(finding.ahead, tolerance)
         if finding.verdict is Verdict.IN_TIME:
@@ -114,7 +121,7 @@ class OffsetJudge:
             if case.presumed and abs(offset) < SLOWEST_LINK_S:
                 self._cases[uid], clock.punctual = _Case(-math.inf, clock.lag, late=True), False
                 return Correction(-offset, LEAST_OFFSET_S)
-        elif abs(lead) > clock.max_delay and abs(lead + offset) < blur and not pace.graced:
+        elif abs(lead) > clock.max_delay and abs(lead + offset) < blur and uid not in self._proven:
             self.forget(uid)  # its stamps are on time as they are
             return Correction(-offset, blur)
         elif not case.late and _better_presumed(clock, lead, boxes, pace):
@@ -127,11 +134,13 @@ class OffsetJudge:
     ) -> Finding:
         """First no offset. Then, over the last `seconds`: what arrival suggests, its own stamps as
         they are, and any."""
-        clock = self._clocks[own.uid]
+        clock, company = self._clocks[own.uid], self.company(own.uid)
+        on_trial = [self._clocks[uid] for uid in company]
 
         def is_witness(other: Clock) -> bool:
             """Only if it arrives on time, or wrong clocks would vouch for each other."""
-            return other.doubted is None and abs(other.lag - clock.lag - lead) <= 2 * blur
+            on_time = abs(other.lag - clock.lag - lead) <= 2 * blur
+            return on_time and other.doubted is None and other not in on_trial
 
         ends = [lead - blur - FLANK_S / 2, lead + blur + FLANK_S / 2]
         if near := abs(lead) <= MAX_WAIT_S:
@@ -142,22 +151,22 @@ class OffsetJudge:
         trial = self.evidence.trial([own], is_witness, rivals, _GLANCED_BOXES) if near else None
         if trial and (finding := trial.glance(rivals)):
             return finding
-        suspects = [
-            self.evidence.of(uid, seconds) for uid in self.company(own.uid)[:_MOST_SUSPECTS]
-        ]
+        suspects = [self.evidence.of(uid, seconds) for uid in company[:_MOST_SUSPECTS]]
         trial = self.evidence.trial(suspects, is_witness, offsets, _SEARCHED_BOXES)
         return trial.search(offsets, self._usual_fit) if trial else Finding(Verdict.NO_EVIDENCE)
 
     def company(self, uid: str) -> list[str]:
-        """A camera, and those that have joined with it on what seems to be the same clock."""
+        """A camera and, while it is joining, those that began with it by stamps and by arrival."""
         clock = self._clocks[uid]
-        others = self._clocks.items() if _is_joining(clock) else ()
+        if not _is_joining(clock):
+            return [uid]
         return [uid] + [
-            other_uid
-            for other_uid, other in others
+            name
+            for name, other in self._clocks.items()
             if other is not clock
-            and _is_joining(other)
-            and abs(other.lag - clock.lag) <= max(clock.max_lead, other.max_lead)
+            and other.history
+            and abs(other.history[0].time - clock.history[0].time) < min(clock.max_lead, PROOF_S)
+            and abs(other.lag - clock.lag) <= clock.max_lead
         ]
 
 

@@ -89,11 +89,6 @@ class Pace:
         behind = clock.max_delay < clock.lag < MAX_WAIT_S
         return behind and self.now - clock.since < max(_PROBATION_S, 3 * clock.max_lead)
 
-    @property
-    def graced(self) -> bool:
-        """Whether some cameras lag only by a correction, so that arrival says nothing of time."""
-        return any(clock.grace for clock in self.live())
-
     def usual_lag(self) -> float:
         return median_low([clock.lag for clock in self.pacemakers()] or [0.0])
 

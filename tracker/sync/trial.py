@@ -95,7 +95,7 @@ class Trial:
         tried = self._fits(np.array([best, 0, best - FLANK_S, best + FLANK_S, runner_up]))
         at_best, as_it_is, *elsewhere = tried.swapaxes(0, 1)
         leads = [_gain(at_best, rival) for rival in elsewhere]
-        if min(gain for gain, _ in leads[:2]) < _PEAK:
+        if any(lead <= min(_PEAK, _PEAK_SIGMAS * error) for lead, error in leads[:2]):
             unfit = means.max() < _GOOD_FIT and any(one.moves() for one in self._comparisons)
             return Finding(Verdict.NO_FIT if unfit else Verdict.NO_EVIDENCE)
         if abs(best) < LEAST_OFFSET_S:
