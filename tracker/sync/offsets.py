@@ -14,7 +14,14 @@ from floortrack.tracker.sync.clock import MAX_LEAD_S, MAX_WAIT_S, Clock, keeps_p
 from floortrack.tracker.sync.evidence import Evidence, Suspect
 from floortrack.tracker.sync.held import PROOF_S
 from floortrack.tracker.sync.pace import Pace
-from floortrack.tracker.sync.trial import FEWEST_BOXES, FLANK_S, LEAST_OFFSET_S, Finding, Verdict
+from floortrack.tracker.sync.trial import (
+    FEWEST_BOXES,
+    FLANK_S,
+    LEAST_OFFSET_S,
+    SURE_OFFSET_S,
+    Finding,
+    Verdict,
+)
 
 _SOONEST_S = 0.5  # between two looks at a camera
 _BACKOFF = {  # by how much the wait grows after each verdict, and up to how many seconds
@@ -211,7 +218,7 @@ def _with_hints(case: _Case, clock: Clock, finding: Finding) -> Finding:
     case.hints = [hint for hint in case.hints if abs(hint[1] - finding.ahead) < alike]
     if not case.hints or clock.last - case.hints[-1][0] > 0.9 * _unproven_s(case, clock):
         case.hints.append((clock.last, finding.ahead))
-        if abs(finding.ahead) < FLANK_S / 2:  # more of the same boxes will not make it sure
+        if abs(finding.ahead) < SURE_OFFSET_S:  # more of the same boxes will not make it sure
             case.since = clock.last
     case.wait = _window(clock) / 4
     if len(case.hints) < _REPEATS:

@@ -11,6 +11,7 @@ from floortrack.tracker.sync.alignment import Sightings, Witness, fits, partners
 
 FEWEST_BOXES = 9
 LEAST_OFFSET_S = 0.07
+SURE_OFFSET_S = 0.45  # lasting errors of boxes can mimic a smaller one
 FLANK_S = 0.8  # by which whatever moves is out of place
 
 # Mean fits, which are from 0 to 1.
@@ -18,7 +19,7 @@ _FAIR_FIT, _GOOD_FIT = 0.35, 0.5
 _PEAK, _SURE_GAIN = 0.06, 0.1
 _POOR, _SURE_FIT = 0.6, 0.75  # shares of the usual fit
 _MOVED_M = 0.4  # in `FLANK_S`
-_SURE_OFFSET_S, _SURE_SIGMAS = 0.3, 4.0  # lasting errors of boxes can mimic a smaller offset
+_SURE_SIGMAS = 4.0
 _PEAK_SIGMAS = 3.0  # by which the best offset must lead its flanks, and the next best
 _NEARBY = np.array([-FLANK_S, -0.4, -0.2, -0.1, 0, 0.1, 0.2, 0.4, FLANK_S])
 
@@ -108,7 +109,7 @@ class Trial:
             return Finding(Verdict.NO_EVIDENCE)
         # To one witness, a poor calibration along one walker's path looks like a small offset.
         sure_s, sure_gain = (
-            (_SURE_OFFSET_S, _SURE_GAIN) if backers > 1 else (FLANK_S, 2 * _SURE_GAIN)
+            (SURE_OFFSET_S, _SURE_GAIN) if backers > 1 else (FLANK_S, 2 * _SURE_GAIN)
         )
         sure = (
             abs(best) > sure_s
@@ -151,7 +152,7 @@ def _gain(tried: Floats, rival: Floats) -> tuple[float, float]:
 
 def _least_gain(fit: float, offset: float) -> float:
     """The better the boxes and the calibration, the smaller a gain that means something."""
-    return max(0.025, (0.12 if abs(offset) > _SURE_OFFSET_S else 0.28) * (1 - fit))
+    return max(0.025, (0.12 if abs(offset) > SURE_OFFSET_S else 0.28) * (1 - fit))
 
 
 def _backers(tried: Floats, rival: Floats, least: float) -> int:
