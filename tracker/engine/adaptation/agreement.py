@@ -25,6 +25,8 @@ from floortrack.tracker.engine.adaptation.census import (
     OUTNUMBERED,
     PROVEN,
     SHARED,
+    STRAINED,
+    WALKING,
     count,
 )
 from floortrack.tracker.engine.adaptation.stillness import note_stillness
@@ -51,13 +53,30 @@ def _shared_and_displaced(camera: Record, row: Floats, params: Record) -> tuple[
 
 
 @routine
+def _note_faltering(camera: Record, row: Floats, surplus: float, params: Record) -> None:
+    """A verdict takes seconds, in which a wrong camera would drag tracks off and start others.
+
+    It falters while its picture stands still among walkers, or most of its boxes are displaced. A
+    new camera has had no time to prove sight, so it is taken to have it.
+    """
+    seconds, memory = min(camera.period, 2 * params.independent_s), params.agreement_s
+    unproven = min(row[DENIED], row[MISSED]) - row[SHARED] / 2
+    camera.surplus *= math.exp(-seconds / memory)
+    camera.surplus += seconds * (unproven if camera.strayed[1] < memory else surplus)
+    camera.surplus = max(camera.surplus, 0.0)
+    abandoned = camera.shared > row[SHARED] and row[LONE] > camera.lone
+    stalled = camera.still_s > params.independent_s and (row[WALKING] > 0 or abandoned)
+    camera.faltering = (stalled or camera.surplus > params.faltering) and not camera.set_aside
+
+
+@routine
 def _remember(camera: Record, row: Floats, params: Record) -> None:
     """Take in a frame's census."""
     shared, displaced = _shared_and_displaced(camera, row, params)
     seconds, memory = min(camera.period, 2 * params.independent_s), params.agreement_s
     strayed = min(row[LONE], row[IN_VIEW])
     if row[SHARED] + strayed:
-        follow(camera.strayed, strayed / (row[SHARED] + strayed), seconds, memory)
+        follow(camera.strayed, (strayed + row[STRAINED]) / (row[SHARED] + strayed), seconds, memory)
     if row[OUTNUMBERED]:
         follow(camera.misfit, row[MISFIT] / row[OUTNUMBERED], seconds, memory)
     # Or the little that is displaced at a wall's edge would add up in the end.
@@ -66,6 +85,7 @@ def _remember(camera: Record, row: Floats, params: Record) -> None:
     camera.agreed *= math.exp(-seconds * min(shared + displaced, 1.0) / memory)
     camera.displaced += seconds * displaced
     camera.agreed += seconds * shared
+    _note_faltering(camera, row, displaced - shared / 2, params)
 
 
 @routine
@@ -98,7 +118,7 @@ def _doubt_lone_boxes(work: Workspace, frame: Record, row: Floats) -> None:
     camera, params = work.cameras[frame.camera], work.parameters[0]
     lost = row[LOST] - (row[DENIED] if camera.set_aside else row[SHARED])
     lone = row[LONE] - row[DENIED] * camera.set_aside
-    doubt = 1.0 if camera.frozen else min(max(lost, 0.0) / (lone + 1e-9), 1.0)
+    doubt = 1.0 if camera.frozen or camera.faltering else min(max(lost, 0.0) / (lone + 1e-9), 1.0)
     doubt *= row[LONE] > 0
     camera.doubted |= camera.set_aside or doubt > 1 / 2
     camera.jolted += camera.period * (doubt - camera.jolted / params.learning_s)

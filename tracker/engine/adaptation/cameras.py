@@ -13,7 +13,7 @@ from floortrack.tracker.engine.models.footing import elevation
 from floortrack.tracker.engine.models.kalman import innovate
 from floortrack.tracker.engine.models.motion import probability
 from floortrack.tracker.engine.models.visibility import occlusion_factor, place_factor
-from floortrack.tracker.engine.records import ACTIVE, CHILD, NEWBORN, OTHER_SIDE, SIDE
+from floortrack.tracker.engine.records import ACTIVE, CHILD, FOOT, HEAD, NEWBORN, OTHER_SIDE, SIDE
 from floortrack.tracker.engine.vector import HEIGHT, X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
@@ -59,6 +59,9 @@ def _learn_from_box(work: Workspace, i: int, track: Record, camera: Record, pull
         camera.noise[role] = min(max(noise, params.least_noise), params.most_noise)
         if work.claims[detection.owner].hits > 2:  # of two that disagree, either may be at fault
             _pull(detection.planes[role], track.state, role, camera, row, residual, pulls)
+        elif role in (HEAD, FOOT):
+            lift = min(max(residual / params.foot_noise, -3.0), 3.0) * (1 if role == HEAD else -1)
+            camera.strain += (lift - camera.strain) * weight / params.strain_edges
     sides = (camera.noise[SIDE] + camera.noise[OTHER_SIDE]) / 2
     camera.noise[SIDE] = camera.noise[OTHER_SIDE] = sides
 

@@ -16,7 +16,9 @@ MISSED = 5  # objects that others agree on, and that this camera should have det
 LOST = 6  # objects that another camera detects, as this one did a moment ago
 PROVEN = 7  # DENIED and MISSED together, counting only on sight that has been shown
 IN_VIEW = 8  # and the same, were there no walls at all
-COUNTS = 9
+WALKING = 9  # those of the SHARED that are on the move
+STRAINED = 10  # and those that one other camera shares, while either of the two is under strain
+COUNTS = 11
 
 
 @routine
@@ -30,7 +32,7 @@ def _has_lost(work: Workspace, frame: Record, track: Record) -> bool:
 @routine
 def count(work: Workspace, track: Record, claim: Record, counts: Floats) -> None:
     """Add one track to each frame's row of `counts`."""
-    expected, proven, inside, fits, v = 0.0, 0.0, 0.0, 0.0, claim.views
+    expected, proven, inside, fits, strain, v = 0.0, 0.0, 0.0, 0.0, 0.0, claim.views
     while v >= 0:
         view, v = work.views[v], work.views[v].next
         if is_trusted(work, view) and view.detection < 0:
@@ -38,6 +40,7 @@ def count(work: Workspace, track: Record, claim: Record, counts: Floats) -> None
             inside = max(inside, view.inside)
         elif is_trusted(work, view):
             fits += view.fit
+            strain = max(strain, abs(work.cameras[work.frames[view.frame].camera].strain))
     params, v = work.parameters[0], claim.views
     corroborated = track.serial or track.support >= params.correlation_s
     moving = walks(track.state, params)  # which counts as much as a second view
@@ -48,6 +51,8 @@ def count(work: Workspace, track: Record, claim: Record, counts: Floats) -> None
         others = claim.witnesses - own
         if hit and others:
             row[SHARED] += 1
+            row[WALKING] += moving
+            row[STRAINED] += others == 1 and strain > params.strain
             row[OUTNUMBERED] += others > 1
             row[MISFIT] += ((fits - own * view.fit) / others - view.fit) * (others > 1)
         elif hit:

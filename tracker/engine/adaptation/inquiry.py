@@ -17,11 +17,13 @@ from floortrack.tracker.engine.adaptation.realignment import AS_STATED, Alignmen
 from floortrack.tracker.engine.adaptation.testimony import testify
 from floortrack.tracker.engine.input.cameras import realign
 from floortrack.tracker.engine.state import Inquiries, Testimony
+from floortrack.tracker.engine.vector import X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
 HEARINGS = 3, 5, 8, 12, 18, 26, 40  # numbers of testimonies
 PATIENCE = 18  # after which a camera is realigned though another would do nearly as well
 MOST_PAIRS = 3000  # in a search
+ASTRAY_M = 0.5
 MARGIN = 1.15  # the ratio of two fits that tells them apart
 
 
@@ -34,7 +36,7 @@ def inquire(work: Workspace, inquiries: Inquiries, cameras: Sequence[Camera]) ->
     """Take this step's testimony, and realign at most one camera.
 
     Reads: tracks, cameras, classes, claims, views, frames, detections.
-    Writes: cameras, and the trial row of rows.
+    Writes: cameras, tracks, and the trial row of rows.
     """
     table, params = work.cameras, work.parameters[0]
     for number in _take_testimony(inquiries, work):
@@ -44,6 +46,7 @@ def inquire(work: Workspace, inquiries: Inquiries, cameras: Sequence[Camera]) ->
         if _convinces(hearing, camera, row, file, params):
             lead = MARGIN if len(file) < PATIENCE else 1
             if _claim(hearing, row) >= lead * _best_rival(number, inquiries, work, cameras):
+                _loosen_tracks(work, number)
                 realign(row, *best.alignment)
                 inquiries.clear()  # the others' suspicion may have been its doing
                 return
@@ -57,6 +60,20 @@ def inquire(work: Workspace, inquiries: Inquiries, cameras: Sequence[Camera]) ->
         if acquitted or len(file) == HEARINGS[-1]:
             row["suspected_s"] = math.inf
             del inquiries[number]
+
+
+def _loosen_tracks(work: Workspace, number: int) -> None:
+    """Those that a camera has placed with only one other are astray, and so is that one's noise."""
+    if work.cameras[number]["set_aside"]:
+        return
+    detections = work.detections[work.detections["owner"] >= 0]
+    cameras, owners = work.frames["camera"][detections["frame"]], detections["owner"]
+    astray = owners[(cameras == number) & (work.claims["hits"][owners] <= 2)]
+    for axis in (X, Y):
+        work.tracks["state"]["P"][astray, axis, axis] += ASTRAY_M**2
+    partners = cameras[np.isin(owners, astray)]
+    work.cameras["noise"][partners] = work.cameras["noise"][partners].clip(max=1)
+    work.cameras["strain"][partners] = 0
 
 
 def _take_testimony(inquiries: Inquiries, work: Workspace) -> list[int]:

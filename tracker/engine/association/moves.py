@@ -66,7 +66,8 @@ def weigh(work: Workspace, track: Record, i: int) -> None:
     detection.redundancy *= (
         1 + (2 * max(track.last_seen - frame.time, 0) / params.independent_s) ** 2
     )
-    if (camera.set_aside or detection.is_fixture) and frame.time - track.witnessed < params.lag_s:
+    suspect = camera.set_aside or camera.faltering or detection.is_fixture
+    if suspect and frame.time - track.witnessed < params.lag_s:
         detection.redundancy = MAX_REDUNDANCY
 
 

@@ -16,7 +16,17 @@ from floortrack.tracker.engine.workspace import Workspace
 MAX_PERIOD_S = 2.0  # a longer silence is an outage, not a frame rate
 LEARNED_THROUGH_AN_ALIGNMENT = (
     *("noise_samples", "rotation_bias", "by_place", "by_occlusion"),
-    *("agreed", "displaced", "misfit", "strayed", "set_aside", "frozen"),
+    *(
+        "agreed",
+        "displaced",
+        "misfit",
+        "strayed",
+        "surplus",
+        "faltering",
+        "strain",
+        "set_aside",
+        "frozen",
+    ),
 )
 
 
