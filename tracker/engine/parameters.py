@@ -136,8 +136,8 @@ class Parameters:
     disagreement: float = 1.1  # displaced boxes for each shared one, that set a camera aside
     misfit: float = 0.75  # log odds by which a sound camera's matches may fit worse than others'
     agreement_s: float = 3.0  # the memory of both
-    faltering: float = 0.5  # the surplus of displaced boxes at which a camera does, in seconds
-    strain: float = 1.0  # beyond which a pair's boxes count as strays
+    faltering: float = 0.5  # seconds of surplus displaced boxes, at which a camera falters
+    strain: float = 1.0  # in foot noises, beyond which the boxes of a pair count as strays
     strain_edges: float = 50.0  # its memory, in independent edges
     flicker: float = 0.1  # of its longer side, by which a detector's box of one picture may vary
     denied_log_odds: float = -2.2  # a tentative track under this may be of a fixture

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
@@ -42,6 +42,7 @@ SLOWEST_LINK_S = 600.0
 class Correction(NamedTuple):
     ahead: float  # seconds by which a camera's stamps are further ahead than was thought
     tolerance: float
+    company: Sequence[str] = ()  # other cameras of which the same holds
 
 
 @dataclass
@@ -84,8 +85,8 @@ class OffsetJudge:
         """`offset` is the one that it is taken to have."""
         clock = self._clocks[uid]
         if (case := self._cases.get(uid)) is None:
-            case = self._cases[uid] = _Case(clock.last + 2 * _SOONEST_S, clock.lag)
-            case.since = clock.last
+            case = _Case(clock.last + 2 * _SOONEST_S, clock.lag, since=clock.last)
+            self._cases[uid] = case
         stride = pace.stride or clock.period
         blur = MAX_LEAD_S + (stride if stride < 1 else 1.0)  # of a lag, as arrival shows it
         if paused := clock.last - case.last > 2 * clock.max_lead:
@@ -101,10 +102,10 @@ class OffsetJudge:
             return None
 
         lead, own = pace.usual_lag() - clock.lag, self.evidence.of(uid, _window(clock))
-        joining = _is_joining(clock)
+        joining, company = _is_joining(clock), self._company(clock)
         boxes, finding = len(own.itself.seen.times), Finding(Verdict.NO_EVIDENCE)
         if boxes >= FEWEST_BOXES:
-            finding = self._try(own, _unproven_s(case, clock), lead, blur, offset)
+            finding = self._try(own, company, lead, blur, offset)
             finding = _with_hints(case, clock, finding)
             factor, longest = _BACKOFF.get(finding.verdict, (1.0, math.inf))
             case.wait = min(case.wait * factor, longest)
@@ -116,10 +117,11 @@ class OffsetJudge:
             case.since, clock.slip = clock.last, 0.0
 
         if finding.verdict is Verdict.OFFSET:
-            self.forget(uid)
+            for name in (uid, *company):
+                self.forget(name)
             self._proven.update(self._clocks if joining else [uid])
             tolerance = min(max(LEAST_OFFSET_S, abs(finding.ahead) / 4), FLANK_S / 2)
-            return Correction(finding.ahead, tolerance)
+            return Correction(finding.ahead, tolerance, company)
         if finding.verdict is Verdict.IN_TIME:
             case.presumed, clock.punctual = False, True
             self._usual_fit += (finding.fit - self._usual_fit) / 4
@@ -137,11 +139,10 @@ class OffsetJudge:
         return None
 
     def _try(
-        self, own: Suspect, seconds: float, lead: float, blur: float, offset: float
+        self, own: Suspect, company: list[str], lead: float, blur: float, offset: float
     ) -> Finding:
-        """First no offset. Then, over the last `seconds`: what arrival suggests, its own stamps as
-        they are, and any."""
-        clock, company = self._clocks[own.uid], self.company(own.uid)
+        """First no offset. Then what arrival suggests, its own stamps as they are, and any."""
+        clock = self._clocks[own.uid]
         on_trial = [self._clocks[uid] for uid in company]
 
         def is_witness(other: Clock) -> bool:
@@ -158,19 +159,20 @@ class OffsetJudge:
         trial = self.evidence.trial([own], is_witness, rivals, _GLANCED_BOXES) if near else None
         if trial and (finding := trial.glance(rivals)):
             return finding
-        suspects = [self.evidence.of(uid, seconds) for uid in company[:_MOST_SUSPECTS]]
+        seconds = _unproven_s(self._cases[own.uid], clock)
+        suspects = [self.evidence.of(uid, seconds) for uid in [own.uid, *company][:_MOST_SUSPECTS]]
         trial = self.evidence.trial(suspects, is_witness, offsets, _SEARCHED_BOXES)
         return trial.search(offsets, self._usual_fit) if trial else Finding(Verdict.NO_EVIDENCE)
 
-    def company(self, uid: str) -> list[str]:
-        """A camera and, while it is joining, those that began with it by stamps and by arrival."""
-        clock = self._clocks[uid]
+    def _company(self, clock: Clock) -> list[str]:
+        """While a camera is joining: those that began with it, by their stamps and by arrival."""
         if not _is_joining(clock):
-            return [uid]
-        return [uid] + [
-            name
-            for name, other in self._clocks.items()
+            return []
+        return [
+            uid
+            for uid, other in self._clocks.items()
             if other is not clock
+            and other.shift == clock.shift
             and other.history
             and abs(other.history[0].time - clock.history[0].time) < min(clock.max_lead, PROOF_S)
             and abs(other.lag - clock.lag) <= clock.max_lead
@@ -192,7 +194,7 @@ def _unproven_s(case: _Case, clock: Clock) -> float:
 
 
 def _is_joining(clock: Clock) -> bool:
-    return clock.doubted is not None and not clock.frames
+    return clock.doubted is not None and clock.tracked == -math.inf
 
 
 def _doubt_s(clock: Clock, finding: Finding, boxes: int) -> float:

@@ -172,7 +172,8 @@ class Screen:
         clock.advance(time, self.pace.now, frame)
         if clock.doubted is not None:
             clock.heard, clock.lag = self.pace.elapsed, self._now - time
-            why = "its stamps jumped" if clock.frames else "its first boxes were unlike the others'"
+            joining = clock.tracked == -math.inf
+            why = "its first boxes were unlike the others'" if joining else "its stamps jumped"
             self._faults.add(Fault.TIME_JUMP, frame.camera, f"{why}, so its clock is in doubt")
             return []
         timed = frame if time == frame.time else replace(frame, time=time)
@@ -272,9 +273,9 @@ class Screen:
                 other.doubted = None
 
     def _review(self, uid: str, clock: Clock) -> Iterator[Frame]:
-        company = self._judge.company(uid)
         if correction := self._judge.review(uid, self.scene_clock.offset(clock), self.pace):
-            yield from self._correct(company, self.scene_clock.likely_shift(clock, *correction))
+            shift = self.scene_clock.likely_shift(clock, correction.ahead, correction.tolerance)
+            yield from self._correct([uid, *correction.company], shift)
         elif self._now > self.scene_clock.voted + 1:
             self.scene_clock.vote()
 

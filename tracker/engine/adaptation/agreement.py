@@ -53,17 +53,16 @@ def _shared_and_displaced(camera: Record, row: Floats, params: Record) -> tuple[
 
 
 @routine
-def _note_faltering(camera: Record, row: Floats, surplus: float, params: Record) -> None:
+def _note_faltering(camera: Record, row: Floats, displaced: float, params: Record) -> None:
     """A verdict takes seconds, in which a wrong camera would drag tracks off and start others.
 
-    It falters while its picture stands still among walkers, or most of its boxes are displaced. A
-    new camera has had no time to prove sight, so it is taken to have it.
+    It falters while its picture stands still among walkers, or a third of its boxes are displaced.
+    A new camera has had no time to prove sight, so it is taken to have it.
     """
     seconds, memory = min(camera.period, 2 * params.independent_s), params.agreement_s
-    unproven = min(row[DENIED], row[MISSED]) - row[SHARED] / 2
-    camera.surplus *= math.exp(-seconds / memory)
-    camera.surplus += seconds * (unproven if camera.strayed[1] < memory else surplus)
-    camera.surplus = max(camera.surplus, 0.0)
+    astray = min(row[DENIED], row[MISSED]) if camera.strayed[1] < memory else displaced
+    surplus = camera.surplus * math.exp(-seconds / memory) + seconds * (astray - row[SHARED] / 2)
+    camera.surplus = min(max(surplus, 0.0), 2 * params.faltering)
     abandoned = camera.shared > row[SHARED] and row[LONE] > camera.lone
     stalled = camera.still_s > params.independent_s and (row[WALKING] > 0 or abandoned)
     camera.faltering = (stalled or camera.surplus > params.faltering) and not camera.set_aside
@@ -85,7 +84,7 @@ def _remember(camera: Record, row: Floats, params: Record) -> None:
     camera.agreed *= math.exp(-seconds * min(shared + displaced, 1.0) / memory)
     camera.displaced += seconds * displaced
     camera.agreed += seconds * shared
-    _note_faltering(camera, row, displaced - shared / 2, params)
+    _note_faltering(camera, row, displaced, params)
 
 
 @routine
@@ -114,7 +113,7 @@ def _set_aside_worst(work: Workspace) -> None:
 
 @routine
 def _doubt_lone_boxes(work: Workspace, frame: Record, row: Floats) -> None:
-    """Until its camera is set aside, only if that has just lost more objects than it has kept."""
+    """Until its camera is set aside, only if that falters, or has lost more than it has kept."""
     camera, params = work.cameras[frame.camera], work.parameters[0]
     lost = row[LOST] - (row[DENIED] if camera.set_aside else row[SHARED])
     lone = row[LONE] - row[DENIED] * camera.set_aside

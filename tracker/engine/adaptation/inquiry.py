@@ -21,9 +21,9 @@ from floortrack.tracker.engine.vector import X, Y
 from floortrack.tracker.engine.workspace import Workspace
 
 HEARINGS = 3, 5, 8, 12, 18, 26, 40  # numbers of testimonies
-PATIENCE = 18  # after which a camera is realigned though another would do nearly as well
+PATIENCE = 18  # after which one that is far out is realigned though another would do nearly as well
 MOST_PAIRS = 3000  # in a search
-ASTRAY_M = 0.5
+ASTRAY_M = 0.5  # by which a turned camera misplaces what it still shares
 MARGIN = 1.15  # the ratio of two fits that tells them apart
 
 
@@ -42,9 +42,11 @@ def inquire(work: Workspace, inquiries: Inquiries, cameras: Sequence[Camera]) ->
     for number in _take_testimony(inquiries, work):
         camera, row, file = cameras[number], table[number], inquiries[number]
         named = row["set_aside"] or row["realigned"]
-        present, best = hearing = _hear(camera, row, file, 0 if named else params["betterment"])
+        least = 0 if named else _betterment(HEARINGS[-1], params)
+        present, best = hearing = _hear(camera, row, file, least)
         if _convinces(hearing, camera, row, file, params):
-            lead = MARGIN if len(file) < PATIENCE else 1
+            urgent = named or best.matched > params["betterment"] * present.matched
+            lead = 1 if urgent and len(file) >= PATIENCE else MARGIN
             if _claim(hearing, row) >= lead * _best_rival(number, inquiries, work, cameras):
                 _loosen_tracks(work, number)
                 realign(row, *best.alignment)
@@ -115,12 +117,18 @@ def _convinces(
     present, best = hearing
     if row["realigned"] and best.alignment is AS_STATED:
         return bool(best.matched > max(present.matched / MARGIN, params["conviction"]))
-    better = MARGIN if row["realigned"] else params["betterment"] / (1 + row["set_aside"])
+    better = params["betterment"] / 2 if row["set_aside"] else _betterment(len(file), params)
+    better = MARGIN if row["realigned"] else better
     if best.matched <= better * present.matched:
         return False
     return bool(
         _surplus(best, camera, file) > params["conviction"] + params["luck"] * best.possible
     )
+
+
+def _betterment(testimonies: int, params: Record) -> float:
+    """The more boxes, the smaller a ratio of fits that chance can explain."""
+    return float(params["betterment"] * np.interp(testimonies, (8, 26), (1, 2 / 3)))
 
 
 def _surplus(fit: Fit, camera: Camera, file: list[Testimony]) -> float:
@@ -133,7 +141,7 @@ def _best_rival(
     number: int, inquiries: Inquiries, work: Workspace, cameras: Sequence[Camera]
 ) -> float:
     """Of two cameras that disagree, a turn of either may nearly explain it."""
-    claims, better = [0.0], work.parameters[0]["betterment"] / 2
+    claims, better = [0.0], MARGIN
     for other, file in inquiries.items():
         if other != number and len(file := _since(file, inquiries[number][0].time)) > 1:
             present, best = hearing = _hear(cameras[other], work.cameras[other], file, better)

@@ -8,7 +8,12 @@ from floortrack.tracker.engine.models.appearance import resemblance
 from floortrack.tracker.engine.models.footing import ALL_HIDDEN, concealment
 from floortrack.tracker.engine.models.kalman import copy
 from floortrack.tracker.engine.models.measurement import fuse
-from floortrack.tracker.engine.models.sightings import continuity, find_sighting, id_log_odds
+from floortrack.tracker.engine.models.sightings import (
+    continuity,
+    find_sighting,
+    id_log_odds,
+    seen_by_another,
+)
 from floortrack.tracker.engine.models.visibility import place_factor
 from floortrack.tracker.engine.records import ACTIVE, BILLBOARD, FREE, SETTLED, WHITENED
 from floortrack.tracker.engine.state import SLOTS_USED
@@ -55,7 +60,7 @@ def weigh(work: Workspace, track: Record, i: int) -> None:
 
     A box counts for less if it is partly hidden or may be another's, as in probabilistic data
     association. So does one from before the track's last sighting: late boxes all miss the same
-    change of course. A camera that is set aside has next to no say where another has one.
+    change of course. A camera that falters or is set aside has next to no say beside another.
     """
     detection, params = work.detections[i], work.parameters[0]
     frame = work.frames[detection.frame]
@@ -66,8 +71,9 @@ def weigh(work: Workspace, track: Record, i: int) -> None:
     detection.redundancy *= (
         1 + (2 * max(track.last_seen - frame.time, 0) / params.independent_s) ** 2
     )
-    suspect = camera.set_aside or camera.faltering or detection.is_fixture
-    if suspect and frame.time - track.witnessed < params.lag_s:
+    since = frame.time - params.lag_s
+    overruled = camera.faltering and seen_by_another(track, frame.camera, since)
+    if overruled or ((camera.set_aside or detection.is_fixture) and track.witnessed > since):
         detection.redundancy = MAX_REDUNDANCY
 
 

@@ -22,6 +22,14 @@ def find_sighting(track: Record, camera: int) -> int:
     return -1
 
 
+@routine
+def seen_by_another(track: Record, camera: int, since: float) -> bool:
+    for slot in range(SIGHTINGS):
+        if track.sighting_cameras[slot] not in (-1, camera) and track.sighting_times[slot] > since:
+            return True
+    return False
+
+
 @inlined
 def _reach(state: Record, cls: Record, detection: Record, role: int, dt: float) -> float:
     """Metres from the body's middle, `dt` seconds on, to the plane of an edge."""
