@@ -15,6 +15,7 @@ from tests.engine.stage import (
     between,
     camera,
     film,
+    identities,
     nearest,
     person,
     ring,
@@ -80,6 +81,36 @@ def test_whatever_the_rig_the_right_camera_is_named_and_no_ghost_stays(seed):
     output = track(spliced(sound, wrong, 10, 35), cameras)
     assert_right(between(output, 22, 35), ("c0",))
     assert_right(between(output, 50), ())
+
+
+CORNERS = camera("c0", (8, 7, 4)), camera("c1", (-8, 7, 4))
+
+
+@pytest.mark.parametrize("fps", [2, 10])
+@pytest.mark.parametrize("degrees", [-3, 3])
+def test_a_turn_along_the_only_other_cameras_rays_is_put_right(degrees, fps):
+    """The boxes still meet, but half a metre astray and at the wrong height."""
+    sound = film(walkers, 40, fps, CORNERS)
+    wrong = film(walkers, 40, fps, [turned(CORNERS[0], 0, degrees, 0)])
+    assert_right(between(track(spliced(sound, wrong, 10, 40), CORNERS), 28), ("c0",))
+
+
+@pytest.mark.parametrize("fps", [5, 15])
+@pytest.mark.parametrize("since", [10, 14, 20])
+def test_nobody_is_counted_again_when_one_of_two_pictures_freezes(since, fps):
+    live = film(walkers, since + 12, fps, CORNERS)
+    frozen = film(lambda _: walkers(since), since + 12, fps, CORNERS[:1])
+    output = track(spliced(live, frozen, since, np.inf), CORNERS)
+    assert (len(identities(output)), output[-1].frozen) == (4, ("c0",))
+
+
+@pytest.mark.parametrize("fps", [5, 15])
+@pytest.mark.parametrize("degrees", [-8, 6])
+def test_one_of_three_that_is_turned_from_the_start_adds_nobody(degrees, fps):
+    cameras = (*CORNERS, camera("c2", (-8, -7, 4)))
+    steps = film(walkers, 12, fps, (turned(cameras[0], 0, degrees, 0), *cameras[1:]))
+    output = track(steps, cameras)
+    assert (len(identities(output)), output[-1].set_aside) == (4, ("c0",))
 
 
 def test_someone_whom_only_a_knocked_camera_sees_is_tracked_in_the_right_place():

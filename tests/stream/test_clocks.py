@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from floortrack import load_scene
 from floortrack.calibration.ground import Surface
@@ -181,16 +182,63 @@ def test_a_wrong_clock_is_found_in_a_file_sorted_by_stamp(seconds):
     assert not steps[-1].set_aside
 
 
-@pytest.mark.parametrize("seconds", [2, 5, 9.5, 40, 3600])
-def test_a_wrong_clock_that_starts_first_gives_way_to_the_others(seconds):
-    rates = (5,) * 4
+@pytest.mark.parametrize("rates", [(2,) * 3, (10,) * 4], ids=str)
+@pytest.mark.parametrize("behind", [1, 2, 5])
+def test_nobody_is_counted_again_when_a_sorted_file_starts_with_a_slow_clock(behind, rates):
+    def stamp(n, t):
+        return t - behind * (n == 1)
+
+    pipeline, steps = follow(rates, film(rates, stamp=stamp, arrival=stamp))
+    assert offsets(pipeline) == pytest.approx([0, -behind, 0, 0][: len(rates)], abs=0.1)
+    assert (len(identities(steps)), error(steps[-1]) < 0.3) == (PEOPLE, True)
+
+
+def test_an_offset_that_boxes_have_shown_outlasts_a_rest_in_a_sorted_file():
+    def stamp(n, t):
+        return t + 3 * (n == 1)
+
+    def people(t):
+        return walkers(t)[: PEOPLE * (t < 12)]
+
+    pipeline, _ = follow((5,) * 3, film((5,) * 3, 60, stamp, stamp, people))
+    assert offsets(pipeline) == pytest.approx([0, 3, 0], abs=0.1)
+
+
+@pytest.mark.parametrize("rates", [(2,) * 3, (10,) * 4], ids=str)
+def test_cameras_that_join_with_the_right_time_lose_no_frames(rates):
+    frames = film(rates, arrival=lambda n, t: t if t >= 2 * n else None)
+    pipeline, _ = follow(rates, frames)
+    assert sum(timing.frames for timing in pipeline.cameras().values()) == len(frames)
+
+
+@pytest.mark.parametrize("name", ["cmc2-fairmot", "terrace-detr", "wildtrack-annotated"])
+@pytest.mark.parametrize(("ahead", "by_stamp"), [(-3, True), (3, True), (1.5, False)])
+def test_a_wrong_clock_is_found_in_a_real_crowd(shared, name, ahead, by_stamp):
+    folder = shared / "recordings" / name
+    pipeline = Pipeline(load_scene(folder / "scene.json"))
+    frames, wrong = list(read_messages(folder / "detections.jsonl", pipeline.scene)), 1
+    since, uid = frames[len(frames) // 5].time, pipeline.scene.cameras[wrong].uid
+    frames = [
+        structs.replace(frame, time=frame.time + ahead * (frame.camera == uid))
+        for frame in frames
+        if since <= frame.time < since + 30
+    ]
+    list(pipeline.run(sorted(frames, key=lambda frame: frame.time) if by_stamp else frames))
+    found = offsets(pipeline)
+    assert found.pop(wrong) == pytest.approx(ahead, abs=0.3)
+    assert not any(found)
+
+
+@pytest.mark.parametrize("rates", [(5,) * 4, (10,) * 3], ids=str)
+@pytest.mark.parametrize("seconds", [-1, 1, 1.5, 2, 5, 9.5, 40, 3600])
+def test_a_wrong_clock_that_starts_first_gives_way_to_the_others(seconds, rates):
     frames = film(
         rates,
         stamp=lambda n, t: t + seconds * (n == 0),
         arrival=lambda n, t: t if n == 0 or t > 2 else None,
     )
     pipeline, steps = follow(rates, frames)
-    assert offsets(pipeline) == pytest.approx([seconds, 0, 0, 0], abs=0.1)
+    assert offsets(pipeline) == pytest.approx([seconds, 0, 0, 0][: len(rates)], abs=0.1)
     assert (len(identities(steps)), error(steps[-1]) < 0.3) == (PEOPLE, True)
 
 

@@ -307,5 +307,5 @@ class Screen:
 
 def _has_run(clock: Clock) -> bool:
     """Long enough for tracks to rest on it."""
-    history = clock.history
-    return clock.doubted is None and bool(history) and clock.last >= history[0].time + PROOF_S
+    span = clock.last - clock.history[0].time if clock.history else 0.0
+    return clock.doubted is None and span > PROOF_S - SAME_TIME_S
