@@ -81,6 +81,18 @@ def test_a_picture_is_frozen_only_if_others_see_movement():
     assert causes(room(), frozen(UIDS)) == [None] * 4
 
 
+def test_a_pause_in_another_rooms_stream_is_no_frozen_picture():
+    other = [frame.boxes for frame in walk(room(), 100, 130) if frame.camera == "cam2"]
+    own = [k for k, frame in enumerate(FRAMES) if frame.camera == "cam2"]
+    pause, frames = sum(FRAMES[k].time < FRAMES[-1].time - 2 for k in own), list(FRAMES)
+    for n, k in enumerate(own):
+        boxes = other[min(n, pause)]
+        frames[k] = changed(frames[k], boxes=boxes, scores=None, categories="person")
+    *_, last = Pipeline(room()).run(frames)
+    assert last.tracks.frozen == ("cam2",)
+    assert causes(room(), frames) == [None] * 4
+
+
 def test_check_names_a_picture_that_was_frozen_all_along():
     verdicts = check(room(), lambda: frozen(["cam2"])[300:]).verdicts
     assert [verdict.status for verdict in verdicts] == ["ok", "ok", "frozen", "ok"]

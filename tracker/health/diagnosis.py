@@ -103,7 +103,9 @@ class Diagnosis:
         return len(recent) == RECENT and uid in recent[0].set_aside and uid in recent[-1].set_aside
 
     def cause(self, uid: str) -> Cause | None:
-        if any(uid in tracks.frozen for tracks in self._tracks):
+        # One that is set aside for another cause passes for frozen whenever its people pause.
+        frozen = [uid in tracks.frozen for tracks in self._tracks if uid in tracks.set_aside]
+        if 2 * sum(frozen) > len(frozen):
             detail = (
                 "its picture looks frozen: its boxes stand still while other cameras see movement"
             )

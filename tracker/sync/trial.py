@@ -74,7 +74,7 @@ class Trial:
         self._witnesses = sum(len(one.witnesses) for one in comparisons)
 
     def glance(self, rivals: Floats) -> Finding | None:
-        """A verdict if the boxes fit as well as they are as at nearby offsets, and these."""
+        """A quick verdict, if neither a nearby offset nor one of these would fit much better."""
         means = _means(self._fits(np.r_[_NEARBY, rivals]))
         fit, flanks = means[len(_NEARBY) // 2], means[[0, len(_NEARBY) - 1]]
         if fit < _FAIR_FIT or means.max() - fit > _least_gain(fit, FLANK_S) / 2:
@@ -108,11 +108,9 @@ class Trial:
         if not backers or min(gain for gain, _ in gains) < least:
             return Finding(Verdict.NO_EVIDENCE)
         # To one witness, a poor calibration along one walker's path looks like a small offset.
-        sure_s, sure_gain = (
-            (SURE_OFFSET_S, _SURE_GAIN) if backers > 1 else (FLANK_S, 2 * _SURE_GAIN)
-        )
+        sure_gain = _SURE_GAIN if backers > 1 else 2 * _SURE_GAIN
         sure = (
-            abs(best) > sure_s
+            abs(best) > (SURE_OFFSET_S if backers > 1 else FLANK_S)
             and means.max() > _SURE_FIT * usual_fit
             and backers >= min(self._witnesses, 2)
             and all(gain > max(sure_gain, _SURE_SIGMAS * error) for gain, error in gains)
