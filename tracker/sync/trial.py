@@ -50,6 +50,12 @@ class Comparison(NamedTuple):
         own = self.own
         return np.array([fits(own, one, partners(own, one, offsets)) for one in self.witnesses])
 
+    def thinned(self) -> "Comparison":
+        """Enough to find a peak, though not to be sure of it. The boxes are in no order."""
+        position, *columns = self.own
+        count = max(2 * len(columns[0]) // 5, 4 * FEWEST_BOXES)
+        return self._replace(own=Sightings(position, *(column[:count] for column in columns)))
+
     def moves(self) -> bool:
         moved = np.abs(partners(self.own, self.itself, np.array([FLANK_S])) - self.own.places)
         return 2 * np.sum(moved > _MOVED_M) > np.isfinite(moved).sum()
@@ -85,36 +91,48 @@ class Trial:
 
     def search(self, offsets: Floats, usual_fit: float) -> Finding:
         """Well under `usual_fit`, only some of the objects line up, as they may by chance."""
-        means = _means(self._fits(offsets))
-        if means.max() < _POOR * usual_fit:
-            return Finding(Verdict.NO_EVIDENCE if means.max() < 0 else Verdict.NO_FIT)
-        peak = offsets[means.argmax()]
+        means = _means(Trial([one.thinned() for one in self._comparisons])._fits(offsets))
+        peak, poor = offsets[means.argmax()], means.max() < _POOR * usual_fit
+        if means.max() < 0:
+            return Finding(Verdict.NO_EVIDENCE)
+        if poor and abs(peak) > 2 * LEAST_OFFSET_S:
+            return Finding(Verdict.NO_FIT)
         runner_up = offsets[np.where(np.abs(offsets - peak) > FLANK_S, means, -2).argmax()]
         offsets = peak + np.arange(-0.1, 0.101, 0.02)
         means = _means(self._fits(offsets))
-        best = float(offsets[means.argmax()])
+        best, fit = float(offsets[means.argmax()]), means.max()
         tried = self._fits(np.array([best, 0, best - FLANK_S, best + FLANK_S, runner_up]))
-        at_best, as_it_is, *elsewhere = tried.swapaxes(0, 1)
-        leads = [_gain(at_best, rival) for rival in elsewhere]
-        if any(lead <= min(_PEAK, _PEAK_SIGMAS * error) for lead, error in leads[:2]):
-            unfit = means.max() < _GOOD_FIT and any(one.moves() for one in self._comparisons)
+        leads = [_gain(tried[:, 0], tried[:, rival]) for rival in range(1, 5)]
+        if any(lead <= min(_PEAK, _PEAK_SIGMAS * error) for lead, error in leads[1:3]):
+            unfit = poor or (fit < _GOOD_FIT and any(one.moves() for one in self._comparisons))
             return Finding(Verdict.NO_FIT if unfit else Verdict.NO_EVIDENCE)
-        if abs(best) < LEAST_OFFSET_S:
-            return Finding(Verdict.IN_TIME, fit=means.max())
-        least, backers, gains = _least_gain(means.max(), best), self._witnesses, leads[:2]
+        slight = abs(best) < SURE_OFFSET_S / 2 and leads[0][0] < _least_gain(fit, best) / 2
+        if slight or abs(best) < LEAST_OFFSET_S:
+            return Finding(Verdict.IN_TIME, fit=usual_fit if poor else fit)
+        if poor:
+            return Finding(Verdict.NO_FIT)
+        distinct = fit > _SURE_FIT * usual_fit and all(
+            lead > _PEAK_SIGMAS * error for lead, error in leads[1:] if error < math.inf
+        )
+        return self._weigh(best, fit, tried, distinct)
+
+    def _weigh(self, best: float, fit: float, tried: Floats, distinct: bool) -> Finding:
+        """A peak against no offset. `tried` is at the peak, at none, and on its two flanks."""
+        at_best, as_it_is, *rivals = tried.swapaxes(0, 1)[:4]
+        least, backers = _least_gain(fit, best), self._witnesses
         if np.isfinite(as_it_is).any():  # or it claims a time that the others have not seen
-            gains = [_gain(at_best, rival) for rival in (as_it_is, self._recalibrated())]
+            rivals = [as_it_is, self._recalibrated()]
             backers = _backers(at_best, as_it_is, least / 2)
+        gains = [_gain(at_best, rival) for rival in rivals]
         if not backers or min(gain for gain, _ in gains) < least:
             return Finding(Verdict.NO_EVIDENCE)
         # To one witness, a poor calibration along one walker's path looks like a small offset.
         sure_gain = _SURE_GAIN if backers > 1 else 2 * _SURE_GAIN
         sure = (
-            abs(best) > (SURE_OFFSET_S if backers > 1 else FLANK_S)
-            and means.max() > _SURE_FIT * usual_fit
+            distinct
+            and abs(best) > (SURE_OFFSET_S if backers > 1 else FLANK_S)
             and backers >= min(self._witnesses, 2)
             and all(gain > max(sure_gain, _SURE_SIGMAS * error) for gain, error in gains)
-            and all(lead > _PEAK_SIGMAS * error for lead, error in leads if error < math.inf)
         )
         return Finding(Verdict.OFFSET if sure else Verdict.MAYBE_OFFSET, best)
 
