@@ -15,7 +15,8 @@ from floortrack.tracker.io.wire.limits import MAX_PAYLOAD_BYTES
 
 Numbered = tuple[int, bytes]  # a message, after the number of the line on which it starts
 
-_TO_BRACE = re.compile(rb'(?:[^{}"]++|"(?:[^"\\\n]++|\\.)*+")*+([{}])?')
+# Without each (?!), Python before 3.11.5 goes on from inside a repetition that has failed.
+_TO_BRACE = re.compile(rb'(?:[^{}"]++|"(?:[^"\\\n]++|\\.|(?!))*+"|(?!))*+([{}])?')
 _FILLER = b" \t\r\n,[]-\0\x1e\xef\xbb\xbf"  # also RFC 7464's separator, and a byte-order mark
 _OPENING, _ENDS = re.compile(rb"([ \t]{0,40})\{\r?\n"), (b"}\n", b"}\r\n")
 _BRACE = ord("{")
