@@ -117,6 +117,11 @@ class Clock:
         intervals = self._intervals
         return len(intervals) > 1 and max(intervals) - min(intervals) < self.period / 4
 
+    @property
+    def joining(self) -> bool:
+        """Whether it is in doubt before any of its frames has been tracked."""
+        return self.doubted is not None and self.tracked == -math.inf
+
     def doubt(self, since: float) -> None:
         self.doubted = since
         self.history.clear()  # or its earlier boxes would vouch for it

@@ -102,7 +102,7 @@ class OffsetJudge:
             return None
 
         lead, own = pace.usual_lag() - clock.lag, self.evidence.of(uid, _window(clock))
-        joining, company = _is_joining(clock), self._company(clock)
+        joining, company = clock.joining, self._company(clock)
         boxes, finding = len(own.itself.seen.times), Finding(Verdict.NO_EVIDENCE)
         if boxes >= FEWEST_BOXES:
             finding = self._try(own, company, lead, blur, offset)
@@ -155,7 +155,7 @@ class OffsetJudge:
             oldest = _SEARCHED_S if clock.doubted is None else MAX_WAIT_S
             ends += [-_SEARCHED_S, oldest, -offset if abs(offset) <= MAX_WAIT_S else 0]
         offsets = np.arange(min(ends), max(ends) + _STEP_S, _STEP_S)
-        rivals = offsets if _is_joining(clock) else np.zeros(1)
+        rivals = offsets if clock.joining else np.zeros(1)
         trial = self.evidence.trial([own], is_witness, rivals, _GLANCED_BOXES) if near else None
         if trial and (finding := trial.glance(rivals)):
             return finding
@@ -166,7 +166,7 @@ class OffsetJudge:
 
     def _company(self, clock: Clock) -> list[str]:
         """While a camera is joining: those that began with it, by their stamps and by arrival."""
-        if not _is_joining(clock):
+        if not clock.joining:
             return []
         return [
             uid
@@ -193,13 +193,9 @@ def _unproven_s(case: _Case, clock: Clock) -> float:
     return min(max(clock.last - case.since, _window(clock)), _WINDOWS * _window(clock))
 
 
-def _is_joining(clock: Clock) -> bool:
-    return clock.doubted is not None and clock.tracked == -math.inf
-
-
 def _doubt_s(clock: Clock, finding: Finding, boxes: int) -> float:
     """For how long a camera's frames stay out, while this is what its boxes say."""
-    if _is_joining(clock) and finding.verdict in (Verdict.NO_EVIDENCE, Verdict.NO_FIT):
+    if clock.joining and finding.verdict in (Verdict.NO_EVIDENCE, Verdict.NO_FIT):
         return _window(clock)
     if finding.verdict in (Verdict.MAYBE_OFFSET, Verdict.NO_FIT):
         return MAX_WAIT_S

@@ -172,8 +172,9 @@ class Screen:
         clock.advance(time, self.pace.now, frame)
         if clock.doubted is not None:
             clock.heard, clock.lag = self.pace.elapsed, self._now - time
-            joining = clock.tracked == -math.inf
-            why = "its first boxes were unlike the others'" if joining else "its stamps jumped"
+            why = (
+                "its first boxes were unlike the others'" if clock.joining else "its stamps jumped"
+            )
             self._faults.add(Fault.TIME_JUMP, frame.camera, f"{why}, so its clock is in doubt")
             return []
         timed = frame if time == frame.time else replace(frame, time=time)
